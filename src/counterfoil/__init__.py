@@ -1,0 +1,56 @@
+"""What would have to be different? Counterfactual explanations for any model on tabular data."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from counterfoil._version import __version__
+from counterfoil.errors import CounterfoilError, DataError, ModelError, SettingsError
+
+if TYPE_CHECKING:
+    from counterfoil.density import MixedKDE
+    from counterfoil.explainer import Explainer
+    from counterfoil.model import Target
+    from counterfoil.results import Batch, Explanation, WhatIf
+    from counterfoil.settings import Feature, Outcome, Policy, Preferences
+
+# Loaded on first use, so that the command line starts at once.
+_HOMES = {
+    "Batch": "results",
+    "Explainer": "explainer",
+    "Explanation": "results",
+    "Feature": "settings",
+    "MixedKDE": "density",
+    "Outcome": "settings",
+    "Policy": "settings",
+    "Preferences": "settings",
+    "Target": "model",
+    "WhatIf": "results",
+}
+
+__all__ = [
+    "Batch",
+    "CounterfoilError",
+    "DataError",
+    "Explainer",
+    "Explanation",
+    "Feature",
+    "MixedKDE",
+    "ModelError",
+    "Outcome",
+    "Policy",
+    "Preferences",
+    "SettingsError",
+    "Target",
+    "WhatIf",
+    "__version__",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'counterfoil' has no attribute {name!r}")
+    return getattr(import_module(f"counterfoil.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,16 @@
+"""Optional dependencies are imported on use."""
+
+from importlib import import_module
+from typing import Any
+
+from counterfoil.errors import CounterfoilError
+
+
+def require(module: str, extra: str) -> Any:
+    try:
+        return import_module(module)
+    except ImportError as error:
+        raise CounterfoilError(
+            f"This needs {module.partition('.')[0]}, from Counterfoil's '{extra}' extra. "
+            f'In the Counterfoil folder, run: pip install ".[{extra}]"'
+        ) from error

@@ -1,0 +1,73 @@
+"""Every feature cut into a few bins, numbered in one sequence across all features."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from counterfoil._arrays import Floats, Ints
+from counterfoil._jit import first_at_least, inner, kernel
+from counterfoil.table import Category, Sample
+
+_TOTAL = 1_600  # the pair table has this many rows and columns, unless features outnumber it
+
+
+class Bins(NamedTuple):
+    """Bin b holds the values above `tops[b - 1]`, up to `tops[b]`. A feature's last is missing."""
+
+    tops: Floats
+    start: Ints  # per feature, and one past the end
+
+    @classmethod
+    def of(cls, sample: Sample) -> Self:
+        rows, features = sample.matrix.shape
+        most = int(np.clip(min(np.sqrt(rows) / 3, _TOTAL / features - 2), 3, 32))
+        levels = [len(c.levels) if isinstance(c, Category) else 0 for c in sample.schema.columns]
+        spare = max(_TOTAL - (most + 2) * levels.count(0), 0)
+        cap = next((n for n in range(500, most, -1) if np.minimum(levels, n).sum() <= spare), most)
+        tops = []
+        for j, column in enumerate(sample.schema.columns):
+            if isinstance(column, Category) and not (column.ordered and levels[j] > cap):
+                cuts = np.arange(min(levels[j], cap), dtype=float)  # the most common come first
+            else:
+                cuts = _cuts(sample.matrix[:, j], most)
+            tops.append([*cuts, np.inf, np.inf])
+        return cls(np.concatenate(tops), np.cumsum([0, *map(len, tops)]))
+
+    @property
+    def feature(self) -> Ints:
+        """The feature that each bin belongs to."""
+        return np.repeat(np.arange(len(self.start) - 1), np.diff(self.start))
+
+    def find(self, rows: Floats) -> Ints:
+        found = np.empty(rows.shape, np.int64)
+        _find(self, np.ascontiguousarray(rows), found)
+        return found
+
+
+def _cuts(values: Floats, most: int) -> Floats:
+    """Quantiles, finer in the tails, and a bin of its own for each value that many rows share."""
+    values = values[~np.isnan(values)]
+    distinct, counts = np.unique(values, return_counts=True)
+    if len(distinct) <= most:
+        return distinct[:-1]
+    shares = [*np.linspace(0, 1, most + 1)[1:-1], *([0.01, 0.99] if most > 10 else [])]
+    heavy = np.flatnonzero(counts > len(values) / most)
+    cuts = [
+        *np.quantile(values, shares, method="lower"),
+        *distinct[heavy],
+        *distinct[heavy[heavy > 0] - 1],
+    ]
+    return np.setdiff1d(cuts, distinct[-1:])
+
+
+@inner
+def bin_of(bins: Bins, j: int, x: float) -> int:
+    missing = bins.start[j + 1] - 1
+    return missing if x != x else first_at_least(bins.tops, bins.start[j], missing, x)  # type: ignore[no-any-return]
+
+
+@kernel
+def _find(bins: Bins, rows: Floats, found: Ints) -> None:
+    for i in range(len(rows)):
+        for j in range(rows.shape[1]):
+            found[i, j] = bin_of(bins, j, rows[i, j])

@@ -1,0 +1,220 @@
+"""The mixed product-kernel density estimate of Förster et al., section 3.2.
+
+KDE(x) = sum_i w_i prod_j K_j(x_j, sample_ij),   with the weights summing to 1
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from counterfoil._arrays import Floats, Ints
+from counterfoil._jit import copy, inner, inner_finite, kernel
+from counterfoil.density.kernels import GAUSSIAN, choose, kernel_of, smoothing
+from counterfoil.settings import Policy
+from counterfoil.table import Sample, as_table, checked_weights, infer_schema
+
+# Single precision is twice as fast, and good to 1e-4 this many bandwidths from the centre and
+# this far below the highest possible log density. Other queries take double precision.
+_NEAR = 40.0
+_DEEP = 60.0
+_BLOCK = 1_024  # sample rows that stay in the processor's cache while all queries pass
+
+
+class Points(NamedTuple):
+    values: Floats  # a row per column of the sample, in its kernel's units
+    log_weights: Floats
+    kernels: Floats  # a `Kernel` per column
+    reach: float  # values are held within this, so that sums of their squares stay precise
+
+
+class KDE:
+    """The estimate over the first `rows` rows of a sample, for queries that are already a matrix."""
+
+    def __init__(self, sample: Sample, policy: Policy, rows: int, factor: float) -> None:
+        features = [policy.feature(name) for name in sample.schema.names]
+        self.kernels = np.array([kernel_of(sample, j, f, factor) for j, f in enumerate(features)])
+        self.bandwidths = {
+            name: choose(sample, j, features[j], factor)[1]
+            for j, name in enumerate(sample.schema.names)
+        }
+        self._matrix, self._weights = sample.matrix[:rows], sample.weights[:rows]
+        self.points = self._points(np.float32, 3 * _NEAR)
+
+    def log_density(self, rows: Floats) -> Floats:
+        rows = np.ascontiguousarray(rows)
+        densities = _evaluate(self.points, rows)
+        far = (np.abs(rows - self.kernels[:, 0]) > _NEAR * self.kernels[:, 1]).any(axis=1)
+        far |= densities < self.kernels[:, 2].sum() - _DEEP
+        if far.any():
+            densities[far] = _evaluate(self._points(np.float64, 1e100), rows[far])
+        return densities
+
+    def by_level(self, j: int, members: Ints, levels: int) -> Floats:
+        """The density of sample rows with column `j` set to each level, each row left out of it.
+
+        All are scaled alike. One pass over the sample serves every level: it sums the other
+        columns' kernels by the sample's own level, and column `j`'s kernel then mixes those sums.
+        """
+        codes = np.nan_to_num(self._matrix[:, j], nan=levels + 1).astype(np.int64)
+        sums, peaks = np.zeros((len(members), levels + 2)), np.empty(len(members))
+        terms = np.empty_like(self.points.log_weights)
+        _sum_by_level(self.points, self._matrix, j, members, codes, terms, sums, peaks)
+        _, unit, same, other, slope, filled, *_ = self.kernels[j]
+        gaps = np.abs(np.subtract.outer(np.arange(levels + 2), np.arange(levels))) / unit
+        mixing = np.where(gaps == 0, same, other - slope * gaps)
+        mixing[-1] = filled
+        return np.asarray(sums @ np.exp(mixing) * np.exp(peaks - peaks.max())[:, None])
+
+    def marginal(self, j: int, values: Floats) -> Floats:
+        """The estimate for column `j` alone, at `values`."""
+        points = self._points(np.float64, 1e100, slice(j, j + 1))
+        return np.exp(_evaluate(points, np.ascontiguousarray(values[:, None], float)))
+
+    def _points(self, dtype: Any, reach: float, columns: slice = slice(None)) -> Points:
+        kernels = self.kernels[columns]
+        values = np.clip((self._matrix[:, columns] - kernels[:, 0]) / kernels[:, 1], -reach, reach)
+        log_weights = np.log(self._weights / self._weights.sum()).astype(dtype)
+        return Points(np.ascontiguousarray(values.T, dtype), log_weights, kernels, reach)
+
+
+class MixedKDE:
+    """A density estimate for numbers, dates, ordered and unordered categories and missing values.
+
+    Args:
+        data: The sample: a pandas or Polars frame, or a NumPy matrix.
+        bandwidths: A column's h (numbers) or lambda (categories). The rest are automatic.
+        order: An ordinal column's levels, lowest first.
+        sample_weight: A weight for each row.
+        kernels: A column's kernel, where it is not the usual one.
+    """
+
+    def __init__(
+        self,
+        data: Any,
+        bandwidths: Mapping[Any, float] | None = None,
+        order: Mapping[Any, Sequence[Any]] | None = None,
+        sample_weight: Any = None,
+        kernels: Mapping[Any, str] | None = None,
+    ) -> None:
+        features: dict[str, dict[str, Any]] = {}
+        for key, given in (("bandwidth", bandwidths), ("order", order), ("kernel", kernels)):
+            for name, value in (given or {}).items():
+                features.setdefault(str(name), {})[key] = list(value) if key == "order" else value
+        policy, table = Policy(features=features), as_table(data)
+        self._schema = infer_schema(table, policy, verbatim=True)
+        for name in features:
+            self._schema.position(name, "MixedKDE")
+        weights = checked_weights(sample_weight, len(table))
+        matrix = self._schema.read(table).matrix
+        sample = Sample.of(self._schema, matrix[weights > 0], weights[weights > 0])
+        self._kde = KDE(sample, policy, len(table), smoothing(sample, len(table)))
+
+    @property
+    def bandwidths(self) -> dict[Any, float]:
+        """Each column's h or lambda, as given or as chosen."""
+        return {self._schema.key(name): h for name, h in self._kde.bandwidths.items()}
+
+    def log_density(self, rows: Any) -> Floats:
+        """The natural logarithm of the density at each row. It is finite everywhere."""
+        return self._kde.log_density(self._schema.read(rows).matrix)
+
+
+def _evaluate(points: Points, rows: Floats) -> Floats:
+    densities = np.full(len(rows), -np.inf)
+    _log_densities(points, rows, np.empty(_BLOCK, points.values.dtype), densities)
+    return densities
+
+
+@inner
+def add_column(points: Points, j: int, x: float, sign: float, start: int, terms: Floats) -> None:
+    """Add `sign` times log K_j(x, value) to `terms`, for the sample's rows from `start` on."""
+    real, k = terms.dtype.type, points.kernels[j]
+    values = points.values[j, start : start + len(terms)]
+    same, other, filled = real(sign * k[2]), real(sign * k[3]), real(sign * k[5])
+    at = real(min(max((x - k[0]) / k[1], -points.reach), points.reach))
+    if x != x:
+        emptied, both = real(sign * k[6]), real(sign * k[7])
+        for i in range(len(terms)):
+            terms[i] += emptied if values[i] == values[i] else both
+    elif k[4] == GAUSSIAN:
+        curve = real(sign)
+        for i in range(len(terms)):
+            d = values[i] - at
+            terms[i] += same - curve * d * d if d == d else filled
+    else:
+        slope = real(sign * k[4])
+        for i in range(len(terms)):
+            d = abs(values[i] - at)
+            term = same if d == 0 else other - slope * d
+            terms[i] += term if d == d else filled
+
+
+@inner
+def log_terms(points: Points, row: Floats, start: int, terms: Floats) -> None:
+    """Each sample row's share of the density at `row`, in log space."""
+    copy(points.log_weights[start:], terms)
+    for j in range(len(row)):
+        add_column(points, j, row[j], 1.0, start, terms)
+
+
+@inner_finite
+def fast_exp(x: float) -> float:
+    """exp(x) for x <= 0, to about 1e-6. Plain arithmetic vectorises; the C library's does not."""
+    f = np.float32
+    t = max(f(x), f(-32)) * f(1 / 32)
+    y = f(1 / 24) + t * (f(1 / 120) + t * f(1 / 720))
+    y = f(1) + t * (f(1) + t * (f(1 / 2) + t * (f(1 / 6) + t * y)))
+    y *= y
+    y *= y
+    y *= y
+    y *= y
+    return y * y  # type: ignore[return-value]
+
+
+@inner_finite
+def highest(terms: Floats) -> float:
+    peak = terms[0]
+    for i in range(len(terms)):
+        peak = terms[i] if terms[i] > peak else peak
+    return peak  # type: ignore[no-any-return]
+
+
+@inner_finite
+def log_sum_exp(terms: Floats) -> float:
+    peak, total = highest(terms), np.float32(0)
+    for i in range(len(terms)):
+        total += fast_exp(terms[i] - peak)
+    return peak + np.log(np.float64(total))  # type: ignore[no-any-return]
+
+
+@kernel
+def _log_densities(points: Points, rows: Floats, scratch: Floats, densities: Floats) -> None:
+    size = len(points.log_weights)
+    for start in range(0, size, len(scratch)):
+        terms = scratch[: min(len(scratch), size - start)]
+        for i in range(len(rows)):
+            log_terms(points, rows[i], start, terms)
+            densities[i] = np.logaddexp(densities[i], log_sum_exp(terms))
+
+
+@kernel
+def _sum_by_level(
+    points: Points,
+    matrix: Floats,
+    j: int,
+    members: Ints,
+    codes: Ints,
+    terms: Floats,
+    sums: Floats,
+    peaks: Floats,
+) -> None:
+    for m in range(len(members)):
+        row = matrix[members[m]]
+        log_terms(points, row, 0, terms)
+        add_column(points, j, row[j], -1.0, 0, terms)
+        terms[members[m]] = -1e30
+        peak = peaks[m] = highest(terms)
+        for i in range(len(terms)):
+            if terms[i] > peak - 20:
+                sums[m, codes[i]] += fast_exp(terms[i] - peak)

@@ -1,0 +1,91 @@
+"""The three distances. A number's part is its change in MADs; a category's depends on which:
+
+    harmonized  sum of weight x part; a category's part is beta x its chain's cost (Förster et al.)
+    manhattan   the same, with 1 for each step of a category (Wachter et al.)
+    euclidean   root of the sum of weight x part^2, with parts as for manhattan (Becker)
+
+Giving a missing number a value costs 1, and its distance from the median.
+"""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from counterfoil._arrays import Floats, Ints
+from counterfoil._jit import differs, inner, kernel
+from counterfoil.distance.chains import Routes
+from counterfoil.table import Sample
+
+NUMERIC = -1
+
+
+class Ruler(NamedTuple):
+    """Measures the distance from one fact."""
+
+    fact: Floats
+    weights: Floats
+    scales: Floats
+    medians: Floats
+    tolls: Floats  # the part for each level of each category
+    first_toll: Ints  # per feature, or NUMERIC
+    squared: bool
+
+    def distances(self, rows: Floats) -> Floats:
+        distances = np.empty(len(rows))
+        _distances(self, np.ascontiguousarray(rows), distances)
+        return distances
+
+
+class Metric:
+    def __init__(
+        self, sample: Sample, routes: Mapping[int, Routes], weights: Floats, name: str, beta: float
+    ) -> None:
+        self._weights, self._squared = weights, name == "euclidean"
+        self._scales = np.array([profile.scale for profile in sample.profiles])
+        self._medians = np.array([profile.median for profile in sample.profiles])
+        harmonized = name == "harmonized"
+        self._tolls = {j: r.costs if harmonized else r.hops for j, r in routes.items()}
+        self._beta = beta if harmonized else 1.0
+        self._first_toll = np.full(len(weights), NUMERIC)
+        self._first_toll[list(routes)] = np.cumsum(
+            [0, *(r.costs.shape[1] for r in routes.values())]
+        )[:-1]
+
+    def ruler(self, fact: Floats) -> Ruler:
+        codes = fact.tolist()
+        rows = [t[int(codes[j]) if codes[j] == codes[j] else -1] for j, t in self._tolls.items()]
+        tolls = np.concatenate([*rows, ()]) * self._beta
+        return Ruler(
+            fact, self._weights, self._scales, self._medians, tolls, self._first_toll, self._squared
+        )
+
+
+@inner
+def part(ruler: Ruler, j: int, x: float) -> float:
+    """What feature `j` adds to the sum, at value `x`."""
+    own = ruler.fact[j]
+    if not differs(x, own):
+        return 0.0
+    if ruler.first_toll[j] != NUMERIC:
+        size = ruler.tolls[ruler.first_toll[j] + int(x)]
+    elif own != own:
+        size = 1 + abs(x - ruler.medians[j]) / ruler.scales[j]
+    else:
+        size = abs(x - own) / ruler.scales[j]
+    return ruler.weights[j] * (size * size if ruler.squared else size)  # type: ignore[no-any-return]
+
+
+@inner
+def distance(ruler: Ruler, row: Floats) -> float:
+    total = 0.0
+    for j in range(len(row)):
+        if row[j] != ruler.fact[j]:
+            total += part(ruler, j, row[j])
+    return np.sqrt(total) if ruler.squared else total  # type: ignore[no-any-return]
+
+
+@kernel
+def _distances(ruler: Ruler, rows: Floats, distances: Floats) -> None:
+    for i in range(len(rows)):
+        distances[i] = distance(ruler, rows[i])

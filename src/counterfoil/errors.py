@@ -1,0 +1,31 @@
+"""Errors name the column or key, the value and the next step."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class CounterfoilError(Exception):
+    """Base of every error that bad input causes."""
+
+
+class SettingsError(CounterfoilError):
+    """A policy, preferences, a rule, a target or another argument is wrong."""
+
+
+class DataError(CounterfoilError):
+    """The sample or a fact is wrong."""
+
+
+class ModelError(CounterfoilError):
+    """The model failed, or gave an answer that cannot be used."""
+
+
+def suggest(wrong: object, valid: Iterable[object], most: int = 12) -> str:
+    """A sentence that offers the nearest valid name, or else lists the first few."""
+    names = {str(name).casefold(): name for name in valid}
+    if nearest := get_close_matches(str(wrong).casefold(), names, n=1):
+        return f"Did you mean {names[nearest[0]]!r}?"
+    if not names:
+        return "There is nothing to choose from."
+    listed = ", ".join(repr(name) for name in list(names.values())[:most])
+    return f"Choose from {listed}{', ...' if len(names) > most else '.'}"

@@ -1,0 +1,202 @@
+"""The one object that users make."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import pandas as pd
+
+from counterfoil.errors import DataError, SettingsError
+from counterfoil.explainer.dialogue import Dialogue, deadline
+from counterfoil.explainer.learning import learn
+from counterfoil.model import as_targets
+from counterfoil.results import Batch, Case, Explanation, Request, WhatIf
+from counterfoil.results.wording import Wording
+from counterfoil.settings import Policy, Settings, SettingsLike, load
+from counterfoil.table import Category, Records
+
+_CELLS_PER_CHUNK = 8_000  # facts x features that advance together
+
+
+class Explainer:
+    """Explains a model's decisions by what would have to be different.
+
+    It keeps nothing of any query, can be pickled if the model can, and is safe to share between
+    threads.
+
+    Args:
+        model: Anything with `predict_proba` or `predict`, or a function from rows to labels,
+            probabilities or numbers. It is handed rows of the same kind and dtypes as `data`.
+        data: A representative sample: a pandas or Polars frame, or a NumPy matrix.
+        policy: The administrator's knowledge and limits: a `Policy`, a dict or a TOML file.
+        sample_weight: A weight for each row of `data`.
+        seed: The same seed, fact and settings always give the same answer.
+    """
+
+    def __init__(
+        self,
+        model: Any,
+        data: Any,
+        *,
+        policy: SettingsLike = None,
+        sample_weight: Any = None,
+        seed: int = 0,
+    ) -> None:
+        self._dialogue = Dialogue(*learn(model, data, load(policy), sample_weight, seed))
+
+    @property
+    def policy(self) -> Policy:
+        """The policy in force, with the assumptions written in."""
+        return self._dialogue.engine.settings.policy
+
+    @property
+    def assumptions(self) -> dict[str, str]:
+        """Features taken to be "immutable" or to go only "up", because of their names."""
+        return dict(self._dialogue.context.assumptions)
+
+    @property
+    def features(self) -> list[str]:
+        """The features' names. A group of one-hot columns is one feature."""
+        return list(self._dialogue.context.schema.names)
+
+    def explain(
+        self,
+        fact: Any,
+        target: Any = None,
+        *,
+        n: int = 1,
+        preferences: SettingsLike = None,
+        method: str = "auto",
+        time_limit: float | None = None,
+    ) -> Explanation:
+        """Find up to `n` foils for one fact. Finding none is a result with a reason, not an error.
+
+        Args:
+            fact: A one-row frame, a Series, a dict or an array.
+            target: One of the model's labels, or a `Target`. By default the policy's favourable
+                outcome, else the likeliest other class.
+            n: How many different foils are wanted.
+            preferences: The user's own limits and tastes, in the shape of a policy.
+            method: The search method.
+            time_limit: Seconds after which the search stops with what it has.
+        """
+        settings = self._dialogue.settings(preferences)
+        request = Request(as_targets(target, 1)[0], settings, n, method, time_limit)
+        return self._dialogue.answer(self._one(fact), request)
+
+    def explain_many(
+        self,
+        facts: Any,
+        target: Any = None,
+        *,
+        n: int = 1,
+        preferences: SettingsLike | Sequence[SettingsLike] = None,
+        method: str = "auto",
+        time_limit: float | None = None,
+        workers: int = 1,
+        progress: bool = False,
+    ) -> Batch:
+        """`explain` for each row of `facts`, with the same answers but far fewer model calls.
+
+        `target` and `preferences` may also be lists with one entry per fact. `time_limit` is for
+        the whole call. `workers` is the number of processes, or -1 for one per core, and `progress`
+        shows a bar.
+        """
+        records = self._dialogue.context.schema.read(facts)
+        targets = as_targets(target, len(records))
+        settings = self._settings_each(preferences, len(records))
+        requests = [
+            Request(t, s, n, method, time_limit) for t, s in zip(targets, settings, strict=True)
+        ]
+        dialogue = self._dialogue.knowing(targets)
+        cases = _in_chunks(dialogue, records, requests, deadline(time_limit), workers, progress)
+        return Batch(records, cases, dialogue.context, self._dialogue)
+
+    def what_if(
+        self,
+        fact: Any,
+        edits: Mapping[Any, Any],
+        target: Any = None,
+        *,
+        preferences: SettingsLike = None,
+    ) -> WhatIf:
+        """The outcome with `edits` made to the fact, how realistic that is, and what clashes."""
+        request = Request(as_targets(target, 1)[0], self._dialogue.settings(preferences))
+        return self._dialogue.what_if(self._one(fact), edits, request)
+
+    def transitions(self, feature: str) -> pd.DataFrame:
+        """A category's Markov chain: the chance of going from each row's value to each column's."""
+        engine, schema = self._dialogue.engine, self._dialogue.context.schema
+        j = schema.position(str(feature), "transitions")
+        column = schema.columns[j]
+        if not isinstance(column, Category) or j not in engine.chains:
+            raise SettingsError(f"{feature!r} holds no categories, so it has no chain.")
+        levels = [column.levels[code] for code in column.offered]
+        chances = engine.chains[j].transitions[[*column.offered, -1]][:, column.offered]
+        return pd.DataFrame(
+            chances, pd.Index([*levels, "missing"], name="from"), pd.Index(levels, name="to")
+        )
+
+    def plot_densities(self, features: Iterable[str] | None = None) -> Any:
+        """A Matplotlib figure of each feature's fitted density over the sample, to check bandwidths."""
+        from counterfoil.results import plots
+
+        engine, context = self._dialogue.engine, self._dialogue.context
+        if features is None:
+            features = [c.name for c in context.schema.columns if getattr(c, "levels", True)]
+        names = [features] if isinstance(features, str) else features
+        positions = [context.schema.position(str(name), "plot_densities") for name in names]
+        return plots.densities(
+            positions, engine.sample, engine.coherence.kde, Wording(context, engine.settings)
+        )
+
+    def __repr__(self) -> str:
+        model = self._dialogue.engine.oracle.box.model
+        return f"Explainer({getattr(model, '__name__', type(model).__name__)}, {len(self.features)} features)"
+
+    def _one(self, fact: Any) -> Records:
+        records = self._dialogue.context.schema.read(fact)
+        if len(records) != 1:
+            raise DataError(
+                f"One fact was expected, but there are {len(records)} rows. Use explain_many."
+            )
+        return records
+
+    def _settings_each(self, preferences: Any, facts: int) -> list[Settings]:
+        if not isinstance(preferences, list | tuple | pd.Series):
+            return [self._dialogue.settings(preferences)] * facts
+        if len(preferences) != facts:
+            raise SettingsError(
+                f"Got {len(preferences)} preferences for {facts} facts. Give one, or one each."
+            )
+        distinct = {repr(own): own for own in preferences}  # equal ones share their preparation
+        settings = {key: self._dialogue.settings(own) for key, own in distinct.items()}
+        return [settings[repr(own)] for own in preferences]
+
+
+def _in_chunks(
+    dialogue: Dialogue,
+    facts: Records,
+    requests: list[Request],
+    until: float,
+    workers: int,
+    progress: bool,
+) -> list[Case]:
+    from joblib import Parallel, delayed, effective_n_jobs
+    from rich.console import Console
+    from rich.progress import track
+
+    if not isinstance(workers, int) or not (workers >= 1 or workers == -1):
+        raise SettingsError(f"workers must be 1 or more, or -1 for one per core, not {workers!r}.")
+    size = max(
+        min(
+            _CELLS_PER_CHUNK // max(facts.matrix.shape[1], 16),
+            -(-len(facts) // effective_n_jobs(workers)),
+        ),
+        1,
+    )
+    chunks = [slice(start, start + size) for start in range(0, len(facts), size)]
+    calls = (delayed(dialogue.cases)(facts.take(chunk), requests[chunk], until) for chunk in chunks)
+    results = Parallel(workers, return_as="generator", max_nbytes=None)(calls)
+    if progress:
+        results = track(results, "Explaining", len(chunks), console=Console(stderr=True))
+    return [case for cases in results for case in cases]

@@ -1,0 +1,262 @@
+"""What a model's output means, and the decision that follows from it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal, NamedTuple, Self
+
+import numpy as np
+import pandas as pd
+
+from counterfoil._arrays import Cells, Floats, Ints
+from counterfoil.errors import ModelError, SettingsError, suggest
+from counterfoil.model.blackbox import BlackBox, Output
+from counterfoil.settings import Outcome
+
+MAX_CLASSES = 1_000
+_MANY_INTEGERS = 20  # more distinct whole outputs than this are a quantity, not labels
+NO_LABEL = -1
+
+Kind = Literal["probability", "score", "label", "number"]
+
+
+class Answers(NamedTuple):
+    """The model's answers for some rows."""
+
+    scores: Floats  # a column per class; one column for a number
+    strengths: Floats  # per class, on a scale where effects add up; the strongest is decided
+    decided: Ints  # position of the label
+
+    def take(self, rows: Any) -> "Answers":
+        return Answers(self.scores[rows], self.strengths[rows], self.decided[rows])
+
+
+@dataclass(frozen=True)
+class Decision:
+    kind: Kind
+    labels: tuple[Any, ...]  # none for a number without a threshold
+    favourable: int | None = None
+    threshold: float | None = None
+    closed: bool = True  # whether every label is known
+    follows_scores: bool = True  # whether `predict` is simply the class with the highest score
+    offset: float = 0.0  # if not, roughly where it cuts between two classes
+    floor: float = 1e-30  # added before taking logarithms
+    shares: tuple[float, ...] = ()  # of each label in the sample, where there are no scores
+
+    @classmethod
+    def learn(cls, box: BlackBox, output: Output, outcome: Outcome) -> Self:
+        """Read the meaning from the output on the sample."""
+        kind = _kind(box, output, outcome)
+        labels = _labels(box, output, outcome, kind)
+        decision = cls(kind, labels, closed=kind != "label" or len(labels) > 1)
+        if outcome.favourable is not None:
+            decision = decision.knowing([outcome.favourable])
+            favourable = decision.position(outcome.favourable, "outcome.favourable")
+            decision = replace(decision, favourable=favourable)
+        if outcome.threshold is not None:
+            decision._check_threshold(outcome.threshold)
+            return replace(
+                decision._fitted(output._replace(labels=None)), threshold=outcome.threshold
+            )
+        return decision._fitted(output)
+
+    def position(self, label: Any, where: str) -> int:
+        """Labels match by value, else by their text."""
+        for key in (lambda value: value, str, lambda value: str(value).casefold()):
+            known = [key(value) for value in self.labels]  # type: ignore[no-untyped-call]
+            if key(label) in known:  # type: ignore[no-untyped-call]
+                return known.index(key(label))  # type: ignore[no-untyped-call]
+        if not self.labels:
+            raise SettingsError(
+                f"{where}: the model gives a number, not {label!r}. Ask for a range, such as "
+                "Target(min=300_000), or set outcome.threshold in the policy."
+            )
+        raise SettingsError(
+            f"{where}: the model has no outcome {label!r}. {suggest(label, self.labels)}"
+        )
+
+    def knowing(self, labels: Sequence[Any]) -> Self:
+        """A function that gave one label on the whole sample may give any other elsewhere."""
+        if self.closed:
+            return self
+        return replace(self, labels=tuple(dict.fromkeys([*self.labels, *labels])))
+
+    def read(self, output: Output, rows: int) -> Answers:
+        scores = self._scores(_checked(output.scores, rows))
+        strengths = self._strengths(scores)
+        if self.kind == "label":
+            decided = np.where(scores.any(axis=1), scores.argmax(axis=1), NO_LABEL)
+        elif self.threshold is not None:
+            decided = self._cut(scores, self.threshold)
+        elif output.labels is not None:
+            decided = self._positions(_checked(output.labels, rows))
+        else:
+            decided = scores.argmax(axis=1)
+        usable = np.isfinite(scores).all(axis=1) if not np.isfinite(scores.sum()) else True
+        return Answers(scores, strengths, np.where(usable, decided, NO_LABEL))
+
+    def outcome(self, answers: Answers, row: int = 0) -> Any:
+        if not self.labels:
+            return float(answers.scores[row, 0])
+        return None if answers.decided[row] == NO_LABEL else self.labels[answers.decided[row]]
+
+    def score(self, answers: Answers, label: int, row: int = 0) -> float | None:
+        """The probability or score of a label, or the number; None if the model only gives labels."""
+        if self.kind == "label":
+            return None
+        return float(answers.scores[row, 0 if self.kind == "number" else label])
+
+    def _scores(self, raw: Cells) -> Floats:
+        if self.kind == "label":
+            scores = (self._positions(raw)[:, None] == np.arange(len(self.labels))).astype(float)
+            scores[pd.isna(raw)] = np.nan
+            return scores
+        scores = np.ascontiguousarray(raw, float).reshape(len(raw), -1)
+        if self.kind != "number" and scores.shape[1] == 1:
+            scores = np.hstack([1 - scores if self.kind == "probability" else -scores, scores])
+        if scores.shape[1] != (width := 1 if self.kind == "number" else len(self.labels)):
+            raise ModelError(
+                f"The model gave {scores.shape[1]} scores per row; {width} were expected."
+            )
+        return scores
+
+    def _strengths(self, scores: Floats) -> Floats:
+        if self.kind == "number":
+            return np.hstack([np.full_like(scores, self.threshold or 0.0), scores])
+        strengths = (
+            np.log(np.maximum(scores, 0) + self.floor)
+            if self.kind == "probability"
+            else scores.copy()
+        )
+        strengths[:, -1] -= self.offset
+        if self.threshold is not None:
+            cut, score = self._cut_label, scores[:, self._cut_label]
+            rivals = np.delete(strengths, cut, axis=1).max(axis=1)
+            if self.kind == "probability":
+                strengths[:, cut] = rivals + self._logit(score) - self._logit(self.threshold)
+            else:
+                strengths[:, cut] = rivals + score - self.threshold
+        return strengths
+
+    def _logit(self, p: Any) -> Any:
+        return np.log((np.maximum(p, 0) + self.floor) / (np.maximum(1 - p, 0) + self.floor))
+
+    @property
+    def _cut_label(self) -> int:
+        return 1 if self.favourable is None else self.favourable
+
+    def _cut(self, scores: Floats, threshold: float) -> Ints:
+        if self.kind == "number":
+            return (scores[:, 0] >= threshold).astype(np.int64)
+        others = np.where(np.arange(scores.shape[1]) == self._cut_label, -np.inf, scores)
+        return np.where(
+            scores[:, self._cut_label] >= threshold, self._cut_label, others.argmax(axis=1)
+        )
+
+    def _positions(self, labels: Cells) -> Ints:
+        positions = np.full(len(labels), NO_LABEL)
+        for position, label in enumerate(self.labels):
+            positions[labels == label] = position
+        return positions
+
+    def _check_threshold(self, threshold: float) -> None:
+        if self.kind == "label":
+            raise SettingsError("outcome.threshold needs scores, but the model only gives labels.")
+        if self.kind == "probability" and not 0 < threshold < 1:
+            raise SettingsError(
+                f"outcome.threshold is a probability, so {threshold} is out of range."
+            )
+        if len(self.labels) > 2 and self.favourable is None:
+            raise SettingsError(
+                "outcome.threshold needs outcome.favourable, to say whose cut-off it is."
+            )
+
+    def _fitted(self, output: Output) -> Self:
+        scores, strengths, decided = self.read(output, len(output.scores))
+        if self.kind == "label":
+            return replace(self, shares=tuple(scores.mean(axis=0).tolist()))
+        fitted = self
+        if self.kind == "probability" and (scores == 0).any():  # votes, as in a forest
+            fitted = replace(fitted, floor=min(float(np.nanmin(scores[scores > 0])) / 2, 0.01))
+        if output.labels is None or (decided == scores.argmax(axis=1)).all():
+            return fitted
+        lead = strengths[:, -1] - strengths[:, 0]
+        offset = np.quantile(lead, (decided == 0).mean()) if len(self.labels) == 2 else 0.0
+        return replace(fitted, follows_scores=False, offset=float(offset))
+
+
+def _checked(raw: Cells, rows: int) -> Cells:
+    if raw.ndim not in (1, 2) or len(raw) != rows:
+        raise ModelError(
+            f"The model answered {rows} rows with shape {raw.shape}. It must give one label, one "
+            "number or one row of probabilities for each row."
+        )
+    return raw[:, 0] if raw.ndim == 2 and raw.shape[1] == 1 else raw
+
+
+def _kind(box: BlackBox, output: Output, outcome: Outcome) -> Kind:
+    raw = output.scores.ravel()
+    content = pd.api.types.infer_dtype(raw)
+    numeric = content in ("floating", "integer", "mixed-integer-float")
+    in_unit_range = numeric and not ((raw < 0) | (raw > 1 + 1e-6)).any()
+    if output.scores.size > len(output.scores):
+        if not numeric or outcome.kind in ("number", "label"):
+            raise ModelError(
+                "The model has several outputs. Pass a function that gives one of them."
+            )
+        return "probability" if in_unit_range and box.method != "decision_function" else "score"
+    if outcome.kind not in (None, "label") and not (
+        in_unit_range if outcome.kind == "probability" else numeric
+    ):
+        raise SettingsError(f"outcome.kind is {outcome.kind!r}, but the model gives {raw[0]!r}.")
+    if outcome.kind:
+        return outcome.kind
+    if box.method == "decision_function":
+        return "score"
+    if not numeric or (box.classes and box.method == "predict"):
+        return "label"
+    if content == "integer":
+        return "number" if outcome.threshold or len(np.unique(raw)) > _MANY_INTEGERS else "label"
+    return "probability" if in_unit_range else "number"
+
+
+def _labels(box: BlackBox, output: Output, outcome: Outcome, kind: Kind) -> tuple[Any, ...]:
+    if kind == "number" and outcome.threshold is None:
+        return ()
+    if kind == "label":
+        raw = output.scores.ravel()
+        seen = sorted(
+            pd.Series(raw).dropna().unique().tolist(), key=lambda v: (type(v).__name__, v)
+        )
+        if set(seen) <= {0, 1}:
+            seen = [type(seen[0] if seen else 0)(flag) for flag in (0, 1)]
+        labels = list(dict.fromkeys([*(box.classes or seen), *(outcome.classes or ())]))
+    else:
+        width = max(output.scores.size // len(output.scores), 2)
+        own = box.classes or (
+            output.columns if output.scores.ndim == 2 and output.scores.shape[1] > 1 else None
+        )
+        if own is None and output.labels is not None:
+            own = _decided_labels(output, width)
+        labels = own or outcome.classes or list(range(width))
+        if len(labels) != width:
+            raise SettingsError(
+                f"outcome.classes names {len(labels)} classes; the model has {width}."
+            )
+        name = outcome.favourable
+        if labels == [0, 1] and not own and isinstance(name, str) and name not in ("0", "1"):
+            labels = [f"not {name}", name]  # the output is the chance, or the score, of this
+    if len(labels) > MAX_CLASSES:
+        raise ModelError(f"The model has {len(labels):,} outcomes; the limit is {MAX_CLASSES:,}.")
+    return tuple(labels)
+
+
+def _decided_labels(output: Output, width: int) -> list[Any] | None:
+    """For a model without `classes_`: each label belongs to the score that it goes with most."""
+    assert output.labels is not None
+    seen = pd.unique(output.labels).tolist()
+    if len(seen) != width or set(seen) <= set(range(width)):
+        return None
+    scores = output.scores.reshape(len(output.labels), -1)
+    scores = np.hstack([-scores, scores]) if scores.shape[1] == 1 else scores
+    means = np.array([scores[output.labels == label].mean(axis=0) for label in seen])
+    return [seen[i] for i in means.argmax(axis=0)]

@@ -1,0 +1,114 @@
+"""The model as the search sees it: rows of the matrix in, answers out."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Self, TypeAlias
+
+import numpy as np
+
+from counterfoil._arrays import Floats, Ints
+from counterfoil.errors import CounterfoilError, ModelError
+from counterfoil.model.blackbox import BlackBox, Output
+from counterfoil.model.decision import Answers, Decision
+from counterfoil.model.shortcut import Shortcut
+from counterfoil.settings import Outcome
+from counterfoil.table import Records
+
+Ask: TypeAlias = Callable[[Floats, Ints], Answers]  # rows, and the fact that each one varies
+
+_CELLS_PER_CALL = 500_000  # bounds the memory that a model's own encoding takes
+
+
+@dataclass(frozen=True)
+class Oracle:
+    box: BlackBox
+    decision: Decision
+    shortcut: Shortcut | None
+
+    @classmethod
+    def learn(cls, box: BlackBox, sample: Records, outcome: Outcome) -> tuple[Self, Answers]:
+        """Find out what the model's output means. Also returns its answers on the sample."""
+        owners = np.arange(len(sample))
+        with _blame(sample, "the sample"):
+            output = box(sample.for_model(sample.matrix, owners), decide=outcome.threshold is None)
+        if output.scores.ndim not in (1, 2) or len(output.scores) != len(sample):
+            Decision("number", ()).read(output, len(sample))  # raises, and names the shape
+        decision = Decision.learn(box, output, outcome)
+        answers = decision.read(output, len(sample))
+        refuse_gaps(answers, sample, "the sample", owners)
+        oracle = cls(box, decision, Shortcut.find(box, sample))
+        few = owners[: min(len(owners) // 2 + 1, 200)][::-1]
+        again = oracle.exact(sample)(sample.matrix[few], few).scores
+        if not np.allclose(again, answers.scores[few], 1e-3, 1e-4):
+            raise ModelError(
+                "The model gave different answers for the same rows. An explanation needs a model "
+                "that decides each row on its own and without chance: fix its seed or turn off dropout."
+            )
+        return oracle, answers
+
+    def exact(self, facts: Records) -> Ask:
+        """The user's own model, on rows exactly as they are returned."""
+        return self._whole(facts, decide=self.decision.threshold is None)
+
+    def quick(self, facts: Records) -> Ask:
+        """The same answers, bar round-off, with as little work as the model allows."""
+        decide = not self.decision.follows_scores
+        if (shortcut := self.shortcut) is None:
+            return self._whole(facts, decide)
+        with _blame(facts, "a fact"):
+            start = shortcut.start(facts)
+
+        def call(rows: Floats, owners: Ints) -> Output:
+            return self.box.finish(shortcut.prepare(start, facts.matrix, rows, owners), decide)
+
+        return self._in_parts(facts, call, _CELLS_PER_CALL * 4 // start.shape[1])
+
+    def _whole(self, facts: Records, decide: bool) -> Ask:
+        def call(rows: Floats, owners: Ints) -> Output:
+            return self.box(facts.for_model(rows, owners), decide)
+
+        return self._in_parts(facts, call, _CELLS_PER_CALL // max(len(facts.schema.inputs), 25))
+
+    def _in_parts(self, facts: Records, call: Callable[[Floats, Ints], Output], size: int) -> Ask:
+        def ask(rows: Floats, owners: Ints) -> Answers:
+            parts = []
+            for start in range(0, len(rows), size):
+                some = slice(start, start + size)
+                with _blame(facts, "a fact or a variation of it"):
+                    output = call(rows[some], owners[some])
+                parts.append(self.decision.read(output, len(owners[some])))
+            return (
+                parts[0]
+                if len(parts) == 1
+                else Answers(*map(np.concatenate, zip(*parts, strict=True)))
+            )
+
+        return ask
+
+
+def refuse_gaps(answers: Answers, records: Records, what: str, positions: Ints) -> None:
+    """A candidate without an answer is merely invalid; a real row without one is an error."""
+    gaps = positions[~np.isfinite(answers.scores).all(axis=1)]
+    if len(gaps):
+        hints = "; ".join(records.take(gaps[:1]).surprises(values=False))
+        raise ModelError(
+            f"The model gave NaN or infinity for row {records.index[gaps[0]]} of {what}"
+            f"{f' (where {hints})' if hints else ''}. Fill in or drop such rows, or mend the model."
+        )
+
+
+@contextmanager
+def _blame(records: Records, what: str) -> Iterator[None]:
+    try:
+        yield
+    except CounterfoilError:
+        raise
+    except Exception as error:
+        is_own = what != "the sample"  # the sample's values are other people's
+        hints = "; ".join(records.surprises(values=is_own)[:10])
+        advice = (
+            f" The cause may be that {hints}. Use values that the model takes." if hints else ""
+        )
+        cause = f"{type(error).__name__}: {str(error)[:300].strip().rstrip('.')}"
+        raise ModelError(f"The model failed on {what} ({cause}).{advice}") from error

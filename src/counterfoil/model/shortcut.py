@@ -1,0 +1,163 @@
+"""Skips a pipeline's preprocessing, where that treats each column on its own.
+
+Preprocessing takes most of a small call's time. If every category maps to fixed outputs and every
+number to a line, the prepared rows can be assembled directly. The shortcut must prove itself on
+the sample, and results are confirmed without it.
+"""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from counterfoil._arrays import Floats, Ints
+from counterfoil._jit import differs, kernel
+from counterfoil.model.blackbox import BlackBox
+from counterfoil.table import Category, Records
+
+_MAX_WIDTH = 3_000
+_PROOF_ROWS = 1_000
+
+
+class _Effects(NamedTuple):
+    """Per feature, the outputs that it sets, and a row of values for them per level or term."""
+
+    outputs: Ints
+    first_output: Ints  # per feature, and one past the end
+    values: Floats  # a category: a row per level. A number: the intercept's and the slope's.
+    first_value: Ints
+    is_category: np.ndarray
+
+
+@dataclass(frozen=True)
+class Shortcut:
+    box: BlackBox
+    effects: _Effects
+    template: Floats  # one prepared row
+    like: Any  # an empty slice of what the preprocessing returns
+
+    @classmethod
+    def find(cls, box: BlackBox, sample: Records) -> "Shortcut | None":
+        if not box.is_pipeline:
+            return None
+        sample = sample.take(slice(_PROOF_ROWS))
+        owners = np.arange(len(sample))
+        try:
+            shortcut = cls._probe(box, sample)
+            if shortcut is None:
+                return None
+            # Each row takes over another's cells, which also tries combinations that are not real.
+            other = np.roll(sample.matrix, 1, axis=0)
+            swap = _is_spelled(sample, other) & (
+                np.add.outer(owners, range(other.shape[1])) % 3 > 0
+            )
+            rows = np.where(swap, other, sample.matrix)
+            real = box.prepare(sample.for_model(rows, owners))
+            own = shortcut.prepare(shortcut.start(sample), sample.matrix, rows, owners)
+            same = np.allclose(_dense(own), _dense(real), 1e-9, 1e-9, equal_nan=True)
+            scores = [box.finish(prepared, decide=False).scores for prepared in (own, real)]
+            return shortcut if same and np.mean(_close(*scores)) > 0.99 else None
+        except Exception:  # any pipeline that cannot be probed is simply called whole
+            return None
+
+    def start(self, facts: Records) -> Floats:
+        """The facts' prepared rows. Only missing, rare and new cells need the real thing."""
+        owners = np.zeros(len(facts), np.int64)
+        spelled = _is_spelled(facts, facts.matrix).all(axis=1)
+        prepared = np.empty((len(facts), len(self.template)))
+        nothing = np.full((1, facts.matrix.shape[1]), np.nan)
+        rows = np.where(spelled[:, None], facts.matrix, np.nan)
+        _assemble(self.effects, self.template[None], nothing, rows, owners, prepared)
+        if len(rest := np.flatnonzero(~spelled)):
+            prepared[rest] = _dense(self.box.prepare(facts.for_model(facts.matrix[rest], rest)))
+        return prepared
+
+    def prepare(self, start: Floats, facts: Floats, rows: Floats, owners: Ints) -> Any:
+        prepared = np.empty((len(rows), start.shape[1]))
+        _assemble(self.effects, start, facts, rows, owners, prepared)
+        if isinstance(self.like, pd.DataFrame):
+            return pd.DataFrame(prepared, columns=self.like.columns, copy=False)
+        return type(self.like)(prepared) if sparse.issparse(self.like) else prepared
+
+    @classmethod
+    def _probe(cls, box: BlackBox, sample: Records) -> "Shortcut | None":
+        """Vary one feature of the first row at a time, and see which outputs follow."""
+        probes = []
+        for j, column in enumerate(sample.schema.columns):
+            if isinstance(column, Category):
+                codes = np.arange(len(column.levels), dtype=float)
+                codes[list(column.hidden)] = column.offered[0] if column.offered else 0
+            else:
+                known = sample.matrix[:, j][~np.isnan(sample.matrix[:, j])]
+                codes = np.array([known.min(), known.max()])
+            probes.append(np.tile(sample.matrix[0], (len(codes), 1)))
+            probes[-1][:, j] = codes
+        rows = np.vstack([sample.matrix[:1], *probes])
+        if len(rows) > _MAX_WIDTH:
+            return None
+        prepared = box.prepare(sample.for_model(rows, np.zeros(len(rows), np.int64)))
+        if prepared.shape[1] > _MAX_WIDTH:
+            return None
+        template, *blocks = np.split(_dense(prepared), np.cumsum([1, *map(len, probes)])[:-1])
+        outputs, values = [], []
+        for j, (block, probe) in enumerate(zip(blocks, probes, strict=True)):
+            outputs.append(np.flatnonzero(~_close(block, template).all(axis=0)))
+            block = block[:, outputs[-1]]
+            if not sample.schema.is_category[j]:
+                low, high = probe[:, j]
+                if low == high:
+                    return None
+                slope = (block[1] - block[0]) / (high - low)
+                block = np.array([block[0] - slope * low, slope])
+            values.append(block.ravel())
+        effects = _Effects(
+            np.concatenate(outputs),
+            np.cumsum([0, *map(len, outputs)]),
+            np.concatenate(values),
+            np.cumsum([0, *map(len, values)]),
+            sample.schema.is_category,
+        )
+        return cls(box, effects, template[0], prepared[:0].copy())
+
+
+def _is_spelled(records: Records, rows: Floats) -> np.ndarray:
+    """Cells that the matrix says all about: not missing, rare or new."""
+    columns = records.schema.columns
+    spelled = rows < [len(c.levels) if isinstance(c, Category) else np.inf for c in columns]
+    for j, column in enumerate(columns):
+        if isinstance(column, Category) and column.hidden:
+            spelled[:, j] &= ~np.isin(rows[:, j], list(column.hidden))
+    return spelled  # type: ignore[no-any-return]
+
+
+def _dense(prepared: Any) -> Floats:
+    return np.ascontiguousarray(
+        prepared.toarray() if sparse.issparse(prepared) else prepared, float
+    )
+
+
+def _close(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    return np.isclose(a, b, 1e-9, 1e-12, equal_nan=True) if a.dtype.kind == "f" else a == b  # type: ignore[no-any-return]
+
+
+@kernel
+def _assemble(
+    effects: _Effects, start: Floats, facts: Floats, rows: Floats, owners: Ints, prepared: Floats
+) -> None:
+    """Copy each owner's prepared row, and set the outputs of the cells that changed."""
+    for i in range(len(rows)):
+        source, target = start[owners[i]], prepared[i]
+        for k in range(len(target)):
+            target[k] = source[k]
+        for j in range(rows.shape[1]):
+            x = rows[i, j]
+            if differs(x, facts[owners[i], j]):
+                outputs = effects.outputs[effects.first_output[j] : effects.first_output[j + 1]]
+                values, width = effects.values[effects.first_value[j] :], len(outputs)
+                for k in range(width):
+                    if effects.is_category[j]:
+                        target[outputs[k]] = values[int(x) * width + k]
+                    else:
+                        target[outputs[k]] = values[k] + values[width + k] * x

@@ -1,0 +1,166 @@
+"""The outcome that a person wants, and how near a row comes to it."""
+
+from dataclasses import dataclass
+from math import inf, isnan
+from numbers import Real
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from counterfoil._arrays import Flags, Floats, Ints
+from counterfoil._jit import inner, kernel
+from counterfoil.errors import SettingsError
+from counterfoil.model.decision import NO_LABEL, Answers, Decision
+
+_TINY = 1e-12
+
+
+@dataclass(frozen=True)
+class Target:
+    """A label, perhaps with a probability to reach, or a range for a model that gives a number.
+
+    >>> Target("approved", probability=0.8)
+    >>> Target(min=300_000)
+    """
+
+    label: Any = None
+    probability: float | None = None
+    min: float | None = None
+    max: float | None = None
+
+    def __post_init__(self) -> None:
+        for key in ("probability", "min", "max"):
+            value = getattr(self, key)
+            if value is not None and (not isinstance(value, Real) or isnan(value)):
+                raise SettingsError(f"Target: {key} must be a number, not {value!r}.")
+        if self.probability is not None and not 0 < self.probability <= 1:
+            raise SettingsError(
+                f"Target: probability lies in (0, 1], and {self.probability} does not."
+            )
+        if self.min is not None and self.max is not None and self.min > self.max:
+            raise SettingsError(f"Target: min ({self.min}) is above max ({self.max}).")
+        if self.is_range and not (self.label is None and self.probability is None):
+            raise SettingsError("Target: give a label and a probability, or min and max, not both.")
+
+    @property
+    def is_range(self) -> bool:
+        return self.min is not None or self.max is not None
+
+
+def as_targets(target: Any, facts: int) -> list[Target]:
+    """One target for all facts, or one for each."""
+    if (
+        isinstance(target, str | Target)
+        or not hasattr(target, "__len__")
+        or getattr(target, "ndim", 1) == 0
+    ):
+        return [_as_target(target)] * facts
+    if len(target) != facts or isinstance(target, dict | set):
+        raise SettingsError(f"Got {len(target)} targets for {facts} facts. Give one, or one each.")
+    return [_as_target(one) for one in target]
+
+
+def _as_target(target: Any) -> Target:
+    if isinstance(target, Target):
+        return target
+    return Target(target.item() if isinstance(target, np.generic | np.ndarray) else target)
+
+
+class Goal(NamedTuple):
+    """A target in the model's own terms, as seen from one fact."""
+
+    label: int  # NO_LABEL if any will do
+    column: int  # the score that must lie between `low` and `high`
+    low: float
+    high: float
+    is_probability: bool
+    rivals: Flags  # the classes that beat the label at the fact
+    rising: bool  # whether the fact's score is below the range rather than above it
+
+    @classmethod
+    def of(cls, target: Target, decision: Decision, fact: Answers) -> Self:
+        strengths, is_probability = fact.strengths[0], decision.kind == "probability"
+        rivals = np.zeros(len(strengths), bool)
+        if target.is_range:
+            if decision.kind != "number" and not (is_probability and len(decision.labels) == 2):
+                raise SettingsError(
+                    "Target: min and max are for a model that gives a number. Name a label."
+                )
+            low = -inf if target.min is None else float(target.min)
+            high = inf if target.max is None else float(target.max)
+            column = fact.scores.shape[1] - 1
+            rising = bool(fact.scores[0, column] < low)
+            return cls(NO_LABEL, column, low, high, is_probability, rivals, rising)
+        if target.probability is not None and not is_probability:
+            raise SettingsError("Target: this model gives no probabilities. Name only the label.")
+        label = _label(target, decision, fact)
+        rivals = strengths >= strengths[label]
+        rivals[label] = False
+        if not rivals.any():
+            rivals = np.arange(len(rivals)) != label
+        low = -inf if target.probability is None else float(target.probability)
+        return cls(
+            label, 0 if decision.kind == "number" else label, low, inf, is_probability, rivals, True
+        )
+
+    def rate(self, answers: Answers) -> tuple[Floats, Floats]:
+        """Each row's margin, which is positive if it reaches the goal, and its lead.
+
+        The lead only counts what stands in the fact's way. It keeps rising when a change
+        overshoots into the next price band, so the search can interpolate where the margin cannot.
+        """
+        margins, leads = np.empty(len(answers.decided)), np.empty(len(answers.decided))
+        _rate(self, *answers, margins, leads)
+        return margins, leads
+
+    def is_met(self, answers: Answers) -> Flags:
+        return self.rate(answers)[0] > 0
+
+
+def _label(target: Target, decision: Decision, fact: Answers) -> int:
+    if target.label is not None:
+        return decision.position(target.label, "Target")
+    if decision.favourable is not None:
+        return decision.favourable
+    if len(decision.labels) < 2:
+        wish = "a label" if decision.labels else "a range, such as Target(min=300_000)"
+        raise SettingsError(f"This model has no other class to aim for. Give a target: {wish}.")
+    likelihood = fact.strengths[0].copy()
+    likelihood[: len(decision.shares)] += decision.shares
+    likelihood[fact.decided[0]] = -inf
+    return int(likelihood.argmax())
+
+
+@inner
+def _gap(above: float, below: float, is_probability: bool) -> float:
+    if not is_probability or np.isinf(above - below):
+        return above - below
+    a, b = min(max(above, _TINY), 1 - _TINY), min(max(below, _TINY), 1 - _TINY)
+    return float(np.log(a * (1 - b) / (b * (1 - a))))
+
+
+@inner
+def meets(goal: Goal, scores: Floats, decided: int) -> bool:
+    return goal.low <= scores[goal.column] <= goal.high and goal.label in (decided, NO_LABEL)
+
+
+@kernel
+def _rate(
+    goal: Goal, scores: Floats, strengths: Floats, decided: Ints, margins: Floats, leads: Floats
+) -> None:
+    for i in range(len(margins)):
+        score = scores[i, goal.column]
+        over = _gap(score, goal.low, goal.is_probability)
+        under = _gap(goal.high, score, goal.is_probability)
+        margin, lead = min(over, under), over if goal.rising else under
+        for other in range(len(goal.rivals) if goal.label != NO_LABEL else 0):
+            if other != goal.label:
+                ahead = strengths[i, goal.label] - strengths[i, other]
+                margin = min(margin, ahead)
+                lead = min(lead, ahead) if goal.rivals[other] else lead
+        if not np.isfinite(score):  # the model has no answer for this row
+            margins[i], leads[i] = -np.inf, np.nan
+        elif meets(goal, scores[i], decided[i]):
+            margins[i], leads[i] = max(margin, _TINY), max(lead, _TINY)
+        else:
+            margins[i], leads[i] = min(margin, -_TINY), lead

@@ -1,0 +1,215 @@
+"""The moves open to one fact: checking a row, and making it follow the rules."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from counterfoil._arrays import Flags, Floats, Ints
+from counterfoil._jit import differs, first_at_least, inner, kernel
+from counterfoil.distance.metric import Ruler, part
+from counterfoil.moves.program import Program, evaluate
+
+NONE = -1
+_REPAIRS = 12  # rules that one change may set off, one after another
+
+
+class Moves(NamedTuple):
+    fact: Floats
+    ruler: Ruler
+    low: Floats  # per feature, the bounds on a changed value
+    high: Floats
+    grid: Floats  # all features' round values, each feature's in rising order
+    first: Ints  # per feature, the part of the grid that is within its bounds
+    stop: Ints
+    units: Floats  # of a value off the grid; for a derived feature, what it is rounded to
+    is_category: Flags
+    is_derived: Flags
+    max_changes: int
+    program: Program
+    stack: Floats  # scratch
+
+
+@kernel
+def narrow(moves: Moves) -> None:
+    """Shrink each feature's part of the grid to its bounds."""
+    for j in range(len(moves.fact)):
+        first = first_at_least(moves.grid, moves.first[j], moves.stop[j], moves.low[j])
+        stop = first_at_least(moves.grid, first, moves.stop[j], np.nextafter(moves.high[j], np.inf))
+        only_own = stop == first + 1 and moves.grid[first] == moves.fact[j]
+        moves.first[j], moves.stop[j] = first, first if only_own or moves.is_derived[j] else stop
+
+
+@inner
+def can_move(moves: Moves, j: int) -> bool:
+    return moves.first[j] < moves.stop[j]  # type: ignore[no-any-return]
+
+
+@inner
+def permits(moves: Moves, j: int, x: float) -> bool:
+    if not differs(x, moves.fact[j]):
+        return True
+    return moves.low[j] <= x <= moves.high[j] and part(moves.ruler, j, x) < np.inf  # type: ignore[no-any-return]
+
+
+@inner
+def snap(moves: Moves, j: int, x: float, side: int) -> float:
+    """A legal value for `x`: the next one above (side 1), below (-1) or the nearest (0).
+
+    A category that is not open, and a number that would change sides, stay as the fact has them.
+    """
+    own, first, stop = moves.fact[j], moves.first[j], moves.stop[j]
+    if first >= stop or x != x or x == own:
+        return own  # type: ignore[no-any-return]
+    at = min(first_at_least(moves.grid, first, stop, x), stop - 1)
+    if moves.is_category[j]:
+        return x if moves.grid[at] == x and permits(moves, j, x) else own
+    below = at > first and moves.grid[at] > x
+    if below and (side < 0 or (side == 0 and moves.grid[at] - x > x - moves.grid[at - 1])):
+        at -= 1
+    return own if (moves.grid[at] - own) * (x - own) < 0 else moves.grid[at]  # type: ignore[no-any-return]
+
+
+@inner
+def count_changes(moves: Moves, row: Floats) -> int:
+    """Derived features follow their inputs, so they do not count."""
+    count = 0
+    for j in range(len(row)):
+        count += differs(row[j], moves.fact[j]) and not moves.is_derived[j]
+    return count
+
+
+@inner
+def _is_touched(moves: Moves, expression: int, row: Floats) -> bool:
+    program = moves.program
+    for at in range(program.first_read[expression], program.first_read[expression + 1]):
+        if differs(row[program.reads[at]], moves.fact[program.reads[at]]):
+            return True
+    return False
+
+
+@inner
+def derive(moves: Moves, row: Floats) -> None:
+    for formula in range(len(moves.program.targets)):
+        j = moves.program.targets[formula]
+        row[j] = moves.fact[j]
+        if _is_touched(moves, formula, row):
+            value = evaluate(moves.program, formula, row, moves.fact, moves.stack)
+            row[j] = (
+                _multiple(np.rint(value / moves.units[j]), moves.units[j])
+                if moves.units[j]
+                else value
+            )
+
+
+@inner
+def _multiple(times: float, unit: float) -> float:
+    return times * unit if unit >= 1 else times / np.round(1 / unit, 9)
+
+
+@inner
+def is_broken(moves: Moves, clause: int, row: Floats) -> bool:
+    return evaluate(moves.program, clause, row, moves.fact, moves.stack) == 0
+
+
+@inner
+def _first_broken(moves: Moves, row: Floats) -> int:
+    for clause in range(len(moves.program.targets), len(moves.program.rule)):
+        if is_broken(moves, clause, row):
+            return clause
+    return NONE
+
+
+@inner
+def _is_within(moves: Moves, row: Floats) -> bool:
+    for j in range(len(row)):
+        if row[j] != moves.fact[j] and not permits(moves, j, row[j]):
+            return False
+    return count_changes(moves, row) <= moves.max_changes
+
+
+@inner
+def is_legal(moves: Moves, row: Floats) -> bool:
+    """Brings the derived features up to date, and checks everything."""
+    derive(moves, row)
+    return _first_broken(moves, row) == NONE and _is_within(moves, row)
+
+
+@inner
+def settle(moves: Moves, row: Floats, pinned: int) -> bool:
+    """Move features other than `pinned` as little as the rules demand. False if that fails."""
+    repaired = NONE
+    for _ in range(_REPAIRS):
+        derive(moves, row)
+        clause = _first_broken(moves, row)
+        if clause == NONE:
+            return _is_within(moves, row)
+        repaired = _repair(moves, clause, row, pinned, repaired)
+        if repaired == NONE:
+            break
+    return False
+
+
+@inner
+def _repair(moves: Moves, clause: int, row: Floats, pinned: int, also_pinned: int) -> int:
+    """Make the cheapest single change that satisfies a clause. Returns the feature changed."""
+    best, best_value, lowest = NONE, 0.0, np.inf
+    for at in range(moves.program.first_read[clause], moves.program.first_read[clause + 1]):
+        j = moves.program.reads[at]
+        if j in (pinned, also_pinned) or not can_move(moves, j):
+            continue
+        now = row[j]
+        for way in range(
+            moves.first[j] - 1, moves.stop[j] if moves.is_category[j] else moves.first[j] + 2
+        ):
+            if way < moves.first[j]:
+                value = moves.fact[j]
+            elif moves.is_category[j]:
+                value = moves.grid[way]
+            else:
+                value = _nearest(moves, clause, row, j, now, 1 if way == moves.first[j] else -1)
+            if value != value and way >= moves.first[j]:
+                continue
+            # Taking a change back is no cheaper than making it, or repairs would undo the search.
+            cost = abs(part(moves.ruler, j, value) - part(moves.ruler, j, now))
+            if cost < lowest and _satisfies(moves, clause, row, j, value):
+                best, best_value, lowest = j, value, cost
+        row[j] = now
+    if best != NONE:
+        row[best] = best_value
+    return best
+
+
+@inner
+def _satisfies(moves: Moves, clause: int, row: Floats, j: int, value: float) -> bool:
+    row[j] = value
+    derive(moves, row)
+    return not is_broken(moves, clause, row)
+
+
+@inner
+def _nearest(moves: Moves, clause: int, row: Floats, j: int, now: float, side: int) -> float:
+    """The first value from `now` towards `side` that satisfies a one-sided clause, or NaN.
+
+    An equation seldom has a round solution, so it is solved in the column's own unit.
+    """
+    unit = moves.units[j] if moves.program.exact[clause] else 0.0
+    now = now if now == now else moves.ruler.medians[j]
+    if unit:
+        near = int(np.rint(now / unit)) - side
+        far = int(
+            np.floor(moves.high[j] / unit + 1e-9)
+            if side > 0
+            else np.ceil(moves.low[j] / unit - 1e-9)
+        )
+    else:
+        near = first_at_least(moves.grid, moves.first[j], moves.stop[j], now) - (side > 0)
+        far = moves.stop[j] - 1 if side > 0 else moves.first[j]
+    found, stride, at = np.nan, 1, far  # try the far end, then gallop from near, then halve
+    while (far - near) * side > (found == found):
+        value = _multiple(at, unit) if unit else moves.grid[at]
+        if _satisfies(moves, clause, row, j, value):
+            found, far = value, at
+        else:
+            near, stride = at, stride * 4
+        at = near + side * min(stride, abs(far - near) // 2)
+    return found

@@ -1,0 +1,126 @@
+"""Everything that the settings say about changes, ready to be applied to any fact."""
+
+from collections.abc import Mapping
+from functools import cached_property
+
+import numpy as np
+
+from counterfoil._arrays import Flags, Floats
+from counterfoil._jit import kernel
+from counterfoil.distance import Chain, Metric
+from counterfoil.moves.legal import Moves, derive, is_broken, narrow, permits
+from counterfoil.moves.program import STACK, Program, compile_rules
+from counterfoil.moves.reach import Reach, reach
+from counterfoil.settings import Settings
+from counterfoil.table import Sample
+
+
+class Space:
+    """`base` is the space of the policy alone; what the preferences leave alone is taken from it."""
+
+    def __init__(
+        self,
+        sample: Sample,
+        chains: Mapping[int, Chain],
+        settings: Settings,
+        base: "Space | None" = None,
+    ) -> None:
+        schema, policy, own = sample.schema, settings.policy, settings.preferences
+        for name in own.features:
+            schema.position(name, "features")
+        self.settings = settings
+        self.reaches: list[Reach] = [
+            base.reaches[j]
+            if base and own.feature(name).model_fields_set <= {"weight"}
+            else reach(schema.columns[j], sample.profiles[j], chains.get(j), settings.layers(name))
+            for j, name in enumerate(schema.names)
+        ]
+        derived = {name: text for name in schema.names if (text := policy.feature(name).derived)}
+        self.program: Program = (
+            base.program
+            if base and not own.rules
+            else compile_rules(schema, settings.rules, derived)
+        )
+        self.is_derived = np.array([name in derived for name in schema.names])
+        weights = np.array([settings.weight(name) for name in schema.names]) * ~self.is_derived
+        routes = {j: r.routes for j, r in enumerate(self.reaches) if r.routes}
+        self.metric = Metric(sample, routes, weights, settings.tastes.distance, policy.beta)
+
+        self._is_category = schema.is_category
+        self._grid = np.concatenate([r.values for r in self.reaches])
+        self._edges = np.cumsum([0, *(len(r.values) for r in self.reaches)])
+        self._low, self._high, self._units, self._most, self._most_share = (
+            np.array([getattr(r, key) for r in self.reaches], float)
+            for key in ("low", "high", "unit", "most", "most_share")
+        )
+        self._may_fall = np.array([r.may_fall for r in self.reaches])
+        self._may_rise = np.array([r.may_rise for r in self.reaches])
+        for j in self.program.targets:  # as many decimals as the sample has
+            unit = sample.profiles[j].unit
+            self._units[j] = next(
+                (10.0**-k for k in range(7) if unit and round(unit, k) == unit), 0
+            )
+
+    @cached_property
+    def is_complete(self) -> bool:
+        """Whether the grid holds every legal value, so that trying all of it proves something."""
+        return all(
+            r.complete or derived for r, derived in zip(self.reaches, self.is_derived, strict=True)
+        )
+
+    def around(self, fact: Floats) -> Moves:
+        low, high = self._low.copy(), self._high.copy()
+        _bind(fact, self._most, self._most_share, self._may_fall, self._may_rise, low, high)
+        moves = Moves(
+            *(fact, self.metric.ruler(fact), low, high),
+            *(self._grid, self._edges[:-1].copy(), self._edges[1:].copy(), self._units),
+            *(self._is_category, self.is_derived, self.settings.max_changes or len(fact)),
+            *(self.program, np.empty(STACK)),
+        )
+        narrow(moves)
+        return moves
+
+    def violations(self, moves: Moves, row: Floats) -> tuple[list[int], list[str]]:
+        """The features that `row` changes beyond their limits, and the rules that it breaks."""
+        beyond, broken = np.zeros(len(row), bool), np.zeros(len(self.program.rule), bool)
+        _check(moves, row, beyond, broken)
+        rules = dict.fromkeys(self.settings.rules[i] for i in self.program.rule[broken])
+        return np.flatnonzero(beyond).tolist(), list(rules)
+
+
+@kernel
+def _bind(
+    fact: Floats,
+    most: Floats,
+    share: Floats,
+    may_fall: Flags,
+    may_rise: Flags,
+    low: Floats,
+    high: Floats,
+) -> None:
+    """Apply the limits that start from the fact's own value."""
+    for j in range(len(fact)):
+        own = fact[j]
+        if own != own:
+            if (
+                min(most[j], share[j]) < np.inf
+            ):  # no change from an unknown value is known to be small
+                high[j] = -np.inf
+            continue
+        room = min(most[j], share[j] * abs(own) if share[j] < np.inf else np.inf) * (1 + 1e-13)
+        low[j] = max(low[j], own - room if may_fall[j] else own)
+        high[j] = min(high[j], own + room if may_rise[j] else own)
+
+
+@kernel
+def with_derived(moves: Moves, rows: Floats) -> None:
+    for i in range(len(rows)):
+        derive(moves, rows[i])
+
+
+@kernel
+def _check(moves: Moves, row: Floats, beyond: Flags, broken: Flags) -> None:
+    for j in range(len(row)):
+        beyond[j] = not permits(moves, j, row[j])
+    for clause in range(len(moves.program.targets), len(broken)):
+        broken[clause] = is_broken(moves, clause, row)

@@ -1,0 +1,74 @@
+"""The answers for many facts."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import Any, overload
+
+import numpy as np
+
+from counterfoil._arrays import Flags, Frame
+from counterfoil.results import serial
+from counterfoil.results.case import Case, Context
+from counterfoil.results.explanation import CHANGE_COLUMNS, Explanation, Partner
+from counterfoil.table import Records, tidy_frame
+
+
+class Batch(Sequence[Explanation]):
+    """One `Explanation` per fact, in the facts' order."""
+
+    def __init__(
+        self, facts: Records, cases: Sequence[Case], context: Context, partner: Partner | None
+    ) -> None:
+        self._facts, self._cases, self._context, self._partner = facts, cases, context, partner
+
+    def __len__(self) -> int:
+        return len(self._cases)
+
+    @overload
+    def __getitem__(self, position: int) -> Explanation: ...
+    @overload
+    def __getitem__(self, position: slice) -> "Batch": ...
+    def __getitem__(self, position: int | slice) -> "Explanation | Batch":
+        if isinstance(position, slice):
+            return Batch(
+                self._facts.take(position), self._cases[position], self._context, self._partner
+            )
+        case = self._cases[position]
+        return Explanation(self._facts.take([position]), case, self._context, self._partner)
+
+    def __iter__(self) -> Iterator[Explanation]:
+        return (self[position] for position in range(len(self)))
+
+    @property
+    def found(self) -> Flags:
+        """Which facts have a foil. Polars has no index, so this tells whose rows `best` holds."""
+        return np.array([bool(case.finding.foils) for case in self._cases], bool)
+
+    @property
+    def best(self) -> Frame:
+        """The best foil of each fact, on the facts' index. Facts without one are left out."""
+        owners = np.flatnonzero(self.found)
+        rows = np.array([self._cases[i].finding.foils[0].point.row for i in owners])
+        rows = rows.reshape(-1, self._facts.matrix.shape[1])
+        return self._facts.for_user(rows, owners, self._facts.index[owners])
+
+    def to_frame(self) -> Frame:
+        """A row for each change of each foil, and one with the reason for each fact without a foil."""
+        rows = []
+        for label, explanation in zip(self._facts.index, self, strict=True):
+            about = {"fact": label, "status": explanation.status, "reason": explanation.reason}
+            rows += [about | change for change in explanation.change_rows() or [{}]]
+        return tidy_frame(rows, ("fact", "status", *CHANGE_COLUMNS, "reason"), self._facts.polars)
+
+    def to_json(self, indent: int | None = None) -> str:
+        return serial.to_json([explanation.to_dict() for explanation in self], indent)
+
+    def __repr__(self) -> str:
+        counts = Counter(case.finding.status.value for case in self._cases)
+        return f"Batch of {len(self):,} facts" + "".join(
+            f", {n:,} {status}" for status, n in counts.items()
+        )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A pickled result leaves the explainer behind, and with it the sample."""
+        return type(self), (self._facts, self._cases, self._context, None)

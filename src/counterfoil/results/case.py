@@ -1,0 +1,41 @@
+"""The raw material of an explanation: what was asked and what was found. None of it is the sample."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from counterfoil._arrays import Floats
+from counterfoil.model import Decision, Target
+from counterfoil.search import Finding
+from counterfoil.settings import Assumption, Limit, Settings
+from counterfoil.table import Profile, Schema
+
+
+@dataclass(frozen=True)
+class Context:
+    """What the wording needs to know of an explainer."""
+
+    schema: Schema
+    decision: Decision
+    assumptions: Mapping[str, Assumption]
+    years: frozenset[str]  # written without a thousands separator
+
+    @staticmethod
+    def looks_like_year(profile: Profile) -> bool:
+        return profile.unit == 1 and profile.low >= 1500 and profile.high <= 2200
+
+
+@dataclass(frozen=True)
+class Request:
+    target: Target
+    settings: Settings
+    n: int = 1
+    method: str = "auto"
+    time_limit: float | None = None
+    shown: tuple[Floats, ...] = ()  # foils of earlier turns, which must not come again
+
+
+@dataclass(frozen=True)
+class Case:
+    request: Request
+    finding: Finding
+    relaxed: tuple[tuple[list[Limit], "Case"], ...] = ()  # found without these limits of the user's

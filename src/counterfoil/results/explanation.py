@@ -1,0 +1,293 @@
+"""The answer for one fact."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Literal, Protocol
+
+import numpy as np
+
+from counterfoil._arrays import Floats, Frame
+from counterfoil.errors import CounterfoilError, SettingsError
+from counterfoil.model import Target, as_targets
+from counterfoil.model.decision import NO_LABEL
+from counterfoil.results import serial
+from counterfoil.results.case import Case, Context, Request
+from counterfoil.results.narrator import Narrator
+from counterfoil.results.parts import Option, Reader, Step
+from counterfoil.results.wording import Wording
+from counterfoil.search import Foil
+from counterfoil.settings import Limit, Policy, Settings, SettingsLike, merge
+from counterfoil.table import Records, Sample, changed, tidy_frame
+
+if TYPE_CHECKING:
+    from counterfoil.results.what_if import WhatIf
+
+CHANGE_COLUMNS = (
+    "foil",
+    "feature",
+    "from",
+    "to",
+    "role",
+    "decisive",
+    "derived",
+    "holds_from",
+    "holds_to",
+)
+_STEP_COLUMNS = ("foil", "step", "feature", "from", "to", "outcome", "score", "typicality")
+
+
+class Partner(Protocol):
+    """The explainer's side of a dialogue."""
+
+    @property
+    def sample(self) -> Sample: ...
+    def settings(self, preferences: SettingsLike) -> Settings: ...
+    def regroup(self, preferences: SettingsLike) -> SettingsLike: ...
+    def answer(self, fact: Records, request: Request) -> "Explanation": ...
+    def what_if(self, fact: Records, edits: Mapping[Any, Any], request: Request) -> "WhatIf": ...
+
+
+@dataclass(frozen=True)
+class Relaxation:
+    """Limits of the user's own, and what was found without them."""
+
+    limits: list[Limit]
+    explanation: "Explanation"
+
+
+class Explanation:
+    """What would have to be different for one fact. Print it, or read its parts."""
+
+    def __init__(
+        self, fact: Records, case: Case, context: Context, partner: Partner | None
+    ) -> None:
+        self._fact, self._case, self._context, self._partner = fact, case, context, partner
+
+    @property
+    def found(self) -> bool:
+        return bool(self._case.finding.foils)
+
+    @property
+    def status(self) -> str:
+        """One of found, already, not_found, impossible and timed_out."""
+        return self._case.finding.status.value
+
+    @property
+    def reason(self) -> str | None:
+        """Why there is no foil, or fewer than were asked for."""
+        return self.narrator.reason(self._case)
+
+    @property
+    def timed_out(self) -> bool:
+        return self._case.finding.timed_out
+
+    @property
+    def target(self) -> Target:
+        """The target, with its label filled in where that was left to the default."""
+        goal, target = self._case.finding.goal, self._case.request.target
+        return (
+            target
+            if goal.label == NO_LABEL
+            else replace(target, label=self._context.decision.labels[goal.label])
+        )
+
+    @property
+    def preferences(self) -> Policy:
+        """All that the user has said so far."""
+        return self._case.request.settings.preferences
+
+    @property
+    def assumptions(self) -> dict[str, str]:
+        """Features taken to be "immutable" or to go only "up", because of their names."""
+        return dict(self._context.assumptions)
+
+    @cached_property
+    def fact(self) -> Step:
+        """The fact's values, with the model's outcome and score, and how typical it is."""
+        return self._reader.step(self._case.finding.fact, self._fact.matrix[0])
+
+    @cached_property
+    def options(self) -> list[Option]:
+        """Each foil with its changes, steps, outcome and measures; the best first."""
+        return [self._reader.option(foil) for foil in self._case.finding.foils]
+
+    @cached_property
+    def nearest_miss(self) -> Option | None:
+        """Where nothing was found, the legal row that came nearest."""
+        miss = self._case.finding.nearest_miss
+        return miss and self._reader.option(miss)
+
+    @cached_property
+    def relaxations(self) -> list[Relaxation]:
+        """Where nothing was found, the user's own limits that stand in the way."""
+        return [
+            Relaxation(limits, Explanation(self._fact, case, self._context, self._partner))
+            for limits, case in self._case.relaxed
+        ]
+
+    @property
+    def foils(self) -> Frame:
+        """Up to n rows, best first, in the data's columns and dtypes."""
+        rows = np.array([foil.point.row for foil in self._case.finding.foils])
+        rows = rows.reshape(-1, self._fact.matrix.shape[1])
+        return self._fact.for_user(rows, np.zeros(len(rows), np.int64))
+
+    @property
+    def changes(self) -> Frame:
+        """A row for each change of each foil."""
+        return self._tidy(self.change_rows(), CHANGE_COLUMNS)
+
+    @property
+    def steps(self) -> Frame:
+        """The way to each foil: a row for each change of each step, with the model's answer after it."""
+        rows = [
+            serial.point_data(step) | serial.move_data(change) | {"foil": k, "step": number}
+            for k, option in enumerate(self.options)
+            for number, step in enumerate(option.steps, 1)
+            for change in step.changes
+        ]
+        return self._tidy(rows, _STEP_COLUMNS)
+
+    def refine(
+        self,
+        preferences: SettingsLike = None,
+        *,
+        target: Any = None,
+        n: int | None = None,
+        others: bool = False,
+    ) -> "Explanation":
+        """The next turn of the dialogue.
+
+        Args:
+            preferences: Merged into the earlier ones. `None` for a key takes it back.
+            target: Another target.
+            n: Another number of foils.
+            others: Leave out these options, and those left out by the turns just before.
+        """
+        partner, earlier = self._needed_partner(), self._case.request
+        request = replace(
+            earlier,
+            settings=partner.settings(merge(self.preferences, partner.regroup(preferences))),
+            target=earlier.target if target is None else as_targets(target, 1)[0],
+            n=earlier.n if n is None else n,
+            shown=(*earlier.shown, *map(self._essence, self._case.finding.foils)) if others else (),
+        )
+        return partner.answer(self._fact, request)
+
+    def what_if(self, edits: Mapping[Any, Any]) -> "WhatIf":
+        """The outcome of the person's own edits to the fact, and how realistic they are."""
+        return self._needed_partner().what_if(self._fact, edits, self._case.request)
+
+    def plot(self, kind: Literal["changes", "steps"] = "changes", foil: int = 0) -> Any:
+        """A Matplotlib figure of one foil: its changes against the population, or its steps."""
+        from counterfoil.results import plots
+
+        if kind not in ("changes", "steps"):
+            raise SettingsError(f"There is no plot of {kind!r}. Choose 'changes' or 'steps'.")
+        if not 0 <= foil < len(self.options):
+            raise CounterfoilError(f"There is no foil {foil} to plot. {self.reason or ''}".strip())
+        if kind == "steps":
+            return plots.steps(self.fact, self.options[foil], self.narrator)
+        rows = self._fact.matrix[0], self._case.finding.foils[foil].point.row
+        return plots.changes(
+            self.options[foil], *rows, self._needed_partner().sample, self.narrator
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        """Everything, as plain data. docs/api.md describes the keys."""
+        narrator, miss = self.narrator, self.nearest_miss
+        return {
+            "found": self.found,
+            "status": self.status,
+            "reason": self.reason,
+            "text": str(self),
+            "target": vars(self.target).copy(),
+            "fact": serial.point_data(self.fact),
+            "foils": [serial.option_data(o) | {"text": narrator.sentence(o)} for o in self.options],
+            "nearest_miss": miss and serial.step_data(miss),
+            "relaxations": [
+                {
+                    "limits": [limit._asdict() for limit in relaxation.limits],
+                    "preferences": relaxation.explanation.preferences.given(),
+                    "foil": serial.option_data(relaxation.explanation.options[0]),
+                }
+                for relaxation in self.relaxations
+            ],
+            "assumptions": self.assumptions,
+            "timed_out": self.timed_out,
+        }
+
+    def to_json(self, indent: int | None = None) -> str:
+        return serial.to_json(self.to_dict(), indent)
+
+    def to_html(self) -> str:
+        """A fragment with its own styles, in which every value is escaped."""
+        from counterfoil.results.html import render
+
+        return render("explanation.html", explanation=self, narrator=self.narrator)
+
+    def remarks(self) -> list[str]:
+        """The sentences that follow the options, or stand in for them."""
+        narrator = self.narrator
+        remarks = [reason] if (reason := self.reason) else []
+        remarks += [narrator.nearest_miss(self.nearest_miss)] if self.nearest_miss else []
+        remarks += [
+            narrator.relaxation(r.limits, r.explanation.options[0]) for r in self.relaxations
+        ]
+        remarks += [narrator.words.say("timed_out_early")] if self.found and self.timed_out else []
+        return remarks + (narrator.assumptions() if self.status != "already" else [])
+
+    def change_rows(self) -> list[dict[str, Any]]:
+        foils = enumerate(self._case.finding.foils)
+        return [
+            {"foil": k} | serial.change_data(c)
+            for k, foil in foils
+            for c in self._reader.changes(foil)
+        ]
+
+    @cached_property
+    def narrator(self) -> Narrator:
+        return Narrator(
+            Wording(self._context, self._case.request.settings), self._case.finding.goal
+        )
+
+    def __str__(self) -> str:
+        narrator = self.narrator
+        blocks = [narrator.head(self.fact)]
+        for number, option in enumerate(self.options, 1):
+            title = (
+                f"{narrator.words.say('option', number=number)}: " if len(self.options) > 1 else ""
+            )
+            notes = (f"  - {note}" for note in narrator.notes(option, self.fact))
+            blocks.append("\n".join([title + narrator.sentence(option), *notes]))
+        return "\n\n".join(block for block in [*blocks, "\n".join(self.remarks())] if block)
+
+    __repr__ = __str__
+
+    def _repr_html_(self) -> str:
+        return self.to_html()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A pickled result leaves the explainer behind, and with it the sample."""
+        return type(self), (self._fact, self._case, self._context, None)
+
+    @cached_property
+    def _reader(self) -> Reader:
+        policy = self._case.request.settings.policy
+        return Reader(self._fact, self._context.decision, self._case.finding.goal, policy)
+
+    def _tidy(self, rows: list[dict[str, Any]], columns: tuple[str, ...]) -> Frame:
+        keyed = [row | {"feature": self._fact.schema.key(row["feature"])} for row in rows]
+        return tidy_frame(keyed, columns, self._fact.polars)
+
+    def _essence(self, foil: Foil) -> Floats:
+        """The foil with its decisive changes alone."""
+        own, row = self._fact.matrix[0], foil.point.row
+        decisive = np.isin(np.arange(len(row)), list(foil.decisive))
+        return np.where(decisive if decisive.any() else changed(row, own), row, own)
+
+    def _needed_partner(self) -> Partner:
+        if self._partner is None:
+            raise CounterfoilError("A pickled explanation has no explainer. Call explain() again.")
+        return self._partner

@@ -1,0 +1,118 @@
+"""Names, values and messages in the reader's language."""
+
+import re
+import tomllib
+from collections.abc import Iterable, Mapping
+from datetime import date, datetime, time
+from functools import cache
+from importlib.resources import files
+from math import floor, log10
+from typing import Any
+
+from babel import Locale
+from babel.dates import format_date, format_datetime
+from babel.lists import format_list
+from babel.numbers import format_decimal, format_percent
+
+from counterfoil.results.case import Context
+from counterfoil.settings import Settings, Text
+from counterfoil.table import Category
+
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")  # would steer a terminal
+_SYMBOLS_IN_FRONT = {"en": ("$", "£", "€"), "de": ()}
+
+
+@cache
+def _language(code: str) -> tuple[dict[str, str], Locale]:
+    text = (files("counterfoil.results") / "messages" / f"{code}.toml").read_text(encoding="utf-8")
+    return tomllib.loads(text), Locale.parse(code)
+
+
+class Wording:
+    def __init__(self, context: Context, settings: Settings) -> None:
+        self.context, self.policy = context, settings.policy
+        self.language, self.detail = settings.tastes.language, settings.tastes.detail
+        self._messages, self._locale = _language(self.language)
+
+    def say(self, message: str, /, **parts: Any) -> str:
+        return _CONTROL.sub(" ", self._messages[message].format(**parts))
+
+    def join(self, parts: Iterable[str]) -> str:
+        return format_list(list(parts), locale="en_GB" if self.language == "en" else self._locale)
+
+    def text(self, text: Text | None) -> str | None:
+        """The policy's text in this language, else in any."""
+        if isinstance(text, dict):
+            return text.get(self.language) or next(iter(text.values()), None)
+        return text
+
+    def label(self, name: str) -> str:
+        own = self.text(self.policy.feature(name).label)
+        return own or (self.say("column", name=name) if name.isdigit() else name)
+
+    def value(self, name: str, value: Any, quoted: bool = True) -> str:
+        feature, schema = self.policy.feature(name), self.context.schema
+        if (label := self._label_of(value, feature.labels)) is None:
+            if value is None or (value in feature.missing and not isinstance(value, str)):
+                return self.say("unknown")
+            if isinstance(value, date):
+                return self._date(value)
+            is_category = isinstance(schema.columns[schema.position(name, "Wording")], Category)
+            if isinstance(value, int | float) and not is_category:
+                number = self.number(value, grouped=name not in self.context.years)
+                return self._with_unit(number, value, self.text(feature.unit))
+            label = self.say("yes" if value else "no") if isinstance(value, bool) else str(value)
+        return self.say("quoted", text=label) if quoted else label
+
+    def outcome(self, outcome: Any, quoted: bool = True) -> str:
+        if not self.context.decision.labels:
+            return self.quantity(outcome)
+        label = self._label_of(outcome, self.policy.outcome.labels)
+        label = label or (self.say("unknown") if outcome is None else str(outcome))
+        return self.say("quoted", text=label) if quoted else label
+
+    def outcome_name(self) -> str:
+        default = "decision" if self.context.decision.labels else "prediction"
+        return self.text(self.policy.outcome.label) or self.say(default)
+
+    def score(self, score: float) -> str:
+        if self.context.decision.kind == "probability":
+            return self.percent(
+                score, decimals=0 if 0.01 <= score <= 0.99 and self.detail == 1 else 1
+            )
+        return self.quantity(score)
+
+    def quantity(self, value: float) -> str:
+        """A predicted number, to four digits or to the whole unit."""
+        decimals = max(3 - floor(log10(abs(value))), 0) if value else 0
+        return self._with_unit(
+            self.number(round(value, decimals)), value, self.text(self.policy.outcome.unit)
+        )
+
+    def number(self, value: float, grouped: bool = True) -> str:
+        short = value if value % 1 == 0 else float(f"{value:.{max(7, len(str(int(value))) + 2)}g}")
+        return format_decimal(short, "#,##0.##", self._locale, False, grouped)
+
+    def percent(self, share: float, decimals: int = 0) -> str:
+        return format_percent(
+            round(share, 2 + decimals), locale=self._locale, decimal_quantization=False
+        )
+
+    def _label_of(self, value: Any, labels: Mapping[str, Text]) -> str | None:
+        key = "missing" if value is None else str(value)
+        return self.text(
+            labels.get(key, labels.get(key.lower()) if isinstance(value, bool) else None)
+        )
+
+    def _date(self, value: date) -> str:
+        if isinstance(value, datetime) and value.time() != time():
+            return format_datetime(value.replace(tzinfo=None), "medium", locale=self._locale)
+        return format_date(value, "long", self._locale)
+
+    def _with_unit(self, number: str, value: float, unit: str | None) -> str:
+        if not unit:
+            return number
+        unit = unit.split("|")[0 if value == 1 else -1]
+        if unit in _SYMBOLS_IN_FRONT[self.language]:
+            return f"-{unit}{number[1:]}" if value < 0 else unit + number
+        return number + unit if unit == "%" and self.language == "en" else f"{number} {unit}"

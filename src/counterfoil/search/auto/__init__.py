@@ -1,0 +1,10 @@
+"""The default search.
+
+It tries each feature alone and learns a curve of its effect. Rounds of proposals then take the
+best rows apart and rebuild them along those curves. Only a row that would improve the result is
+shown to the model, and each answer sharpens the curves.
+"""
+
+from counterfoil.search.auto.rounds import search
+
+__all__ = ["search"]

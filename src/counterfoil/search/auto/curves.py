@@ -1,0 +1,94 @@
+"""A guess at the model near one fact: each feature adds its own gain to the lead.
+
+A feature's curve is a sorted list of knots that the model's answers have fixed. Between them a
+number's gain is interpolated, so asking at a predicted crossing is a step of the secant method.
+"""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from counterfoil._arrays import Floats, Ints
+from counterfoil._jit import differs, first_at_least, inner
+from counterfoil.moves.legal import NONE
+from counterfoil.search.auto.archive import Archive
+from counterfoil.search.problem import Problem, effort_of
+
+
+class Curves(NamedTuple):
+    values: Floats  # a row of knots per feature
+    gains: Floats
+    efforts: Floats
+    counts: Ints
+
+    @classmethod
+    def flat(cls, fact: Floats, knots: int) -> Self:
+        """Only the fact's own values are known, with a gain of 0."""
+        values, gains, efforts = np.zeros((3, len(fact), knots))
+        values[:, 0] = fact
+        return cls(values, gains, efforts, (fact == fact).astype(np.int64))
+
+
+@inner
+def gain(problem: Problem, curves: Curves, j: int, x: float) -> float:
+    count, values, gains = curves.counts[j], curves.values[j], curves.gains[j]
+    if count == 0 or not differs(x, problem.moves.fact[j]):
+        return 0.0
+    at = first_at_least(values, 0, count, x)
+    if at < count and values[at] == x:
+        return gains[at]  # type: ignore[no-any-return]
+    if problem.moves.is_category[j]:
+        return 0.0
+    if at in (0, count):
+        return gains[min(at, count - 1)]  # type: ignore[no-any-return]
+    share = (x - values[at - 1]) / (values[at] - values[at - 1])
+    return gains[at - 1] + share * (gains[at] - gains[at - 1])  # type: ignore[no-any-return]
+
+
+@inner
+def predict(problem: Problem, curves: Curves, archive: Archive, parent: int, row: Floats) -> float:
+    """The lead of `row`, reckoned from the known one of its parent."""
+    lead, start = archive.leads[parent], archive.rows[parent]
+    for j in range(len(row)):
+        if row[j] != start[j]:
+            lead += gain(problem, curves, j, row[j]) - gain(problem, curves, j, start[j])
+    return lead  # type: ignore[no-any-return]
+
+
+@inner
+def learn(problem: Problem, curves: Curves, archive: Archive, start: int) -> None:
+    """Put each surprise down to the blamed feature. Rows with one difference are the surest."""
+    for alone in (True, False):
+        for i in range(start, archive.size[0]):
+            row, parent, j = archive.rows[i], archive.parents[i], archive.blamed[i]
+            differences = 0
+            for k in range(len(row)):
+                differences += (
+                    differs(row[k], archive.rows[parent, k]) and not problem.moves.is_derived[k]
+                )
+            if j == NONE or (differences == 1) != alone:
+                continue
+            surprise, x = archive.leads[i] - predict(problem, curves, archive, parent, row), row[j]
+            if not differs(
+                x, problem.moves.fact[j]
+            ):  # taking a change back shows what it was worth
+                surprise, x = -surprise, archive.rows[parent, j]
+            if np.isfinite(surprise) and differs(x, problem.moves.fact[j]):
+                _set_knot(problem, curves, j, x, gain(problem, curves, j, x) + surprise, alone)
+
+
+@inner
+def _set_knot(
+    problem: Problem, curves: Curves, j: int, x: float, to: float, overwrite: bool
+) -> None:
+    count, values = curves.counts[j], curves.values[j]
+    at = first_at_least(values, 0, count, x)
+    if at < count and values[at] == x:
+        if overwrite:
+            curves.gains[j, at] = to
+    elif count < len(values):
+        for column in (values, curves.gains[j], curves.efforts[j]):
+            for k in range(count, at, -1):
+                column[k] = column[k - 1]
+        values[at], curves.gains[j, at], curves.efforts[j, at] = x, to, effort_of(problem, j, x)
+        curves.counts[j] += 1

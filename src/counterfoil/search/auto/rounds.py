@@ -1,0 +1,200 @@
+"""The order of the default search's work for one fact."""
+
+import os
+import time
+
+import numpy as np
+
+from counterfoil._arrays import Floats
+from counterfoil.search.auto.archive import Archive
+from counterfoil.search.auto.curves import Curves
+from counterfoil.search.auto.proposals import propose
+from counterfoil.search.auto.shortlist import Shortlist
+from counterfoil.search.auto.state import State, absorb, nearest
+from counterfoil.search.auto.sweeps import (
+    LEVELS,
+    POINTS,
+    borrow,
+    count_rows,
+    exhaust,
+    reverts,
+    scatter,
+    sweep,
+)
+from counterfoil.search.job import Job, Outcome
+from counterfoil.search.lockstep import Asking
+from counterfoil.search.steps import plan
+
+_QUOTA = int(os.environ.get("QUOTA", 24))  # rows per round
+_TRIES = int(os.environ.get("TRIES", 4))  # proposals per row of the quota
+_ROUNDS = int(os.environ.get("ROUNDS", 8))
+_PATIENCE = int(os.environ.get("PATIENCE", 1))
+_PROGRESS = 0.98  # a round must bring the ratings below this share of what they were
+_RESCUES = 6
+_DONORS = 32
+_EXHAUSTIBLE = 20_000  # rows
+
+
+def search(job: Job) -> Asking[Outcome]:
+    run = _Run(job)
+    yield from run.explore()
+    if not run.has_foil:
+        yield from run.rescue()
+    if run.has_foil:
+        yield from run.improve()
+    exhausted = yield from run.exhaust()
+    paths = yield from run.prune()
+    miss = None if paths else run.nearest_miss()
+    return Outcome(paths, miss, exhausted and job.space.is_complete, run.timed_out)
+
+
+class _Run:
+    def __init__(self, job: Job) -> None:
+        self.job, self.timed_out, self.by_margin = job, False, False
+        problem, fact, tastes = job.problem, job.problem.moves.fact, job.space.settings.tastes
+        # With nothing but distance to minimise, the closest foil is what counts, so look harder.
+        self.effort = tastes.effort or (8 if tastes.realism == tastes.sparsity == 0 else 1)
+        self.quota = _QUOTA * self.effort * (2 + job.n) // 3
+        archive = Archive.empty(len(fact) * 8 + 4 * self.quota, len(fact))
+        archive.rows[0], archive.keys[0], archive.costs[0], archive.size[0] = fact, 0, 0.0, 1
+        archive.margins[:1], archive.leads[:1] = job.goal.rate(job.answers)
+        positions = np.empty(_DONORS, np.int64)
+        scores, _, decided = job.sample_answers
+        count = nearest(problem.gauge.fact_terms, job.goal, scores, decided, positions)
+        self.state = State(
+            *(
+                problem,
+                archive,
+                self._flat_curves(),
+                Shortlist.empty(job.n, tastes.diversity, job.shown),
+            ),
+            *(np.zeros(4, np.int64), job.sample[positions[:count]], job.strides),
+            *(
+                np.array([job.seed]),
+                np.zeros(1024 * self.effort, np.int64),
+                np.empty((3, len(fact))),
+            ),
+        )
+        self.asked = 1
+
+    @property
+    def has_foil(self) -> bool:
+        return bool(self.state.shortlist.places[0])
+
+    def explore(self) -> Asking[None]:
+        self._sweep(0, 1, np.inf)
+        borrow(self._room(3), 0, 3)
+        yield from self._ask()
+        if not self.has_foil:
+            yield from self._round()
+
+    def rescue(self) -> Asking[None]:
+        """Climb from the nearest miss, and look further afield, until any row is valid."""
+        for turn in range(_RESCUES):
+            archive = self.state.archive
+            if turn == 1:  # the lead has misled, so go by the margin itself
+                self.by_margin, archive.leads[:] = True, archive.margins
+                self.state = self.state._replace(curves=self._flat_curves())
+            self._sweep(self._best_miss(), 1 + turn // 2, np.inf)
+            borrow(self._room(_DONORS), 0, _DONORS if turn else _DONORS // 4)
+            scatter(self._room(100 * turn), 100 * turn)
+            yield from self._ask()
+            if not self.has_foil:
+                yield from self._round()
+            if self.has_foil or self._is_late():
+                return
+
+    def improve(self) -> Asking[None]:
+        stalls = 0
+        for turn in range(_ROUNDS * self.effort):
+            if self._is_late():
+                return
+            shortlist = self.state.shortlist
+            before = shortlist.ratings[: shortlist.wanted] * _PROGRESS ** (1 / self.effort)
+            if turn == 1 and self.effort > 1:
+                self._sweep(0, self.effort, shortlist.ratings[0])
+            yield from self._round()
+            stalls = 0 if (shortlist.ratings[: shortlist.wanted] < before).any() else stalls + 1
+            if stalls >= _PATIENCE + self.effort // 2 and turn > 0:
+                return
+
+    def exhaust(self) -> Asking[bool]:
+        """Try all that is left, where the legal rows are few."""
+        features = len(self.job.problem.moves.fact)
+        rows = count_rows(self.state, np.zeros(features + 1))
+        if rows > _EXHAUSTIBLE or self._is_late():
+            return False
+        exhaust(self._room(int(rows)), np.empty(features, np.int64))
+        yield from self._ask()
+        return True
+
+    def prune(self) -> Asking[list[tuple[Floats, float]]]:
+        """The chosen foils' steps and costs, once each is known to have no needless change."""
+        while True:
+            chosen = self.state.shortlist.chosen()
+            reverted = [self._reverts(i) for i in chosen]
+            yield from self._ask()
+            if chosen != self.state.shortlist.chosen():
+                continue
+            archive, paths, options = self.state.archive, [], []
+            for i, positions in zip(chosen, reverted, strict=True):
+                spare = [j for j, k in positions.items() if archive.margins[k] > 0]
+                needless = any(archive.costs[positions[j]] <= archive.costs[i] for j in spare)
+                options.append(self.job.kinds(archive.rows[i], spare))
+                again = options[-1] in options[:-1] and self.state.shortlist.diversity > 0
+                steps = None if needless or again else plan(self.job, archive.rows[i])
+                if steps is None:
+                    archive.costs[i] = np.inf
+                    absorb(self.state, self.asked, np.empty(self.asked))
+                    break
+                paths.append((steps, float(archive.costs[i])))
+            else:
+                return sorted(paths, key=lambda path: path[1])
+
+    def nearest_miss(self) -> Floats | None:
+        best = self._best_miss()
+        return self.state.archive.rows[best].copy() if best else None
+
+    def _best_miss(self) -> int:
+        """The cheapest of the rows that come nearest."""
+        archive = self.state.archive
+        margins, costs = archive.margins[: self.asked], archive.costs[: self.asked]
+        margins = np.where(np.isfinite(costs) & (margins < 0), margins, -np.inf)
+        near = margins >= margins.max() - 0.02 * (margins.max() - margins[0])
+        return int(np.where(near, costs, np.inf).argmin())
+
+    def _round(self) -> Asking[None]:
+        for i in self.state.shortlist.chosen():
+            self._reverts(i)
+        propose(self._room(self.quota), self.quota, self.quota * _TRIES)
+        yield from self._ask()
+
+    def _sweep(self, centre: int, density: int, limit: float) -> None:
+        most = len(self.state.strides) * (max(2 * POINTS, 3 * LEVELS // 2) * density + 2)
+        sweep(self._room(most), centre, density, limit)
+
+    def _reverts(self, parent: int) -> dict[int, int]:
+        positions = np.empty(len(self.state.strides), np.int64)
+        reverts(self._room(len(positions)), parent, positions)
+        return {j: k for j, k in enumerate(positions.tolist()) if k >= 0}
+
+    def _ask(self) -> Asking[None]:
+        archive = self.state.archive
+        start, self.asked = self.asked, int(archive.size[0])
+        if start < self.asked:
+            new = slice(start, self.asked)
+            margins, leads = yield from self.job.rate(archive.rows[new])
+            archive.margins[new], archive.leads[new] = margins, margins if self.by_margin else leads
+            absorb(self.state, start, np.empty(self.asked))
+
+    def _room(self, more: int) -> State:
+        if (archive := self.state.archive.with_room(more)) is not self.state.archive:
+            self.state = self.state._replace(archive=archive)
+        return self.state
+
+    def _flat_curves(self) -> Curves:
+        return Curves.flat(self.job.problem.moves.fact, 24 + 24 * self.effort)
+
+    def _is_late(self) -> bool:
+        self.timed_out |= time.monotonic() > self.job.deadline
+        return self.timed_out

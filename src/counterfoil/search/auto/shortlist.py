@@ -1,0 +1,112 @@
+"""The best rows so far, chosen to be different from each other.
+
+Each place goes to the row with the lowest rating: its cost, plus a penalty for the share of changed
+features that it has in common with a row above it.
+"""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from counterfoil._arrays import Floats, Ints
+from counterfoil._jit import differs, inner
+from counterfoil.moves import Moves
+from counterfoil.search.auto.archive import Archive
+
+_RUNNERS_UP = 3  # kept beyond the wanted number, as material for new proposals
+_OVERLAP = 2.0  # changing the same features again weighs like this many times the best foil
+
+
+class Shortlist(NamedTuple):
+    places: Ints  # positions in the archive
+    ratings: Floats  # infinite for an empty place
+    wanted: int
+    diversity: float
+    shown: Floats  # earlier foils that must not come again, reduced to their decisive changes
+
+    @classmethod
+    def empty(cls, wanted: int, diversity: float, shown: Floats) -> Self:
+        size = wanted + _RUNNERS_UP
+        return cls(np.zeros(size, np.int64), np.full(size, np.inf), wanted, diversity, shown)
+
+    def chosen(self) -> list[int]:
+        return [int(i) for i in self.places[: self.wanted] if i]
+
+
+@inner
+def same_way(moves: Moves, j: int, a: float, b: float) -> bool:
+    """Whether two changes of a feature lead to the same category, or in the same direction."""
+    own = moves.fact[j]
+    return a == b if moves.is_category[j] else (a > own) == (b > own)  # type: ignore[no-any-return]
+
+
+@inner
+def _compare(moves: Moves, a: Floats, b: Floats) -> tuple[float, bool, bool, bool]:
+    """The share of changed features in common; whether `a` makes all of `b`'s kinds of change;
+    whether the two make the same kinds; and whether one does all that the other does, or more.
+    """
+    in_a = in_b = in_both = alike = a_further = b_further = 0
+    for j in range(len(a)):
+        own = moves.fact[j]
+        if (a[j] == own and b[j] == own) or moves.is_derived[j]:
+            continue
+        by_a, by_b = differs(a[j], own), differs(b[j], own)
+        in_a, in_b, in_both = in_a + by_a, in_b + by_b, in_both + (by_a and by_b)
+        if by_a and by_b and same_way(moves, j, a[j], b[j]):
+            alike += 1
+            a_further += a[j] == b[j] or abs(a[j] - own) > abs(b[j] - own)
+            b_further += a[j] == b[j] or abs(b[j] - own) > abs(a[j] - own)
+    overlap = in_both / max(in_a + in_b - in_both, 1)
+    return overlap, alike == in_b, alike == in_a == in_b, a_further == in_b or b_further == in_a
+
+
+@inner
+def _penalty(
+    moves: Moves, archive: Archive, shortlist: Shortlist, row: Floats, place: int
+) -> float:
+    """What `row` pays for coming after the row at `place`."""
+    overlap, _, same_kinds, contained = _compare(moves, row, archive.rows[shortlist.places[place]])
+    if shortlist.diversity == 0 and place + 1 < shortlist.wanted:
+        return 0.0 if same_kinds or not contained else np.inf
+    if same_kinds or contained:
+        return np.inf
+    if place + 1 >= shortlist.wanted:
+        return 0.0
+    return shortlist.diversity * _OVERLAP * overlap * (shortlist.ratings[0] + 1)  # type: ignore[no-any-return]
+
+
+@inner
+def was_shown(moves: Moves, shortlist: Shortlist, row: Floats) -> bool:
+    for i in range(len(shortlist.shown)):  # noqa: SIM110
+        if _compare(moves, row, shortlist.shown[i])[1]:
+            return True
+    return False
+
+
+@inner
+def bar(moves: Moves, archive: Archive, shortlist: Shortlist, row: Floats) -> float:
+    """The cost that `row` must stay under to win one of the wanted places."""
+    highest, penalty = 0.0, 0.0
+    for place in range(shortlist.wanted):
+        highest = max(highest, shortlist.ratings[place] - penalty)
+        if shortlist.places[place] == 0 or place + 1 == shortlist.wanted:
+            break
+        penalty = max(penalty, _penalty(moves, archive, shortlist, row, place))
+        if penalty == np.inf:
+            break
+    return highest
+
+
+@inner
+def refill(moves: Moves, archive: Archive, shortlist: Shortlist, penalties: Floats) -> None:
+    for i in range(archive.size[0]):
+        penalties[i] = 0.0 if i > 0 and archive.margins[i] > 0 else np.inf
+    for place in range(len(shortlist.places)):
+        best, lowest = 0, np.inf
+        for i in range(archive.size[0]):
+            if place > 0 and penalties[i] < np.inf:
+                more = _penalty(moves, archive, shortlist, archive.rows[i], place - 1)
+                penalties[i] = max(penalties[i], more)
+            if archive.costs[i] + penalties[i] < lowest:
+                best, lowest = i, archive.costs[i] + penalties[i]
+        shortlist.places[place], shortlist.ratings[place], penalties[best] = best, lowest, np.inf

@@ -1,0 +1,200 @@
+"""Systematic candidates: each feature alone, whole donors, reverts, and every legal row."""
+
+import numpy as np
+
+from counterfoil._arrays import Floats, Ints
+from counterfoil._jit import copy, differs, first_at_least, inner, kernel
+from counterfoil.density.bins import bin_of
+from counterfoil.density.coherence import measure_pairs
+from counterfoil.moves.legal import NONE, can_move, count_changes, is_legal, permits, settle, snap
+from counterfoil.search.auto.archive import add
+from counterfoil.search.auto.shortlist import bar
+from counterfoil.search.auto.state import State, pick, uniform
+from counterfoil.search.problem import effort, effort_of
+
+POINTS = 5  # per side of a number, at most
+LEVELS = 12  # per category
+_FIRST_STEP = 0.4
+_GROWTH = 3.0
+
+
+@inner
+def _probe(state: State, centre: int, j: int, x: float, limit: float) -> None:
+    row = state.scratch[0]
+    copy(state.archive.rows[centre], row)
+    row[j] = x
+    if settle(state.problem.moves, row, j) and effort(state.problem, row) < limit:
+        add(state.archive, row, np.nan, centre, j)
+
+
+@kernel
+def sweep(state: State, centre: int, density: int, limit: float) -> None:
+    """Vary each feature of an archived row alone, with an effort below `limit`."""
+    problem, moves, start = state.problem, state.problem.moves, state.archive.rows[centre]
+    measure_pairs(problem.gauge, start)
+    for j in range(len(start)):
+        if not can_move(moves, j):
+            continue
+        _probe(state, centre, j, moves.fact[j], limit)
+        if moves.is_category[j]:
+            _sweep_levels(state, centre, j, LEVELS * density, limit)
+            continue
+        spare = limit - effort(problem, start) + effort_of(problem, j, start[j])
+        origin = start[j] if start[j] == start[j] else snap(moves, j, moves.ruler.medians[j], 0)
+        _probe(state, centre, j, origin, limit)
+        for side in (-1, 1):
+            end = moves.stop[j] - 1 if side > 0 else moves.first[j]
+            while (
+                side * (moves.grid[end] - origin) > 0
+                and effort_of(problem, j, moves.grid[end]) >= spare
+            ):
+                end -= side
+                if not moves.first[j] <= end < moves.stop[j]:
+                    end += side
+                    break
+            span, step = side * (moves.grid[end] - origin), _FIRST_STEP * state.strides[j]
+            if span <= 0:
+                continue
+            points = min(int(np.log(max(span / step, 1)) / np.log(_GROWTH) + 1.7), POINTS)
+            points = points if density == 1 else POINTS * density
+            for k in range(1, points + 1):
+                # With a limit the whole span is worth a look; without one, what is near matters most.
+                if limit < np.inf or points == 1:
+                    offset = span * k / points
+                else:
+                    offset = step * (span / step) ** ((k - 1) / (points - 1))
+                x = snap(moves, j, origin + side * offset, 0)
+                _probe(
+                    state,
+                    centre,
+                    j,
+                    x if x != origin else snap(moves, j, origin + side * offset, side),
+                    limit,
+                )
+
+
+@inner
+def _sweep_levels(state: State, centre: int, j: int, most: int, limit: float) -> None:
+    """Of many levels, those that cost least and fit the rest of the row best."""
+    problem, moves, gauge = state.problem, state.problem.moves, state.problem.gauge
+    few, last = moves.stop[j] - moves.first[j] <= most + most // 2, -np.inf
+    for turn in range(moves.stop[j] - moves.first[j] if few else most):
+        best, lowest = moves.grid[moves.first[j] + turn], np.inf
+        for at in range(moves.first[j], moves.first[j] if few else moves.stop[j]):
+            x = moves.grid[at]
+            rating = effort_of(problem, j, x) + 1e-9 * at
+            if last < rating + 30 and rating - 30 < lowest:
+                rating -= min(problem.per_oddness, 1) * gauge.field[bin_of(gauge.bins, j, x)]
+                if last < rating < lowest:
+                    best, lowest = x, rating
+        last = lowest
+        if permits(moves, j, best):
+            _probe(state, centre, j, best, limit)
+
+
+@kernel
+def borrow(state: State, first: int, stop: int) -> None:
+    """Move the fact as near to each of these donors as it may go."""
+    moves, row = state.problem.moves, state.scratch[0]
+    for donor in range(first, min(stop, len(state.donors))):
+        for j in range(len(row)):
+            row[j] = snap(moves, j, state.donors[donor, j], 0)
+        _add_legal(state, row)
+
+
+@kernel
+def scatter(state: State, count: int) -> None:
+    """Random legal rows, for a goal that nothing points to."""
+    moves, row = state.problem.moves, state.scratch[0]
+    for _ in range(count):
+        share, extreme = uniform(state), uniform(state)
+        for j in range(len(row)):
+            row[j] = moves.fact[j]
+            if can_move(moves, j) and uniform(state) < 0.2 + share:
+                span = moves.stop[j] - moves.first[j]
+                at_end = not moves.is_category[j] and uniform(state) < extreme
+                x = moves.grid[
+                    moves.first[j] + (pick(state, 2) * (span - 1) if at_end else pick(state, span))
+                ]
+                row[j] = x if permits(moves, j, x) else row[j]
+        _add_legal(state, row)
+
+
+@inner
+def _add_legal(state: State, row: Floats) -> None:
+    """Add `row`, with changes taken back at random for as long as it breaks a limit."""
+    moves, trial = state.problem.moves, state.scratch[1]
+    while count_changes(moves, row) > 0:
+        copy(row, trial)
+        if count_changes(moves, row) <= moves.max_changes and settle(moves, trial, NONE):
+            add(state.archive, trial, np.nan, 0, NONE)
+            return
+        j = any_change(state, row)
+        row[j] = moves.fact[j]
+
+
+@inner
+def any_change(state: State, row: Floats) -> int:
+    """One of the features that `row` changes, at random."""
+    moves = state.problem.moves
+    skip = pick(state, count_changes(moves, row))
+    for j in range(len(row)):
+        if differs(row[j], moves.fact[j]) and not moves.is_derived[j]:
+            if skip == 0:
+                return j
+            skip -= 1
+    return NONE
+
+
+@kernel
+def reverts(state: State, parent: int, positions: Ints) -> None:
+    """Add an archived row with each change taken back. Gives their positions; -1 where illegal."""
+    moves, row = state.problem.moves, state.scratch[0]
+    for j in range(len(row)):
+        positions[j] = NONE
+        if differs(state.archive.rows[parent, j], moves.fact[j]) and not moves.is_derived[j]:
+            copy(state.archive.rows[parent], row)
+            row[j] = moves.fact[j]
+            if is_legal(moves, row):
+                positions[j] = add(state.archive, row, np.nan, parent, j)
+
+
+@kernel
+def count_rows(state: State, counts: Floats) -> float:
+    """How many rows the grid holds. `counts` is zero, with a place per number of changes."""
+    moves = state.problem.moves
+    counts[0] = total = 1.0
+    for j in range(len(moves.fact)):
+        first, stop = moves.first[j], moves.stop[j]
+        at = first_at_least(moves.grid, first, stop, moves.fact[j])
+        others = stop - first - (at < stop and moves.grid[at] == moves.fact[j])
+        for changes in range(min(j + 1, moves.max_changes), 0, -1):
+            total += counts[changes - 1] * others
+            counts[changes] += counts[changes - 1] * others
+    return total
+
+
+@kernel
+def exhaust(state: State, cursor: Ints) -> None:
+    """Add every legal row that could still win a place. `cursor` is scratch, per feature."""
+    problem, moves, shortlist = state.problem, state.problem.moves, state.shortlist
+    row, trial, limit = state.scratch[0], state.scratch[1], shortlist.ratings[shortlist.wanted - 1]
+    copy(moves.fact, row)
+    copy(moves.first, cursor)  # type: ignore[arg-type]
+    j = len(row) - 1
+    while j >= 0:  # an odometer, which skips all rows that begin with too many or too large changes
+        if cursor[j] == moves.stop[j]:
+            cursor[j], row[j] = moves.first[j], moves.fact[j]
+            j -= 1
+            continue
+        row[j] = moves.grid[cursor[j]]
+        cursor[j] += 1
+        if row[j] == moves.fact[j] or count_changes(moves, row) > moves.max_changes:
+            cursor[j] = cursor[j] if row[j] == moves.fact[j] else moves.stop[j]
+        elif effort(problem, row) < limit:
+            copy(row, trial)
+            if is_legal(moves, trial) and effort(problem, row) < bar(
+                moves, state.archive, shortlist, trial
+            ):
+                add(state.archive, trial, np.nan, 0, NONE)
+            j = len(row) - 1

@@ -1,0 +1,142 @@
+"""The last call: the user's own model confirms each foil, and says how firm its changes are."""
+
+import numpy as np
+
+from counterfoil._arrays import Floats
+from counterfoil._jit import copy, first_at_least, kernel
+from counterfoil.density import Coherence
+from counterfoil.model import Answers
+from counterfoil.moves import Moves
+from counterfoil.moves.legal import derive, is_legal
+from counterfoil.search.findings import Finding, Foil, Point, Status
+from counterfoil.search.job import Job, Outcome
+from counterfoil.search.lockstep import Asking
+
+# Where a changed number is tried again: shares of the grid between it and the fact, or the far end.
+_INWARD = np.array([0.0, 0.25, 0.6])
+_OUTWARD = np.array([0.0, 0.03, 0.08, 0.18, 0.35, 0.55, 0.8, 1.0])
+
+
+def confirm(job: Job, outcome: Outcome, coherence: Coherence) -> Asking[Finding | None]:
+    """None if the model disagrees with what the search was told."""
+    moves = job.problem.moves
+    paths = [steps for steps, _ in outcome.paths]
+    ways = [
+        moves.fact[None],
+        *paths,
+        *([] if outcome.nearest_miss is None else [outcome.nearest_miss[None]]),
+    ]
+    rows = np.concatenate(ways)
+    trials = [
+        [(j, *_trials(moves, steps[-1], j)) for j in job.changes(steps[-1])] for steps in paths
+    ]
+    answers = yield np.concatenate([rows, *(some for foil in trials for _, some, _ in foil)])
+    met = job.goal.is_met(answers).tolist()
+    ends = np.cumsum([len(way) for way in ways]).tolist()
+    if answers.decided[0] != job.answers.decided[0] or met[0] != job.goal.is_met(job.answers)[0]:
+        return None
+    if not all(met[end - 1] for end in ends[1 : len(paths) + 1]):
+        return None
+
+    points = locate(rows, answers, coherence, job)
+    distances = moves.ruler.distances(rows).tolist()
+    foils, at = [], len(rows)
+    for k, (steps, cost) in enumerate(outcome.paths):
+        decisive, holds = set(), {}
+        for j, some, inward in trials[k]:
+            if not met[at]:
+                decisive.add(j)
+            if not moves.is_category[j]:
+                far = moves.grid[moves.first[j]], moves.grid[moves.stop[j] - 1]
+                holds[j] = _held(
+                    steps[-1][j], some[1:, j].tolist(), met[at + 1 : at + len(some)], inward, far
+                )
+            at += len(some)
+        own = points[ends[k] : ends[k + 1]]
+        foils.append(Foil(own, distances[ends[k + 1] - 1], cost, frozenset(decisive), holds))
+    miss = (
+        None
+        if outcome.nearest_miss is None or met[len(rows) - 1]
+        else Foil(points[-1:], distances[-1])
+    )
+    status = Status.FOUND if foils else Status.ALREADY if met[0] else _failure(outcome)
+    broken = [] if foils or met[0] else job.space.violations(moves, moves.fact)[1]
+    return Finding(status, job.goal, points[0], foils, miss, outcome.timed_out, broken)
+
+
+def locate(
+    rows: Floats, answers: Answers, coherence: Coherence, job: Job | None = None
+) -> list[Point]:
+    measures = coherence.measure(rows, job.problem.gauge if job else coherence.gauge(rows[0]))
+    typicality, densities = (
+        coherence.typicality(measures).tolist(),
+        coherence.log_density(measures).tolist(),
+    )
+    own = answers.take(np.arange(len(rows)))  # a copy, which lets go of the whole batch's answers
+    return [
+        Point(row, own.take(slice(i, i + 1)), typicality[i], densities[i])
+        for i, row in enumerate(rows)
+    ]
+
+
+def _failure(outcome: Outcome) -> Status:
+    return (
+        Status.IMPOSSIBLE
+        if outcome.exhausted
+        else Status.TIMED_OUT
+        if outcome.timed_out
+        else Status.NOT_FOUND
+    )
+
+
+def _held(
+    value: float, tried: list[float], met: list[bool], inward: int, far: tuple[float, float]
+) -> tuple[float, float, bool]:
+    """The unbroken run of successes around the foil's own value, and if it ends at a `far` end."""
+    ends = [value, value]
+    for side, run in enumerate((range(inward), range(inward, len(tried)))):
+        for i in run:
+            if not met[i]:
+                break
+            ends[side] = tried[i]
+    return min(ends), max(ends), ends[1] != value and ends[1] in far
+
+
+def _trials(moves: Moves, foil: Floats, j: int) -> tuple[Floats, int]:
+    """The foil with feature `j` taken back, then set further in, then further out; and how many in."""
+    rows = np.empty((1 + len(_INWARD) + len(_OUTWARD), len(foil)))
+    count, inward = _fill(moves, foil, j, _INWARD, _OUTWARD, rows)
+    return rows[:count], inward
+
+
+@kernel
+def _fill(
+    moves: Moves, foil: Floats, j: int, inward: Floats, outward: Floats, rows: Floats
+) -> tuple[int, int]:
+    own, first, stop = moves.fact[j], moves.first[j], moves.stop[j]
+    copy(foil, rows[0])
+    rows[0, j] = own
+    derive(moves, rows[0])
+    if moves.is_category[j]:
+        return 1, 0
+    count, inner, out = 1, 0, -1 if foil[j] < own else 1
+    for side in (-out, out):
+        beyond = np.nextafter(foil[j], side * np.inf)
+        near = first_at_least(moves.grid, first, stop, beyond if side > 0 else foil[j]) - (side < 0)
+        far = stop - 1 if side > 0 else first
+        if side != out and own == own:
+            far = first_at_least(
+                moves.grid, first, stop, own if side > 0 else np.nextafter(own, np.inf)
+            ) - (side > 0)
+        last = -1
+        for share in outward if side == out else inward:
+            at = near + int(share * (far - near))
+            if (far - near) * side < 0 or at == last:
+                continue
+            copy(foil, rows[count])
+            rows[count, j], last = moves.grid[at], at
+            if not is_legal(moves, rows[count]):
+                break
+            count += 1
+        inner = inner if side == out else count - 1
+    return count, inner

@@ -1,0 +1,134 @@
+"""Runs a search method on a batch of facts."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from hashlib import blake2b
+from math import inf
+
+import numpy as np
+
+from counterfoil._arrays import Floats
+from counterfoil.density import Coherence
+from counterfoil.distance import Chain
+from counterfoil.errors import ModelError
+from counterfoil.model import Answers, Goal, Oracle, Target
+from counterfoil.model.oracle import Ask, refuse_gaps
+from counterfoil.moves import Space
+from counterfoil.search import auto, lockstep
+from counterfoil.search.confirm import confirm
+from counterfoil.search.findings import Finding
+from counterfoil.search.job import Job, Outcome
+from counterfoil.search.lockstep import Asking
+from counterfoil.search.problem import Problem
+from counterfoil.settings import Settings
+from counterfoil.table import Records, Sample
+
+METHODS: dict[str, Callable[[Job], Asking[Outcome]]] = {"auto": auto.search}
+
+
+@dataclass(frozen=True)
+class Query:
+    """What is asked about one fact."""
+
+    target: Target
+    space: Space
+    n: int = 1
+    method: str = "auto"
+    shown: tuple[Floats, ...] = ()  # foils that must not come again
+    deadline: float = inf
+
+
+@dataclass(frozen=True)
+class Engine:
+    """Everything that was learnt from the sample. It keeps nothing of any query."""
+
+    oracle: Oracle
+    sample: Sample
+    answers: Answers  # for the sample's first rows
+    coherence: Coherence
+    chains: Mapping[int, Chain]
+    settings: Settings  # of the policy alone
+    seed: int
+    base: Space = field(init=False)
+    _strides: Floats = field(init=False)
+    _is_whole: np.ndarray = field(init=False)
+
+    def __post_init__(self) -> None:
+        columns, policy = self.sample.schema.columns, self.settings.policy
+        strides = [
+            policy.feature(column.name).sampling_bandwidth or profile.scale
+            for column, profile in zip(columns, self.sample.profiles, strict=True)
+        ]
+        object.__setattr__(self, "base", Space(self.sample, self.chains, self.settings))
+        object.__setattr__(self, "_strides", np.array(strides))
+        object.__setattr__(
+            self, "_is_whole", np.array([getattr(c, "whole", True) for c in columns])
+        )
+
+    def space(self, settings: Settings) -> Space:
+        if not settings.preferences.model_fields_set:
+            return self.base
+        return Space(self.sample, self.chains, settings, self.base)
+
+    def knowing(self, targets: Sequence[Target]) -> "Engine":
+        """An engine whose decision has the targets' labels, where the sample could not show them."""
+        decision = self.oracle.decision
+        if decision.closed:
+            return self
+        decision = decision.knowing([t.label for t in targets if t.label is not None])
+        padding = ((0, 0), (0, len(decision.labels) - self.answers.scores.shape[1]))
+        scores = np.pad(self.answers.scores, padding)
+        answers = Answers(scores, scores, self.answers.decided)
+        return replace(self, oracle=replace(self.oracle, decision=decision), answers=answers)
+
+    def find(self, facts: Records, queries: Sequence[Query]) -> list[Finding]:
+        """Search with the quick model, and again with the exact one wherever that disagrees."""
+        findings: dict[int, Finding] = {}
+        exact = self.oracle.exact(facts)
+        for ask in (self.oracle.quick(facts), exact):
+            if left := [i for i in range(len(facts)) if i not in findings]:
+                findings |= self._attempt(facts, {i: queries[i] for i in left}, ask, exact)
+        if len(findings) < len(facts):
+            raise ModelError(
+                "The model changed its answer for a row that it had seen. An explanation needs a "
+                "model that decides each row on its own and without chance."
+            )
+        return [findings[i] for i in range(len(facts))]
+
+    def _attempt(
+        self, facts: Records, queries: dict[int, Query], ask: Ask, exact: Ask
+    ) -> dict[int, Finding]:
+        positions = np.array(list(queries))
+        answers = ask(facts.matrix[positions], positions)
+        refuse_gaps(answers, facts, "the facts", positions)
+        jobs = {
+            i: self._job(facts.matrix[i], query, answers.take(slice(k, k + 1)))
+            for k, (i, query) in enumerate(queries.items())
+        }
+        open_ = {i: job for i, job in jobs.items() if not job.goal.is_met(job.answers)[0]}
+        outcomes = lockstep.run(
+            {i: METHODS[queries[i].method](job) for i, job in open_.items()}, ask
+        )
+        nothing = Outcome([], None, exhausted=False, timed_out=False)
+        checks = {
+            i: confirm(job, outcomes.get(i, nothing), self.coherence) for i, job in jobs.items()
+        }
+        return {i: finding for i, finding in lockstep.run(checks, exact).items() if finding}
+
+    def _job(self, fact: Floats, query: Query, answers: Answers) -> Job:
+        values = np.where(fact == fact, fact + 0.0, np.inf).tobytes()
+        digest = blake2b(values + str(self.seed).encode(), digest_size=7).digest()
+        return Job(
+            problem=Problem.of(fact, query.space, self.coherence),
+            space=query.space,
+            goal=Goal.of(query.target, self.oracle.decision, answers),
+            answers=answers,
+            n=query.n,
+            shown=np.array(query.shown, float).reshape(-1, len(fact)),
+            seed=int.from_bytes(digest),
+            deadline=query.deadline,
+            strides=self._strides,
+            is_whole=self._is_whole,
+            sample=self.sample.matrix,
+            sample_answers=self.answers,
+        )

@@ -1,0 +1,50 @@
+"""What the search found for one fact, as plain data in the matrix's terms."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from counterfoil._arrays import Floats
+from counterfoil.model import Answers, Goal
+
+
+class Status(StrEnum):
+    FOUND = "found"
+    ALREADY = "already"  # the fact has the wanted outcome
+    NOT_FOUND = "not_found"
+    IMPOSSIBLE = "impossible"  # every legal row was tried
+    TIMED_OUT = "timed_out"
+
+
+@dataclass(frozen=True)
+class Point:
+    """A row, with the answer of the user's own model."""
+
+    row: Floats
+    answers: Answers
+    typicality: float  # the percentage of real rows that are less typical
+    log_density: float
+
+
+@dataclass(frozen=True)
+class Foil:
+    steps: list[Point]  # the last is the foil itself
+    distance: float
+    cost: float | None = None
+    decisive: frozenset[int] = frozenset()
+    # Per changed number: the lowest and highest value seen to work, and if that is the last legal one
+    holds: dict[int, tuple[float, float, bool]] = field(default_factory=dict)
+
+    @property
+    def point(self) -> Point:
+        return self.steps[-1]
+
+
+@dataclass(frozen=True)
+class Finding:
+    status: Status
+    goal: Goal
+    fact: Point
+    foils: list[Foil]
+    nearest_miss: Foil | None
+    timed_out: bool
+    broken_rules: list[str]  # by the fact itself, where no foil was found

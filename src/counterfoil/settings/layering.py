@@ -1,0 +1,178 @@
+"""Preferences on top of a policy: knowledge is the policy's, limits intersect, tastes replace."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from fnmatch import fnmatchcase
+from math import isclose
+from typing import Any, NamedTuple
+
+from counterfoil.errors import SettingsError, suggest
+from counterfoil.settings.loading import SettingsLike, as_keys, load
+from counterfoil.settings.policy import (
+    FEATURE_LIMITS,
+    USER_FEATURE_KEYS,
+    USER_KEYS,
+    Feature,
+    Policy,
+    Strict,
+    Tastes,
+    amount,
+    exceeds,
+)
+
+AUDIENCES: dict[str, dict[str, Any]] = {
+    "lay": {},
+    "domain_expert": {"detail": 2, "sparsity": 0.5},
+    "ml_expert": {"detail": 3, "sparsity": 0.5, "realism": 0.5},
+}
+_TASTES = frozenset(Tastes.model_fields)
+
+
+class Settings:
+    """A policy, and preferences that have been checked against it."""
+
+    def __init__(self, policy: Policy, preferences: SettingsLike = None) -> None:
+        self.policy, self.preferences = policy, load(preferences)
+        own = self.preferences.given()
+        _refuse_unadjustable(policy, own)
+        _refuse_widening(policy, self.preferences)
+
+        audience = own.get("audience", policy.audience)
+        if audience not in (known := [*AUDIENCES, *policy.audiences]):
+            raise SettingsError(f"Unknown audience {audience!r}. {suggest(audience, known)}")
+        keys = AUDIENCES.get(audience, {}) | _tastes(policy)
+        keys |= _tastes(policy.audiences.get(audience)) | _tastes(self.preferences)
+        self.tastes = Tastes(**keys)
+        self.rules = [*policy.rules, *self.preferences.rules]
+        self.max_changes = self.preferences.max_changes or policy.max_changes
+
+    def weight(self, name: str) -> float:
+        return self.preferences.feature(name).weight or self.policy.feature(name).weight or 1.0
+
+    def layers(self, name: str) -> tuple[Feature, Feature]:
+        """The policy's and the user's limits on a feature. Both hold."""
+        return self.policy.feature(name), self.preferences.feature(name)
+
+
+def merge(earlier: Policy, later: SettingsLike) -> Policy:
+    """The next turn of a dialogue. `None` or `[]` takes a key back; rules and bans add up."""
+
+    def merged(old: Mapping[str, Any], new: Mapping[Any, Any]) -> dict[str, Any]:
+        keys = dict(old)
+        for name, value in new.items():
+            key = str(name)
+            value = value.model_dump(exclude_unset=True) if isinstance(value, Strict) else value
+            if value is None:
+                keys.pop(key, None)
+            elif isinstance(value, Mapping) and isinstance(old.get(key, {}), Mapping):
+                keys[key] = merged(old.get(key, {}), value)
+            elif key in ("rules", "forbid") and isinstance(value, list | tuple) and value:
+                keys[key] = [*old.get(key, []), *(v for v in value if v not in old.get(key, []))]
+            else:
+                keys[key] = value
+        return keys
+
+    return load(merged(earlier.given(), as_keys(later)))
+
+
+class Limit(NamedTuple):
+    """One limit that a user has set."""
+
+    feature: str | None
+    key: str
+    value: Any
+
+
+def own_limits(preferences: Policy) -> list[Limit]:
+    limits = [
+        Limit(name, key, keys[key])
+        for name, keys in preferences.given().get("features", {}).items()
+        for key in FEATURE_LIMITS
+        if keys.get(key, False) is not False
+    ]
+    limits += [Limit(None, "rules", rule) for rule in preferences.rules]
+    return limits + [Limit(None, "max_changes", n) for n in [preferences.max_changes] if n]
+
+
+def without(preferences: Policy, limits: Iterable[Limit]) -> Policy:
+    keys = preferences.given()
+    for feature, key, value in limits:
+        if key == "rules":
+            keys[key] = [rule for rule in keys[key] if rule != value]
+        else:
+            del (keys if feature is None else keys["features"][feature])[key]
+    return load(keys)
+
+
+def check_adjustable(policy: Policy, names: Sequence[str]) -> None:
+    """Refuse a pattern that offers nothing, given the features' names."""
+    if not policy.adjustable:
+        return
+    paths = [*USER_KEYS, *(f"features.{name}.{key}" for name in names for key in USER_FEATURE_KEYS)]
+    for pattern in policy.adjustable:
+        if not any(_matches(path, pattern) for path in paths):
+            wildcards = [f"features.*.{key}" for key in USER_FEATURE_KEYS]
+            advice = suggest(pattern, [*wildcards, *paths])
+            raise SettingsError(f"adjustable: {pattern!r} is no limit or taste. {advice}")
+
+
+def is_adjustable(policy: Policy, path: str) -> bool:
+    """Whether users may set a limit or taste, such as "features.income.weight"."""
+    if policy.adjustable is None or path == "language":
+        return True
+    return any(_matches(path, pattern) for pattern in policy.adjustable)
+
+
+def _matches(path: str, pattern: str) -> bool:
+    pattern = pattern.replace("[", "[[]")  # brackets in a column's name are just text
+    return fnmatchcase(path, pattern) or fnmatchcase(path, f"{pattern}.*")
+
+
+def _tastes(layer: Tastes | None) -> dict[str, Any]:
+    return {key: getattr(layer, key) for key in layer.model_fields_set & _TASTES} if layer else {}
+
+
+def _refuse_unadjustable(policy: Policy, own: dict[str, Any]) -> None:
+    paths = {key: key in USER_KEYS for key in own if key != "features"}
+    for name, keys in own.get("features", {}).items():
+        paths |= {f"features.{name}.{key}": key in USER_FEATURE_KEYS for key in keys}
+    for path, is_users in paths.items():
+        if not is_users:
+            raise SettingsError(f"'{path}' is knowledge, which only the policy can set. Remove it.")
+        if not is_adjustable(policy, path):
+            offered = ", ".join(policy.adjustable or []) or "nothing"
+            raise SettingsError(
+                f"The policy does not let you adjust '{path}'. It offers: {offered}."
+            )
+
+
+def _refuse_widening(policy: Policy, preferences: Policy) -> None:
+    pairs = [("", "max_changes", policy, preferences)]
+    for name, own in preferences.features.items():
+        pairs += [(f"features.{name}.", key, policy.feature(name), own) for key in FEATURE_LIMITS]  # type: ignore[misc]
+    for section, key, theirs, ours in pairs:
+        limit, wish = getattr(theirs, key), getattr(ours, key)
+        if limit is not None and wish is not None and _widens(key, limit, wish):
+            raise SettingsError(
+                f"'{section}{key}' = {wish!r} would widen the policy, which says {limit!r}. "
+                "Preferences can only narrow it."
+            )
+
+
+def _widens(key: str, limit: Any, wish: Any) -> bool:
+    match key:
+        case "immutable":
+            return bool(limit and not wish)
+        case "min":
+            return exceeds(limit, wish)
+        case "max" | "max_changes":
+            return exceeds(wish, limit)
+        case "max_change":
+            (most, relative), (wanted, also_relative) = amount(limit), amount(wish)
+            return relative == also_relative and wanted > most
+        case "direction":
+            return bool(wish != limit)
+        case "step":
+            return not isclose(wish / limit, max(round(wish / limit), 1))
+        case "allowed":
+            return any(value not in limit and str(value) not in map(str, limit) for value in wish)
+    return False  # bans add up

@@ -1,0 +1,102 @@
+"""What the sample shows of a numeric column: its middle, its scale and its usable range."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from counterfoil._arrays import Floats
+
+_REPEATS = 5
+
+
+def quantiles(values: Floats, weights: Floats, shares: Any) -> Floats:
+    order = np.argsort(values, kind="stable")
+    weights = weights[order]
+    middles = (np.cumsum(weights) - weights / 2) / weights.sum()
+    return np.asarray(np.interp(shares, middles, values[order]))
+
+
+@dataclass(frozen=True)
+class Profile:
+    median: float = 0.0
+    scale: float = 1.0  # the MAD; where that is 0, the standard deviation
+    spread: float = 1.0  # the standard deviation with the outer 1% on each side pulled in
+    low: float = np.inf  # the range without wild outliers and codes; empty if nothing is known
+    high: float = -np.inf
+    unit: float = 0.0  # every value is a multiple of this; 0 if they are not rounded at all
+    listed: tuple[float, ...] = ()  # its values, if they come from a closed list
+    codes: tuple[float, ...] = ()  # negative values that look like codes for missing
+
+    @classmethod
+    def of(cls, values: Floats, weights: Floats) -> Self:
+        known = ~np.isnan(values)
+        values, weights = values[known], weights[known]
+        if not len(values):
+            return cls()
+        bottom, median, top = quantiles(values, weights, [0.01, 0.5, 0.99])
+        distinct, counts = np.unique(values, return_counts=True)
+        codes = _codes(distinct, counts)
+        low, high = _range(values[~np.isin(values, codes)], median)
+        deviation = _deviation(np.clip(values, min([low, *codes]), high), weights) or 1.0
+        mad = float(quantiles(np.abs(values - median), weights, 0.5))
+        usable = (distinct >= low) & (distinct <= high)
+        return cls(
+            median=float(median),
+            scale=mad if mad > 1e-9 * deviation else deviation,
+            spread=_deviation(np.clip(values, bottom, top), weights) or deviation,
+            low=low,
+            high=high,
+            unit=_unit(distinct[usable]),
+            listed=_listed(distinct[usable], counts[usable]),
+            codes=codes,
+        )
+
+
+def _deviation(values: Floats, weights: Floats) -> float:
+    if values.min() == values.max():
+        return 0.0
+    mean = np.average(values, weights=weights)
+    return float(np.sqrt(np.average((values - mean) ** 2, weights=weights)))
+
+
+def _range(values: Floats, median: float) -> tuple[float, float]:
+    """Leaves out what is far beyond the central 98%, and in large samples the few most extreme."""
+    ordered = np.sort(values)
+    varying = ordered[ordered != median]  # a mostly-zero column is judged by the rest
+    if len(varying):
+        bottom = min(np.quantile(varying, 0.01, method="higher"), median)
+        top = max(np.quantile(varying, 0.99, method="lower"), median)
+        reach = 3 * (top - bottom) or np.inf
+        ordered = ordered[(ordered >= bottom - reach) & (ordered <= top + reach)]
+    extreme = min(len(varying) // 2_000, _REPEATS - 1)
+    return float(ordered[extreme]), float(ordered[-1 - extreme])
+
+
+def _codes(distinct: Floats, counts: np.ndarray) -> tuple[float, ...]:
+    """A few frequent negative whole numbers, set apart from a column that is otherwise positive."""
+    negative = distinct < 0
+    codes, others = distinct[negative], distinct[~negative]
+    if not 0 < len(codes) <= 3 or (codes % 1).any() or counts[negative].min() < _REPEATS:
+        return ()
+    after_gap = codes.max() <= -7 and len(others) > 5 and others[1] - others[0] <= -codes.max() / 2
+    spike = len(others) >= 15 and counts[negative].max() > 3 * counts[~negative][1:4].max()
+    return tuple(codes.tolist()) if after_gap or spike else ()
+
+
+def _unit(distinct: Floats) -> float:
+    for decimals in range(7):
+        scaled = distinct * 10**decimals
+        if np.abs(scaled).max() < 2**53 and np.abs(scaled - np.round(scaled)).max() < 1e-6:
+            divisor = int(np.gcd.reduce(np.round(scaled).astype(np.int64)))
+            return (divisor if len(distinct) > 3 else 1) / 10.0**decimals
+    return 0.0
+
+
+def _listed(distinct: Floats, counts: np.ndarray) -> tuple[float, ...]:
+    """Loan terms or codes: nearly every value repeats, so values in between do not exist."""
+    repeats = counts >= _REPEATS
+    if len(distinct) > 100 or repeats.mean() < (0.7 if len(distinct) <= 20 else 0.97):
+        return ()
+    is_count = not (distinct % 1).any() and len(distinct) > 0.7 * np.ptp(distinct)
+    return tuple((distinct if is_count else distinct[repeats]).tolist())

@@ -1,0 +1,54 @@
+"""The rows that stand for the population."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from counterfoil._arrays import Floats
+from counterfoil.errors import DataError
+from counterfoil.table.columns import Category
+from counterfoil.table.frames import Table, as_table, count_rows
+from counterfoil.table.profile import Profile
+from counterfoil.table.schema import Schema
+
+MAX_ROWS = 50_000  # more would make the set-up slower, and the estimates hardly better
+MAX_CELLS = 3_000_000
+
+
+def checked_weights(sample_weight: Any, rows: int) -> Floats:
+    if sample_weight is None:
+        return np.ones(rows)
+    try:
+        weights = np.asarray(sample_weight, float)
+    except (TypeError, ValueError):
+        raise DataError("sample_weight must hold one number per row of the sample.") from None
+    if weights.shape != (rows,):
+        raise DataError(f"sample_weight has {weights.size} values for {rows} rows. Give one each.")
+    if not (np.isfinite(weights).all() and (weights >= 0).all() and weights.any()):
+        raise DataError("sample_weight must be finite, not negative, and not all zero.")
+    return weights
+
+
+def draw(data: Any, sample_weight: Any, rng: np.random.Generator) -> tuple[Table, Floats]:
+    """Rows of `data` in random order, so that any first part is a sample too, and their weights."""
+    weights = checked_weights(sample_weight, count_rows(data))
+    most = min(MAX_ROWS, max(MAX_CELLS // max(data.shape[1], 1), 5_000))
+    rows = rng.permutation(np.flatnonzero(weights))[:most]
+    return as_table(data, rows), weights[rows]
+
+
+@dataclass(frozen=True)
+class Sample:
+    schema: Schema
+    matrix: Floats
+    weights: Floats
+    profiles: tuple[Profile, ...]  # blank for categories
+
+    @classmethod
+    def of(cls, schema: Schema, matrix: Floats, weights: Floats) -> Self:
+        profiles = tuple(
+            Profile() if isinstance(column, Category) else Profile.of(values, weights)
+            for column, values in zip(schema.columns, matrix.T, strict=True)
+        )
+        return cls(schema, matrix, weights, profiles)

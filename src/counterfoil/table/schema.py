@@ -1,0 +1,181 @@
+"""The features of a table, and rows that have been read against them."""
+
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from counterfoil._arrays import Cells, Flags, Floats, Frame, Ints
+from counterfoil.errors import DataError, SettingsError, suggest
+from counterfoil.table.columns import Category, Column, OneHot
+from counterfoil.table.frames import Layout, Table, as_table, objects
+
+
+def changed(rows: Floats, facts: Floats) -> Flags:
+    """Which cells differ. Two missing values are the same value."""
+    return (rows != facts) & ((rows == rows) | (facts == facts))  # type: ignore[no-any-return]
+
+
+@dataclass(frozen=True)
+class Schema:
+    columns: tuple[Column, ...]  # one per column of the matrix
+    layout: Layout
+    inputs: tuple[str, ...]  # the frame's columns that the model takes, in its order
+    carried: tuple[str, ...] = ()  # identifiers that the model does not take
+
+    @cached_property
+    def names(self) -> list[str]:
+        return [column.name for column in self.columns]
+
+    @cached_property
+    def is_category(self) -> Flags:
+        return np.array([isinstance(column, Category) for column in self.columns])
+
+    @cached_property
+    def _positions(self) -> dict[str, int]:
+        return {name: j for j, name in enumerate(self.names)}
+
+    @cached_property
+    def groups(self) -> dict[str, str]:
+        """The feature that each dummy column belongs to."""
+        return {m: c.name for c in self.columns if isinstance(c, OneHot) for m in c.members}
+
+    def key(self, name: str) -> Hashable:
+        """A feature's label in the user's frames, which need not be text."""
+        return self.layout.keys.get(name, name)
+
+    def position(self, name: str, where: str) -> int:
+        if name in self.groups and name not in self._positions:
+            raise SettingsError(
+                f"{where}: {name!r} is a dummy of {self.groups[name]!r}. Name that."
+            )
+        if name not in self._positions:
+            raise SettingsError(
+                f"{where}: there is no feature {name!r}. {suggest(name, self.names)}"
+            )
+        return self._positions[name]
+
+    def read(self, rows: Any) -> "Records":
+        table = rows if isinstance(rows, Table) else as_table(rows)
+        cells = self._by_name(table)
+        matrix = np.empty((len(table), len(self.columns)))
+        raw = {name: cells[name].astype(object) for name in self.carried if name in cells}
+        for j, column in enumerate(self.columns):
+            matrix[:, j], own = column.read(cells)
+            raw |= own
+        polars = "polars" in (table.layout.library, self.layout.library)
+        return Records(self, matrix, raw, table.index, polars)
+
+    def _by_name(self, table: Table) -> Mapping[str, Cells]:
+        if table.layout.library == "numpy":
+            for names in (list(self.layout.keys), self.inputs):
+                if len(names) == len(table.cells):
+                    return dict(zip(names, table.cells.values(), strict=True))
+            raise DataError(
+                f"A row has {len(table.cells)} values, but {len(self.inputs)} are needed."
+            )
+        if absent := [name for name in self.inputs if name not in table.cells]:
+            spare = [name for name in table.cells if name not in self.inputs]
+            hint = suggest(absent[0], spare) if spare else ""
+            hint = hint if hint.startswith("Did") else "Add it; None marks a missing value."
+            raise DataError(f"The row lacks the column {', '.join(map(repr, absent[:10]))}. {hint}")
+        return table.cells
+
+
+@dataclass(frozen=True)
+class Records:
+    """Rows as a matrix, with their own cells to fill in whatever a foil leaves unchanged."""
+
+    schema: Schema
+    matrix: Floats
+    raw: dict[str, Cells]
+    index: Any
+    polars: bool = False
+
+    def __len__(self) -> int:
+        return len(self.matrix)
+
+    def take(self, positions: Any) -> "Records":
+        raw = {name: cells[positions] for name, cells in self.raw.items()}
+        return replace(self, matrix=self.matrix[positions], raw=raw, index=self.index[positions])
+
+    def for_model(self, rows: Floats, owners: Ints) -> Frame:
+        """`rows` as the model takes them. Each is a variation of the record at its owner."""
+        cells = self._cells(rows, owners)
+        return self.schema.layout.for_model({name: cells[name] for name in self.schema.inputs})
+
+    def for_user(self, rows: Floats, owners: Ints, index: Any = None) -> Frame:
+        cells = self._cells(rows, owners)
+        ordered = {name: cells[name] for name in self.schema.layout.keys if name in cells}
+        return self.schema.layout.for_user(ordered, self.polars, index)
+
+    def value(self, position: int, j: int, code: float | None = None) -> Any:
+        """Feature `j` of a record as a plain value; or `code` in its place, if that differs."""
+        column, own = self.schema.columns[j], self.matrix[position, j]
+        code = own if code is None else code
+        if (value := column.value(code)) is not None or isinstance(column, OneHot):
+            return value
+        cell = plain(self.raw[column.name][position])
+        return int(cell) if isinstance(cell, float) and cell % 1 == 0 else cell
+
+    def values(self, position: int, row: Floats) -> dict[str, Any]:
+        """A variation of a record as plain values, by the frame's own columns."""
+        cells = self._cells(row[None], np.array([position]))
+        values = {name: plain(cells[name][0]) for name in self.schema.layout.keys if name in cells}
+        for column in self.schema.columns:
+            if getattr(column, "whole", True):
+                for name in column.sources:
+                    if isinstance(values[name], float) and values[name] % 1 == 0:
+                        values[name] = int(values[name])
+        return values
+
+    def edited(self, edits: Mapping[Any, Any]) -> "Records":
+        """The first record with some cells replaced."""
+        cells = {name: own[:1] for name, own in self.raw.items()}
+        edited = self.take([0])
+        for key, value in edits.items():
+            name = str(key)
+            j = self.schema.position(self.schema.groups.get(name, name), "edits")
+            column = self.schema.columns[j]
+            if isinstance(column, OneHot) and name not in column.members:
+                code = column.code(value, "edits")
+                cells |= {m: np.array([float(i == code)]) for i, m in enumerate(column.members)}
+            else:
+                cells[name] = objects([value])
+        names = set(map(str, edits))
+        for j, column in enumerate(self.schema.columns):
+            if names & {column.name, *column.sources}:
+                edited.matrix[:, j], own = column.read(cells)
+                edited.raw.update(own)
+        return edited
+
+    def surprises(self, values: bool) -> list[str]:
+        """Cells that a model may refuse, for its error to name; rare `values` only if asked."""
+        found = []
+        for j, column in enumerate(self.schema.columns):
+            codes = self.matrix[:, j]
+            if values and isinstance(column, Category) and column.levels:
+                for i in np.flatnonzero(codes == len(column.levels))[:3]:
+                    found.append(f"{column.name!r} = {self.value(i, j)!r} is rare or new")
+            if np.isnan(codes).any():
+                found.append(f"{column.name!r} is missing")
+        return found
+
+    def _cells(self, rows: Floats, owners: Ints) -> dict[str, Cells]:
+        cells = {name: own[owners] for name, own in self.raw.items()}
+        moved = changed(rows, self.matrix[owners])
+        for j in np.flatnonzero(moved.any(axis=0)):
+            self.schema.columns[j].write(rows[:, j][moved[:, j]], moved[:, j], cells)
+        return cells
+
+
+def plain(cell: Any) -> Any:
+    """A cell as a Python value, and None where it is missing."""
+    if pd.isna(cell):
+        return None
+    if isinstance(cell, np.datetime64):
+        return pd.Timestamp(cell)
+    return cell.item() if isinstance(cell, np.generic) else cell
