@@ -1,1 +1,46 @@
-def main() -> None: ...
+"""The command line. Each command imports what it needs when it runs, so that --help is instant."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from counterfoil._version import __version__
+from counterfoil.cli.demo import demo
+from counterfoil.cli.init import init
+from counterfoil.cli.output import complain
+from counterfoil.errors import CounterfoilError
+
+app = typer.Typer(
+    help="What would have to be different? Explains any model's decision on tabular data.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+app.command()(demo)
+app.command()(init)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        typer.echo(f"counterfoil {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    pass
+
+
+def main() -> None:
+    try:
+        app(prog_name="counterfoil")
+    except CounterfoilError as error:
+        complain(f"Error: {error}")
+        sys.exit(1)

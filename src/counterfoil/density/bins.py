@@ -8,6 +8,7 @@ from counterfoil._arrays import Floats, Ints
 from counterfoil._jit import first_at_least, inner, kernel
 from counterfoil.table import Category, Sample
 
+_FEWEST_ROWS = 50  # per bin, beside a value that most rows share
 _TOTAL = 1_600  # the pair table has this many rows and columns, unless features outnumber it
 
 
@@ -29,7 +30,9 @@ class Bins(NamedTuple):
             if isinstance(column, Category) and not (column.ordered and levels[j] > cap):
                 cuts = np.arange(min(levels[j], cap), dtype=float)  # the most common come first
             else:
-                cuts = _cuts(sample.matrix[:, j], most)
+                cuts = _cuts(
+                    sample.matrix[:, j], cap if _is_looked_up(sample, j, most, cap) else most
+                )
             tops.append([*cuts, np.inf, np.inf])
         return cls(np.concatenate(tops), np.cumsum([0, *map(len, tops)]))
 
@@ -44,26 +47,47 @@ class Bins(NamedTuple):
         return found
 
 
+def _is_looked_up(sample: Sample, j: int, fewest: int, most: int) -> bool:
+    """Whether a number is a property of some category, like a suburb's distance from town.
+
+    It then needs a bin for each value, as one in between belongs to no category.
+    """
+    matrix = sample.matrix[:5_000]
+    values, codes = np.unique(matrix[:, j], return_inverse=True)
+    if not fewest < len(values) <= min(most, len(matrix) / 10):
+        return False
+    for k, column in enumerate(sample.schema.columns):
+        if k != j and (levels := len(getattr(column, "levels", ()))) > len(values) / 3:
+            known = matrix[:, k] < levels
+            pairs = len(np.unique(matrix[known, k] * len(values) + codes[known]))
+            if pairs <= min(3 * levels, known.sum() / 3):
+                return True
+    return False
+
+
 def _cuts(values: Floats, most: int) -> Floats:
     """Quantiles, finer in the tails, and a bin of its own for each value that many rows share."""
     values = values[~np.isnan(values)]
     distinct, counts = np.unique(values, return_counts=True)
     if len(distinct) <= most:
         return distinct[:-1]
-    shares = [*np.linspace(0, 1, most + 1)[1:-1], *([0.01, 0.99] if most > 10 else [])]
     heavy = np.flatnonzero(counts > len(values) / most)
-    cuts = [
-        *np.quantile(values, shares, method="lower"),
-        *distinct[heavy],
-        *distinct[heavy[heavy > 0] - 1],
-    ]
+    cuts, rest = (
+        [*distinct[heavy], *distinct[heavy[heavy > 0] - 1]],
+        values[~np.isin(values, distinct[heavy])],
+    )
+    parts = int(
+        np.clip(len(rest) // _FEWEST_ROWS, 2, max(most * np.sqrt(len(rest) / len(values)), 2))
+    )
+    shares = [*np.linspace(0, 1, parts + 1)[1:-1], *([0.01, 0.99] if parts > 10 else [])]
+    cuts += [*np.quantile(rest, shares, method="lower")] if len(rest) else []
     return np.setdiff1d(cuts, distinct[-1:])
 
 
 @inner
 def bin_of(bins: Bins, j: int, x: float) -> int:
     missing = bins.start[j + 1] - 1
-    return missing if x != x else first_at_least(bins.tops, bins.start[j], missing, x)  # type: ignore[no-any-return]
+    return missing if x != x else first_at_least(bins.tops, bins.start[j], missing, x)
 
 
 @kernel

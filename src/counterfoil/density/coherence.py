@@ -1,8 +1,8 @@
 """How odd a row is, measured three ways against real rows that were held out.
 
-fit      How much likelier the values are together than each on its own.
-weakest  The same for the one value that the others speak against most.
-density  The KDE, which falls far from every real row.
+fit      How much likelier its values are together than each on its own.
+harmony  How little any two of its values clash.
+company  A broad KDE, which falls far from every real row.
 
 A row is odd as far as it falls below the lower end of real rows. Above that nothing is gained, or
 every foil would be dragged to the average person.
@@ -15,40 +15,43 @@ import numpy as np
 from counterfoil._arrays import Floats, Ints
 from counterfoil._jit import copy, differs, inner, inner_finite, kernel
 from counterfoil.density.bins import Bins, bin_of
-from counterfoil.density.kde import KDE, Points, add_column, fast_exp, log_sum_exp, log_terms
+from counterfoil.density.kde import KDE, Points, add_column, log_sum_exp, log_terms
 from counterfoil.density.kernels import smoothing
-from counterfoil.density.pairs import Pairs
+from counterfoil.density.pairs import affinities
+from counterfoil.density.trees import Trees, descend
 from counterfoil.settings import Policy
 from counterfoil.table import Sample, quantiles
 
-FIT, WEAKEST, DENSITY = range(3)
+FIT, HARMONY, COMPANY = range(3)
 NEIGHBOUR_ROWS = 8_192  # rows that the model scores at set-up, and that lend foils their values
-_DENSITY_ROWS = 2_048  # rows in the KDE that judges each candidate
+_COMPANY_ROWS = 1_024  # rows in the KDE that judges each candidate
+_BROADER = 1.5  # its bandwidths against the usual ones, so that it counts neighbours, not twins
 _HELD_OUT = 2_000
-import os
-
-_ORDINARY = eval(
-    os.environ.get("ORD", "(0.2, 0.05, 0.15)")
-)  # per measure, the share of real rows that count as a little odd
-_STRENGTH = eval(os.environ.get("STR", "(1.0, 1.0, 1.0)"))
+# Per measure: the share of real rows that are odd at all, and the share that are clearly odd.
+_BEGINS = (0.3, 0.1, 0.12)
+_CLEARLY = (0.06, 0.02, 0.06)
+_NARROWEST = (0.4, 0.7, 0.5)  # differences below this are noise
+_CLASH = -1.5  # the affinity below which two values are said to clash
 
 
 class Gauge(NamedTuple):
     """Measures variations of one fact, reusing all that they have in common with it."""
 
     bins: Bins
-    pairs: Pairs
+    affinities: Floats
+    trees: Trees
     points: Points
     bars: Floats  # per measure, where oddness begins
     widths: Floats  # and the shortfall that counts as 1
     fact: Floats
     fact_bins: Ints
-    fact_field: Floats  # per bin, its log odds given the fact's other values
+    fact_field: Floats  # per bin, its summed affinity with the fact's values
     fact_terms: Floats  # per sample row, its log kernel to the fact
+    fact_clash: Floats  # of one element
     # Scratch, left as the last row that was measured had it
     row_bins: Ints
+    nodes: Ints
     field: Floats
-    odds: Floats
     terms: Floats
     measures: Floats
 
@@ -57,31 +60,44 @@ class Coherence:
     def __init__(self, sample: Sample, policy: Policy, rng: np.random.Generator) -> None:
         rows = len(sample.matrix)
         kept = rows - min(rows // 4, _HELD_OUT)
-        self.sample = sample
-        self.bins = Bins.of(sample)
-        self.pairs = Pairs.fit(sample, self.bins, slice(kept), rng)
-        self._density_rows = min(kept, _DENSITY_ROWS)
-        self.kde = KDE(sample, policy, NEIGHBOUR_ROWS, smoothing(sample, self._density_rows))
-        self._log_part = np.logaddexp.reduce(self.kde.points.log_weights[: self._density_rows])
-        self._bars, self._widths = np.zeros(3), np.ones(3)
-
         held_out = slice(kept if kept < rows else 0, None)
-        measures, weights = self.measure(sample.matrix[held_out]), sample.weights[held_out]
+        self.sample, self.bins = sample, Bins.of(sample)
+        found, weights = self.bins.find(sample.matrix), sample.weights[held_out]
+        known = found[:kept], sample.weights[:kept]
+        is_ordered = np.array(
+            [getattr(column, "ordered", True) for column in sample.schema.columns]
+        )
+        self.affinities = affinities(*known, self.bins)
+        self.trees = Trees.fit(known, (found[held_out], weights), self.bins, is_ordered, rng)
+        self.kde = KDE(sample, policy, NEIGHBOUR_ROWS, smoothing(sample, NEIGHBOUR_ROWS))
+        self._company = min(kept, _COMPANY_ROWS)
+        self._broad = KDE(
+            sample, policy, NEIGHBOUR_ROWS, _BROADER * smoothing(sample, self._company)
+        )
+
+        self._bars, self._widths = np.zeros(3), np.ones(3)
+        measures = self.measure(sample.matrix[held_out])
         for m, values in enumerate(measures.T):
-            low, bar, middle = quantiles(values, weights, [0.05, _ORDINARY[m], 0.5])
-            self._bars[m], self._widths[m] = bar, max((middle - low) / 2, 0.5) / _STRENGTH[m]
+            clearly, self._bars[m] = quantiles(values, weights, [_CLEARLY[m], _BEGINS[m]])
+            self._widths[m] = max(self._bars[m] - clearly, _NARROWEST[m])
         self._shares = np.linspace(0, 1, 201)
         self._scales = [quantiles(values, weights, self._shares) for values in measures.T]
         self._overall = quantiles(self._lowest_rank(measures), weights, self._shares)
 
     def gauge(self, fact: Floats) -> Gauge:
-        field = np.empty((3, len(self.bins.tops)), np.float32)
+        field = np.zeros((2, len(self.bins.tops)), np.float32)
         found = np.empty((2, len(fact)), np.int64)
-        fact_terms = np.empty_like(self.kde.points.log_weights)
+        points = self._broad.points
         gauge = Gauge(
-            *(self.bins, self.pairs, self.kde.points, self._bars, self._widths),
-            *(fact, found[0], field[0], fact_terms),
-            *(found[1], field[1], field[2], np.empty(self._density_rows, np.float32), np.empty(3)),
+            *(self.bins, self.affinities, self.trees, points, self._bars, self._widths),
+            *(fact, found[0], field[0], np.empty_like(points.log_weights), np.zeros(1)),
+            *(
+                found[1],
+                np.empty(len(self.trees.leaves), np.int64),
+                field[1],
+                np.empty(self._company, np.float32),
+                np.empty(3),
+            ),
         )
         _anchor(gauge)
         return gauge
@@ -89,125 +105,116 @@ class Coherence:
     def measure(self, rows: Floats, gauge: Gauge | None = None) -> Floats:
         """The three measures of each row. A gauge of a similar row makes that quicker."""
         measures = np.empty((len(rows), 3))
-        _measure(gauge or self.gauge(self.sample.matrix[0]), np.ascontiguousarray(rows), measures)
+        _measure(gauge or self.gauge(rows[0].copy()), np.ascontiguousarray(rows), measures)
         return measures
 
     def typicality(self, measures: Floats) -> Floats:
-        """The percentage of real rows that are less typical, each row judged by its worst measure."""
+        """The percentage of real rows that are less typical, each judged by its worst measure."""
         return 100 * self._rank(self._lowest_rank(measures), self._overall)
 
-    def log_density(self, measures: Floats) -> Floats:
-        """The KDE, which the gauge sums over a first part of its rows, scaled to the whole."""
-        return measures[:, DENSITY] - self._log_part
-
     def clashes(self, row: Floats, most: int = 3) -> list[tuple[int, ...]]:
-        """Pairs of features whose values hardly occur together, then single values that are rare."""
+        """Pairs of features whose values hardly occur together, then single extreme values."""
         found = self.bins.find(row[None])[0]
-        matches = (self.bins.find(self.sample.matrix[: 2 * NEIGHBOUR_ROWS]) == found).astype(
-            np.float32
-        )
-        together = matches.T @ matches
-        alone = np.diag(together)
-        expected = np.outer(alone, alone) / len(matches)
-        # Counts find the clash; the field tells a direct one from one that only follows from it.
-        field, rare = self.pairs.weights, (together + 0.2) / (expected + 0.2) < 0.25
-        shares = np.exp(self.pairs.log_share)
-        usual = np.add.reduceat(field[found] * shares, self.bins.start[:-1], axis=1)
-        against = field[np.ix_(found, found)] - np.maximum(usual, usual.T)
-        pairs = sorted(zip(*np.nonzero(np.triu(rare)), strict=True), key=lambda p: against[p])
-        clashes = [(int(j), int(k)) for j, k in pairs if against[j, k] <= against[pairs[0]] / 2]
-        outside = [
+        affinity = np.triu(self.affinities[np.ix_(found, found)])
+        worst = np.argwhere(affinity < min(_CLASH, affinity.min() / 2)).tolist()
+        pairs = sorted(map(tuple, worst), key=lambda pair: affinity[pair])
+        extreme = [
             (j,)
             for j, profile in enumerate(self.sample.profiles)
-            if not self.sample.schema.is_category[j]
+            if profile.low <= profile.high
             and row[j] not in profile.codes
             and (row[j] < profile.low or row[j] > profile.high)
         ]
-        return [*clashes[:most], *outside]
+        return [*pairs[:most], *extreme]
 
     def _lowest_rank(self, measures: Floats) -> Floats:
         ranks = [self._rank(m, scale) for m, scale in zip(measures.T, self._scales, strict=True)]
-        return np.minimum(np.minimum(ranks[FIT], ranks[WEAKEST]), ranks[DENSITY])
+        return np.minimum(np.minimum(ranks[FIT], ranks[HARMONY]), ranks[COMPANY])
 
     def _rank(self, values: Floats, scale: Floats) -> Floats:
         return np.asarray(np.interp(values + 1e-4, scale, self._shares))  # ties count as typical
 
 
 @inner_finite
-def _add(weights: Floats, sign: float, field: Floats) -> None:
+def _add(affinities: Floats, sign: float, field: Floats) -> None:
     factor = np.float32(sign)
     for b in range(len(field)):
-        field[b] += factor * weights[b]
+        field[b] += factor * affinities[b]
+
+
+@inner
+def clash_with(gauge: Gauge, b: int) -> float:
+    """The summed squares of the negative affinities of bin `b` with the last row's bins."""
+    total = 0.0
+    for other in gauge.row_bins:
+        total += min(gauge.affinities[b, other] + 0.5, 0.0) ** 2
+    return total
 
 
 @kernel
 def _anchor(gauge: Gauge) -> None:
-    copy(gauge.pairs.bias, gauge.fact_field)
     for j in range(len(gauge.fact)):
-        gauge.fact_bins[j] = bin_of(gauge.bins, j, gauge.fact[j])
-        _add(gauge.pairs.weights[gauge.fact_bins[j]], 1.0, gauge.fact_field)
+        gauge.fact_bins[j] = gauge.row_bins[j] = bin_of(gauge.bins, j, gauge.fact[j])
+        _add(gauge.affinities[gauge.fact_bins[j]], 1.0, gauge.fact_field)
+    for b in gauge.fact_bins:
+        gauge.fact_clash[0] += clash_with(gauge, b) / 2
     log_terms(gauge.points, gauge.fact, 0, gauge.fact_terms)
 
 
-@inner_finite
-def _read_field(gauge: Gauge) -> None:
-    field, odds, pairs, start = gauge.field, gauge.odds, gauge.pairs, gauge.bins.start
-    # Log odds stay far below 30 and above -60, so a fixed shift and a third of each will do.
-    for b in range(len(field)):
-        root = fast_exp(min(field[b] - np.float32(20), np.float32(0)) * np.float32(0.5))
-        odds[b] = root * root
-    fit, weakest = 0.0, 1e30
-    for j in range(len(gauge.row_bins)):
-        b, total, own = gauge.row_bins[j], np.float32(0), odds[start[j] : start[j + 1]]
-        for other in range(len(own)):
-            total += own[other]
-        fit += (field[b] + pairs.bias[b]) / 2 - pairs.log_share[b]
-        weakest = min(weakest, field[b] - 20 - np.log(total) - pairs.log_share[b])
-    gauge.measures[FIT], gauge.measures[WEAKEST] = fit, weakest
-
-
 @inner
-def measure_pairs(gauge: Gauge, row: Floats) -> None:
-    copy(gauge.fact_field, gauge.field)
+def measure_harmony(gauge: Gauge, row: Floats) -> None:
+    """Also finds the row's bins."""
+    clash = gauge.fact_clash[0]
+    copy(gauge.fact_bins, gauge.row_bins)  # type: ignore[arg-type]
     for j in range(len(row)):
-        b = own = gauge.fact_bins[j]
         if differs(row[j], gauge.fact[j]):
-            b = bin_of(gauge.bins, j, row[j])
-        if b != own:
-            _add(gauge.pairs.weights[own], -1.0, gauge.field)
-            _add(gauge.pairs.weights[b], 1.0, gauge.field)
-        gauge.row_bins[j] = b
-    _read_field(gauge)
+            gauge.row_bins[j] = bin_of(gauge.bins, j, row[j])
+            clash += clash_with(gauge, gauge.row_bins[j]) - clash_with(gauge, gauge.fact_bins[j])
+    gauge.measures[HARMONY] = -np.sqrt(max(clash, 0.0))
 
 
 @inner
-def _measure_density(gauge: Gauge, row: Floats) -> None:
+def fill_field(gauge: Gauge) -> None:
+    """Each bin's summed affinity with the row whose bins were measured last."""
+    copy(gauge.fact_field, gauge.field)
+    for j in range(len(gauge.row_bins)):
+        if gauge.row_bins[j] != gauge.fact_bins[j]:
+            _add(gauge.affinities[gauge.fact_bins[j]], -1.0, gauge.field)
+            _add(gauge.affinities[gauge.row_bins[j]], 1.0, gauge.field)
+
+
+@inner
+def _measure_company(gauge: Gauge, row: Floats) -> None:
     copy(gauge.fact_terms, gauge.terms)
     for j in range(len(row)):
         if differs(row[j], gauge.fact[j]):
             add_column(gauge.points, j, gauge.fact[j], -1.0, 0, gauge.terms)
             add_column(gauge.points, j, row[j], 1.0, 0, gauge.terms)
-    gauge.measures[DENSITY] = log_sum_exp(gauge.terms)
+    gauge.measures[COMPANY] = log_sum_exp(gauge.terms)
 
 
 @inner
-def shortfall(gauge: Gauge, measure: int) -> float:
-    return max(gauge.bars[measure] - gauge.measures[measure], 0.0) / gauge.widths[measure]  # type: ignore[no-any-return]
+def odd_by(gauge: Gauge, measure: int) -> float:
+    """Rises steeply around "clearly odd", and slowly beyond.
+
+    So a person who is unusual in what they cannot change is not asked for ever larger changes.
+    """
+    z = max(gauge.bars[measure] - gauge.measures[measure], 0.0) / gauge.widths[measure]
+    return z * z / (1 + z * z) + 0.15 * np.log1p(z * z) if z > 0 else 0.0
 
 
 @inner
 def oddness(gauge: Gauge, row: Floats, enough: float) -> float:
-    """0 for an ordinary row. It may stop early, at any value above `enough`.
-
-    The logarithm keeps a person who is unusual in what they cannot change from being asked for
-    ever larger changes.
-    """
-    measure_pairs(gauge, row)
-    odd = np.log1p(shortfall(gauge, FIT)) + np.log1p(shortfall(gauge, WEAKEST))
+    """0 for an ordinary row. It may stop early, at any value above `enough`."""
+    measure_harmony(gauge, row)
+    odd, gauge.measures[FIT], gauge.measures[COMPANY] = odd_by(gauge, HARMONY), np.inf, np.inf
     if odd <= enough:
-        _measure_density(gauge, row)
-        odd += np.log1p(shortfall(gauge, DENSITY))
-    return odd  # type: ignore[no-any-return]
+        gauge.measures[FIT] = descend(gauge.trees, gauge.row_bins, gauge.nodes)
+        odd += odd_by(gauge, FIT)
+    if odd <= enough:
+        _measure_company(gauge, row)
+        odd += odd_by(gauge, COMPANY)
+    return odd
 
 
 @kernel

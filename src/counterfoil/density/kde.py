@@ -11,7 +11,7 @@ import numpy as np
 from counterfoil._arrays import Floats, Ints
 from counterfoil._jit import copy, inner, inner_finite, kernel
 from counterfoil.density.kernels import GAUSSIAN, choose, kernel_of, smoothing
-from counterfoil.settings import Policy
+from counterfoil.settings import Policy, load
 from counterfoil.table import Sample, as_table, checked_weights, infer_schema
 
 # Single precision is twice as fast, and good to 1e-4 this many bandwidths from the centre and
@@ -29,7 +29,7 @@ class Points(NamedTuple):
 
 
 class KDE:
-    """The estimate over the first `rows` rows of a sample, for queries that are already a matrix."""
+    """The estimate over a sample's first `rows` rows, for queries that are already a matrix."""
 
     def __init__(self, sample: Sample, policy: Policy, rows: int, factor: float) -> None:
         features = [policy.feature(name) for name in sample.schema.names]
@@ -100,8 +100,8 @@ class MixedKDE:
         features: dict[str, dict[str, Any]] = {}
         for key, given in (("bandwidth", bandwidths), ("order", order), ("kernel", kernels)):
             for name, value in (given or {}).items():
-                features.setdefault(str(name), {})[key] = list(value) if key == "order" else value
-        policy, table = Policy(features=features), as_table(data)
+                features.setdefault(str(name), {})[key] = np.asarray(value, object).tolist()
+        policy, table = load({"features": features}), as_table(data)
         self._schema = infer_schema(table, policy, verbatim=True)
         for name in features:
             self._schema.position(name, "MixedKDE")
@@ -185,7 +185,7 @@ def log_sum_exp(terms: Floats) -> float:
     peak, total = highest(terms), np.float32(0)
     for i in range(len(terms)):
         total += fast_exp(terms[i] - peak)
-    return peak + np.log(np.float64(total))  # type: ignore[no-any-return]
+    return float(peak + np.log(np.float64(total)))
 
 
 @kernel

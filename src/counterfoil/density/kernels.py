@@ -9,7 +9,7 @@ Missing is a state of its own. In a column that has it, a row keeps its state (k
 with probability 1 - m and switches with m; a missing value that becomes known is spread evenly.
 """
 
-from math import log, pi, sqrt
+from math import exp, log, pi, sqrt
 from typing import NamedTuple
 
 import numpy as np
@@ -65,7 +65,11 @@ def choose(sample: Sample, j: int, feature: Feature, factor: float) -> tuple[str
         return name, bandwidth
     if is_smooth:
         return name, 1.06 * factor * sample.profiles[j].spread
-    return name, factor**2 / 2 * (1 - 1 / _levels(sample, j) if name == "aitchison-aitken" else 1)
+    most = min(factor**2, 0.9)
+    if name == "wang-ryzin":
+        return name, most / 2
+    others = exp(-2 / (1.06 * factor) ** 2) * (_levels(sample, j) - 1)  # like 2 deviations apart
+    return name, min(others / (1 + others), most)
 
 
 def kernel_of(sample: Sample, j: int, feature: Feature, factor: float) -> Kernel:
@@ -83,7 +87,7 @@ def kernel_of(sample: Sample, j: int, feature: Feature, factor: float) -> Kernel
         kernel = Kernel(0.0, 1024.0, log(1 - bandwidth), _log(bandwidth / max(levels - 1, 1)), 0.0)
     if not np.isnan(sample.matrix[:, j]).any():
         return kernel  # a query's missing value then leaves the column out
-    switch = factor**2 / 4
+    switch = min(factor**2, 1) / 4
     extent = (
         levels if sample.schema.is_category[j] else max(profile.high - profile.low, profile.spread)
     )

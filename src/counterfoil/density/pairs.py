@@ -1,78 +1,47 @@
-"""Which values go together: a pairwise Markov random field over the bins.
+"""Which pairs of values go together: observed against expected counts, for every two bins.
 
-    P(feature j is in bin b | the rest)  ~  exp(bias[b] + sum_k weights[b, bin of feature k])
+    affinity(a, b) = log( P(b | a) / P(b) ),   P(b | a) = (n_ab + k P(b)) / (n_a + k)
 
-It is fitted by pseudo-likelihood. Unlike the KDE it sees a contradiction between two columns, such
-as a suburb and its distance from town, and can tell which value would resolve it.
+For each two features, k is the value that predicts left-out rows best. It is large where they are
+unrelated, so chance gaps mean nothing, and small where one fixes the other, so that even a rare
+suburb rules out the wrong distance from town.
 """
-
-from typing import NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
 
 from counterfoil._arrays import Floats, Ints
 from counterfoil.density.bins import Bins
-from counterfoil.table import Category, Sample
 
-_STEPS = 100
-_BATCH = 512
-_RATE = 0.25
-_DAMPING = 30.0  # keeps the first steps small for pairs of bins with few rows
-_PRIOR = 6.0  # the pull of every weight towards 0, in rows
+_PRIORS = np.array([0.1, 0.5, 2, 8, 32, 128, 512, 4096, 1e5])
+_MOST_PAIRS = 40_000_000  # rows x features^2 that are counted
 
 
-class Pairs(NamedTuple):
-    weights: Floats  # symmetric, and 0 within a feature
-    bias: Floats
-    log_share: Floats  # of each bin in the sample
+def affinities(found: Ints, weights: Floats, bins: Bins) -> Floats:
+    """A symmetric table over all bins, 0 within a feature. `found` holds each row's bins."""
+    rows = max(_MOST_PAIRS // found.shape[1] ** 2, 3_000)
+    found, weights = found[:rows], weights[:rows]
+    weights = weights * weights.sum() / (weights**2).sum()  # they sum to the effective size
+    size, features, feature = len(bins.tops), found.shape[1], bins.feature
+    layout = found.ravel(), np.arange(0, found.size + 1, features)
+    present = sparse.csr_array((np.repeat(np.sqrt(weights), features), *layout), (len(found), size))
+    together = (present.T @ present).toarray()
+    alone = np.diag(together)
+    shares = (alone + 0.5) / weights.sum()
 
-    @classmethod
-    def fit(cls, sample: Sample, bins: Bins, rows: slice, rng: np.random.Generator) -> Self:
-        found, chances = (
-            bins.find(sample.matrix[rows]),
-            sample.weights[rows] / sample.weights[rows].sum(),
+    a, b = np.nonzero(together)
+    others, pair = np.maximum(together[a, b] - 1, 0), feature[a] * features + feature[b]
+    likelihoods = [
+        np.bincount(
+            pair,
+            together[a, b] * np.log((others + k * shares[b]) / (np.maximum(alone[a] - 1, 0) + k)),
+            features**2,
         )
-        size, feature = len(bins.tops), bins.feature
-        counts = np.bincount(found.ravel(), np.repeat(chances, found.shape[1]), size) * len(found)
-        log_share = np.log((counts + 0.5) / len(found)).astype(np.float32)
-        across = (feature[:, None] != feature).astype(np.float32)
-        blur = _blur(sample, bins)
-        weights, bias = np.zeros((size, size), np.float32), log_share.copy()
-        squares = np.full_like(weights, _DAMPING)
-        # Wide tables take fewer, larger steps, as a step's cost grows with the square of the width.
-        steps = int(np.clip(_STEPS * (700 / size) ** 2, 20, _STEPS))
-        batch = min(_BATCH * _STEPS // steps, max(5_000_000 // found.shape[1] ** 2, 256))
-        for drawn in rng.choice(len(found), (steps, batch), p=chances):
-            present = _one_hot(found[drawn], size)
-            odds = np.exp(np.minimum(present @ weights + bias, 60))
-            errors = (
-                present.toarray()
-                - odds / (np.add.reduceat(odds, bins.start[:-1], axis=1) + 1e-30)[:, feature]
-            )
-            gradient = blur @ (blur @ (present.T @ errors * across)).T
-            gradient = gradient + gradient.T - weights * np.float32(_PRIOR * batch / len(found))
-            squares += gradient**2
-            weights += np.float32(_RATE) * gradient / np.sqrt(squares)
-            bias += 0.3 * errors.sum(axis=0) / (counts * batch / len(found) + 5)
-        return cls(weights, bias, log_share)
-
-
-def _one_hot(found: Ints, size: int) -> sparse.csr_array:
-    starts = np.arange(0, found.size + 1, found.shape[1])
-    return sparse.csr_array(
-        (np.ones(found.size, np.float32), found.ravel(), starts), (len(found), size)
-    )
-
-
-def _blur(sample: Sample, bins: Bins) -> sparse.csr_array:
-    """Neighbouring bins of an ordered feature share what they learn."""
-    blocks = []
-    for column, size in zip(sample.schema.columns, np.diff(bins.start), strict=True):
-        block = np.eye(size)
-        if not isinstance(column, Category) or column.ordered:
-            gaps = np.subtract.outer(np.arange(size - 1), np.arange(size - 1))
-            near = np.exp(-((gaps / max(size / 5, 1.0)) ** 2))
-            block[:-1, :-1] = 0.35 * block[:-1, :-1] + 0.65 * np.where(near > 0.1, near, 0)
-        blocks.append(sparse.csr_array(block))
-    return sparse.csr_array(sparse.block_diag(blocks), dtype=np.float32)
+        for k in _PRIORS
+    ]
+    priors = _PRIORS[np.argmax(likelihoods, axis=0)].reshape(features, features)[feature][
+        :, feature
+    ]
+    table = np.log((together / shares + priors) / (alone[:, None] + priors), dtype=np.float32)
+    table[feature[:, None] == feature] = 0
+    return np.asarray((table + table.T) / 2)

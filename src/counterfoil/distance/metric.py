@@ -73,7 +73,7 @@ def part(ruler: Ruler, j: int, x: float) -> float:
         size = 1 + abs(x - ruler.medians[j]) / ruler.scales[j]
     else:
         size = abs(x - own) / ruler.scales[j]
-    return ruler.weights[j] * (size * size if ruler.squared else size)  # type: ignore[no-any-return]
+    return float(ruler.weights[j] * (size * size if ruler.squared else size))
 
 
 @inner
@@ -82,7 +82,7 @@ def distance(ruler: Ruler, row: Floats) -> float:
     for j in range(len(row)):
         if row[j] != ruler.fact[j]:
             total += part(ruler, j, row[j])
-    return np.sqrt(total) if ruler.squared else total  # type: ignore[no-any-return]
+    return np.sqrt(total) if ruler.squared else total
 
 
 @kernel

@@ -113,7 +113,7 @@ class Dialogue:
         beyond, broken = space.violations(moves, rows[0])
         clashes = engine.coherence.clashes(rows[0]) if end.typicality < UNUSUAL else []
         return WhatIf(
-            **vars(end) | {"changes": changes},
+            **vars(replace(end, changes=changes)),
             fact=start,
             reached=None if is_aimless else bool(goal.is_met(after)[0]),
             clashes=[tuple(schema.names[j] for j in clash) for clash in clashes],

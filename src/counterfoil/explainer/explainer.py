@@ -124,7 +124,7 @@ class Explainer:
         return self._dialogue.what_if(self._one(fact), edits, request)
 
     def transitions(self, feature: str) -> pd.DataFrame:
-        """A category's Markov chain: the chance of going from each row's value to each column's."""
+        """A category's Markov chain: the chance of going from a row's value to a column's."""
         engine, schema = self._dialogue.engine, self._dialogue.context.schema
         j = schema.position(str(feature), "transitions")
         column = schema.columns[j]
@@ -137,7 +137,7 @@ class Explainer:
         )
 
     def plot_densities(self, features: Iterable[str] | None = None) -> Any:
-        """A Matplotlib figure of each feature's fitted density over the sample, to check bandwidths."""
+        """A Matplotlib figure of each feature's fitted density, for checking bandwidths."""
         from counterfoil.results import plots
 
         engine, context = self._dialogue.engine, self._dialogue.context
@@ -151,7 +151,8 @@ class Explainer:
 
     def __repr__(self) -> str:
         model = self._dialogue.engine.oracle.box.model
-        return f"Explainer({getattr(model, '__name__', type(model).__name__)}, {len(self.features)} features)"
+        name = getattr(model, "__name__", type(model).__name__)
+        return f"Explainer({name}, {len(self.features)} features)"
 
     def _one(self, fact: Any) -> Records:
         records = self._dialogue.context.schema.read(fact)

@@ -61,7 +61,7 @@ def regroup(settings: SettingsLike, schema: Schema) -> SettingsLike:
         if isinstance(feature, Mapping):
             if name != group and (others := feature.keys() - {"immutable", "weight"}):
                 raise SettingsError(
-                    f"features.{name}.{others.pop()}: {name!r} is a dummy of the category {group!r}. "
+                    f"features.{name}.{others.pop()}: {name!r} is a dummy of {group!r}. "
                     f'Set it there, or give the dummy kind = "number" in the policy.'
                 )
             feature = {**features.get(group, {}), **feature}

@@ -73,7 +73,7 @@ class BlackBox:
         spelled |= {name: name for name in available}
         if absent := [str(name) for name in names if name not in spelled]:
             raise DataError(
-                f"The model was fitted on the column {', '.join(map(repr, absent[:10]))}, which the "
+                f"The model was fitted on {', '.join(map(repr, absent[:10]))}, which the "
                 "sample lacks. Give it the rows as the model takes them."
             )
         return [spelled[name] for name in names]

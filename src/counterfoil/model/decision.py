@@ -62,9 +62,9 @@ class Decision:
     def position(self, label: Any, where: str) -> int:
         """Labels match by value, else by their text."""
         for key in (lambda value: value, str, lambda value: str(value).casefold()):
-            known = [key(value) for value in self.labels]  # type: ignore[no-untyped-call]
-            if key(label) in known:  # type: ignore[no-untyped-call]
-                return known.index(key(label))  # type: ignore[no-untyped-call]
+            known = [key(value) for value in self.labels]
+            if key(label) in known:
+                return known.index(key(label))
         if not self.labels:
             raise SettingsError(
                 f"{where}: the model gives a number, not {label!r}. Ask for a range, such as "
@@ -100,7 +100,7 @@ class Decision:
         return None if answers.decided[row] == NO_LABEL else self.labels[answers.decided[row]]
 
     def score(self, answers: Answers, label: int, row: int = 0) -> float | None:
-        """The probability or score of a label, or the number; None if the model only gives labels."""
+        """The probability or score of a label, or the number; None if there are only labels."""
         if self.kind == "label":
             return None
         return float(answers.scores[row, 0 if self.kind == "number" else label])
@@ -109,7 +109,7 @@ class Decision:
         if self.kind == "label":
             scores = (self._positions(raw)[:, None] == np.arange(len(self.labels))).astype(float)
             scores[pd.isna(raw)] = np.nan
-            return scores
+            return np.asarray(scores)
         scores = np.ascontiguousarray(raw, float).reshape(len(raw), -1)
         if self.kind != "number" and scores.shape[1] == 1:
             scores = np.hstack([1 - scores if self.kind == "probability" else -scores, scores])
@@ -117,7 +117,7 @@ class Decision:
             raise ModelError(
                 f"The model gave {scores.shape[1]} scores per row; {width} were expected."
             )
-        return scores
+        return np.asarray(scores)
 
     def _strengths(self, scores: Floats) -> Floats:
         if self.kind == "number":

@@ -43,7 +43,7 @@ class Oracle:
         if not np.allclose(again, answers.scores[few], 1e-3, 1e-4):
             raise ModelError(
                 "The model gave different answers for the same rows. An explanation needs a model "
-                "that decides each row on its own and without chance: fix its seed or turn off dropout."
+                "that decides each row on its own and without chance: fix its seed."
             )
         return oracle, answers
 
@@ -60,9 +60,9 @@ class Oracle:
             start = shortcut.start(facts)
 
         def call(rows: Floats, owners: Ints) -> Output:
-            return self.box.finish(shortcut.prepare(start, facts.matrix, rows, owners), decide)
+            return self.box.finish(shortcut.prepare(start, rows, owners), decide)
 
-        return self._in_parts(facts, call, _CELLS_PER_CALL * 4 // start.shape[1])
+        return self._in_parts(facts, call, _CELLS_PER_CALL * 4 // start.prepared.shape[1])
 
     def _whole(self, facts: Records, decide: bool) -> Ask:
         def call(rows: Floats, owners: Ints) -> Output:

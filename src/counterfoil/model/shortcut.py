@@ -13,7 +13,7 @@ import pandas as pd
 from scipy import sparse
 
 from counterfoil._arrays import Floats, Ints
-from counterfoil._jit import differs, kernel
+from counterfoil._jit import copy, differs, kernel
 from counterfoil.model.blackbox import BlackBox
 from counterfoil.table import Category, Records
 
@@ -31,11 +31,18 @@ class _Effects(NamedTuple):
     is_category: np.ndarray
 
 
+class Start(NamedTuple):
+    facts: Floats
+    prepared: Floats
+    sources: Ints  # per output, the feature whose missing, rare or new cell has set it; else -1
+
+
 @dataclass(frozen=True)
 class Shortcut:
     box: BlackBox
     effects: _Effects
-    template: Floats  # one prepared row
+    plain: Floats  # a row without missing or rare cells; NaN for an identifier
+    template: Floats  # that row, prepared
     like: Any  # an empty slice of what the preprocessing returns
 
     @classmethod
@@ -55,54 +62,77 @@ class Shortcut:
             )
             rows = np.where(swap, other, sample.matrix)
             real = box.prepare(sample.for_model(rows, owners))
-            own = shortcut.prepare(shortcut.start(sample), sample.matrix, rows, owners)
+            own = shortcut.prepare(shortcut.start(sample), rows, owners)
             same = np.allclose(_dense(own), _dense(real), 1e-9, 1e-9, equal_nan=True)
             scores = [box.finish(prepared, decide=False).scores for prepared in (own, real)]
             return shortcut if same and np.mean(_close(*scores)) > 0.99 else None
         except Exception:  # any pipeline that cannot be probed is simply called whole
             return None
 
-    def start(self, facts: Records) -> Floats:
-        """The facts' prepared rows. Only missing, rare and new cells need the real thing."""
-        owners = np.zeros(len(facts), np.int64)
-        spelled = _is_spelled(facts, facts.matrix).all(axis=1)
-        prepared = np.empty((len(facts), len(self.template)))
-        nothing = np.full((1, facts.matrix.shape[1]), np.nan)
-        rows = np.where(spelled[:, None], facts.matrix, np.nan)
-        _assemble(self.effects, self.template[None], nothing, rows, owners, prepared)
-        if len(rest := np.flatnonzero(~spelled)):
-            prepared[rest] = _dense(self.box.prepare(facts.for_model(facts.matrix[rest], rest)))
-        return prepared
+    def start(self, facts: Records) -> Start:
+        """Prepare the facts. Only their missing, rare and new cells need the real preprocessing."""
+        spelled, width = _is_spelled(facts, facts.matrix), len(self.template)
+        start = Start(
+            facts.matrix, np.empty((len(facts), width)), np.full((len(facts), width), -1, np.int16)
+        )
+        nothing = Start(
+            np.full((1, spelled.shape[1]), np.nan), self.template[None], start.sources[:1]
+        )
+        rows = np.where(spelled, facts.matrix, np.nan)
+        _assemble(
+            self.effects,
+            self.template,
+            nothing,
+            rows,
+            np.zeros(len(facts), np.int64),
+            start.prepared,
+        )
+        if len(rest := np.flatnonzero(~spelled.all(axis=1))):
+            # Replacing each such cell in turn shows which outputs come from it.
+            owners, features = np.nonzero(~spelled & (self.plain == self.plain))
+            rows = facts.matrix[np.r_[rest, owners]]
+            rows[len(rest) + np.arange(len(owners)), features] = self.plain[features]
+            prepared = _dense(self.box.prepare(facts.for_model(rows, np.r_[rest, owners])))
+            start.prepared[rest] = prepared[: len(rest)]
+            cells, outputs = np.nonzero(~_close(prepared[len(rest) :], start.prepared[owners]))
+            start.sources[owners[cells], outputs] = features[cells]
+        return start
 
-    def prepare(self, start: Floats, facts: Floats, rows: Floats, owners: Ints) -> Any:
-        prepared = np.empty((len(rows), start.shape[1]))
-        _assemble(self.effects, start, facts, rows, owners, prepared)
+    def prepare(self, start: Start, rows: Floats, owners: Ints) -> Any:
+        prepared = np.empty((len(rows), len(self.template)))
+        _assemble(self.effects, self.template, start, rows, owners, prepared)
         if isinstance(self.like, pd.DataFrame):
             return pd.DataFrame(prepared, columns=self.like.columns, copy=False)
         return type(self.like)(prepared) if sparse.issparse(self.like) else prepared
 
     @classmethod
     def _probe(cls, box: BlackBox, sample: Records) -> "Shortcut | None":
-        """Vary one feature of the first row at a time, and see which outputs follow."""
-        probes = []
-        for j, column in enumerate(sample.schema.columns):
+        """Vary one feature of a plain row at a time, and see which outputs follow."""
+        choices = []
+        for column, values in zip(sample.schema.columns, sample.matrix.T, strict=True):
             if isinstance(column, Category):
-                codes = np.arange(len(column.levels), dtype=float)
-                codes[list(column.hidden)] = column.offered[0] if column.offered else 0
+                offered = column.offered
+                choices.append(
+                    [code if code in offered else offered[0] for code in range(len(column.levels))]
+                )
             else:
-                known = sample.matrix[:, j][~np.isnan(sample.matrix[:, j])]
-                codes = np.array([known.min(), known.max()])
-            probes.append(np.tile(sample.matrix[0], (len(codes), 1)))
-            probes[-1][:, j] = codes
-        rows = np.vstack([sample.matrix[:1], *probes])
+                choices.append([min(values[values == values]), max(values[values == values])])
+        plain = np.array([codes[0] if codes else np.nan for codes in choices], float)
+        probes = [
+            np.tile(np.where(plain == plain, plain, sample.matrix[0]), (len(codes), 1))
+            for codes in [[0], *choices]
+        ]
+        for j, codes in enumerate(choices):
+            probes[j + 1][:, j] = codes
+        rows = np.vstack(probes)
         if len(rows) > _MAX_WIDTH:
             return None
         prepared = box.prepare(sample.for_model(rows, np.zeros(len(rows), np.int64)))
         if prepared.shape[1] > _MAX_WIDTH:
             return None
-        template, *blocks = np.split(_dense(prepared), np.cumsum([1, *map(len, probes)])[:-1])
+        template, *blocks = np.split(_dense(prepared), np.cumsum([*map(len, probes)])[:-1])
         outputs, values = [], []
-        for j, (block, probe) in enumerate(zip(blocks, probes, strict=True)):
+        for j, (block, probe) in enumerate(zip(blocks, probes[1:], strict=True)):
             outputs.append(np.flatnonzero(~_close(block, template).all(axis=0)))
             block = block[:, outputs[-1]]
             if not sample.schema.is_category[j]:
@@ -119,7 +149,7 @@ class Shortcut:
             np.cumsum([0, *map(len, values)]),
             sample.schema.is_category,
         )
-        return cls(box, effects, template[0], prepared[:0].copy())
+        return cls(box, effects, plain, template[0], prepared[:0].copy())
 
 
 def _is_spelled(records: Records, rows: Floats) -> np.ndarray:
@@ -129,7 +159,7 @@ def _is_spelled(records: Records, rows: Floats) -> np.ndarray:
     for j, column in enumerate(columns):
         if isinstance(column, Category) and column.hidden:
             spelled[:, j] &= ~np.isin(rows[:, j], list(column.hidden))
-    return spelled  # type: ignore[no-any-return]
+    return spelled
 
 
 def _dense(prepared: Any) -> Floats:
@@ -139,21 +169,24 @@ def _dense(prepared: Any) -> Floats:
 
 
 def _close(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    return np.isclose(a, b, 1e-9, 1e-12, equal_nan=True) if a.dtype.kind == "f" else a == b  # type: ignore[no-any-return]
+    return np.asarray(
+        np.isclose(a, b, 1e-9, 1e-12, equal_nan=True) if a.dtype.kind == "f" else a == b
+    )
 
 
 @kernel
 def _assemble(
-    effects: _Effects, start: Floats, facts: Floats, rows: Floats, owners: Ints, prepared: Floats
+    effects: _Effects, template: Floats, start: Start, rows: Floats, owners: Ints, prepared: Floats
 ) -> None:
     """Copy each owner's prepared row, and set the outputs of the cells that changed."""
     for i in range(len(rows)):
-        source, target = start[owners[i]], prepared[i]
-        for k in range(len(target)):
-            target[k] = source[k]
+        fact, sources, target = start.facts[owners[i]], start.sources[owners[i]], prepared[i]
+        copy(start.prepared[owners[i]], target)
         for j in range(rows.shape[1]):
             x = rows[i, j]
-            if differs(x, facts[owners[i], j]):
+            if differs(x, fact[j]):
+                for k in range(len(target)):
+                    target[k] = template[k] if sources[k] == j else target[k]
                 outputs = effects.outputs[effects.first_output[j] : effects.first_output[j + 1]]
                 values, width = effects.values[effects.first_value[j] :], len(outputs)
                 for k in range(width):

@@ -1,4 +1,4 @@
-"""Round values that a person would say. Foils are built from these, so none needs rounding later."""
+"""Round values that a person would say. Foils are built from these, so none is rounded later."""
 
 from math import ceil, floor, log10
 

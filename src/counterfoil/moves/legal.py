@@ -41,14 +41,14 @@ def narrow(moves: Moves) -> None:
 
 @inner
 def can_move(moves: Moves, j: int) -> bool:
-    return moves.first[j] < moves.stop[j]  # type: ignore[no-any-return]
+    return bool(moves.first[j] < moves.stop[j])
 
 
 @inner
 def permits(moves: Moves, j: int, x: float) -> bool:
     if not differs(x, moves.fact[j]):
         return True
-    return moves.low[j] <= x <= moves.high[j] and part(moves.ruler, j, x) < np.inf  # type: ignore[no-any-return]
+    return moves.low[j] <= x <= moves.high[j] and part(moves.ruler, j, x) < np.inf
 
 
 @inner
@@ -59,14 +59,14 @@ def snap(moves: Moves, j: int, x: float, side: int) -> float:
     """
     own, first, stop = moves.fact[j], moves.first[j], moves.stop[j]
     if first >= stop or x != x or x == own:
-        return own  # type: ignore[no-any-return]
+        return float(own)
     at = min(first_at_least(moves.grid, first, stop, x), stop - 1)
     if moves.is_category[j]:
         return x if moves.grid[at] == x and permits(moves, j, x) else own
     below = at > first and moves.grid[at] > x
     if below and (side < 0 or (side == 0 and moves.grid[at] - x > x - moves.grid[at - 1])):
         at -= 1
-    return own if (moves.grid[at] - own) * (x - own) < 0 else moves.grid[at]  # type: ignore[no-any-return]
+    return float(own if (moves.grid[at] - own) * (x - own) < 0 else moves.grid[at])
 
 
 @inner

@@ -145,7 +145,7 @@ class _Compiler:
                 sides.append(self._leaf(side))
             else:
                 raise self._error(
-                    f"{typed.name!r} can be compared with one of its values, or with a column of the same `order`"
+                    f"compare {typed.name!r} with a value, or a column of the same `order`"
                 )
         return sides
 
@@ -187,7 +187,7 @@ def evaluate(program: Program, expression: int, row: Floats, fact: Floats, stack
         else:
             top -= 1
             stack[top] = _binary(op, stack[top], stack[top + 1])
-    return stack[0]  # type: ignore[no-any-return]
+    return float(stack[0])
 
 
 @inner
@@ -207,7 +207,7 @@ def _unary(op: int, a: float) -> float:
         return 1 - a
     if op == ABS:
         return abs(a)
-    return np.log(a) if op == LOG else np.sqrt(a) if op == SQRT else np.rint(a)  # type: ignore[no-any-return]
+    return float(np.log(a) if op == LOG else np.sqrt(a) if op == SQRT else np.rint(a))
 
 
 @inner

@@ -16,7 +16,7 @@ from counterfoil.table import Sample
 
 
 class Space:
-    """`base` is the space of the policy alone; what the preferences leave alone is taken from it."""
+    """`base` is the policy's own space; what the preferences leave alone is taken from it."""
 
     def __init__(
         self,

@@ -48,12 +48,12 @@ class Batch(Sequence[Explanation]):
     def best(self) -> Frame:
         """The best foil of each fact, on the facts' index. Facts without one are left out."""
         owners = np.flatnonzero(self.found)
-        rows = np.array([self._cases[i].finding.foils[0].point.row for i in owners])
+        rows = np.array([self._cases[i].finding.foils[0].point.row for i in owners.tolist()])
         rows = rows.reshape(-1, self._facts.matrix.shape[1])
         return self._facts.for_user(rows, owners, self._facts.index[owners])
 
     def to_frame(self) -> Frame:
-        """A row for each change of each foil, and one with the reason for each fact without a foil."""
+        """A row for each change of each foil, and one with the reason for each fact without any."""
         rows = []
         for label, explanation in zip(self._facts.index, self, strict=True):
             about = {"fact": label, "status": explanation.status, "reason": explanation.reason}

@@ -1,4 +1,4 @@
-"""The raw material of an explanation: what was asked and what was found. None of it is the sample."""
+"""What was asked and what was found: an explanation's material. None of it is the sample."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass

@@ -116,7 +116,7 @@ class Explanation:
     def nearest_miss(self) -> Option | None:
         """Where nothing was found, the legal row that came nearest."""
         miss = self._case.finding.nearest_miss
-        return miss and self._reader.option(miss)
+        return self._reader.option(miss) if miss else None
 
     @cached_property
     def relaxations(self) -> list[Relaxation]:
@@ -140,7 +140,7 @@ class Explanation:
 
     @property
     def steps(self) -> Frame:
-        """The way to each foil: a row for each change of each step, with the model's answer after it."""
+        """The way to each foil: a row per change of each step, with the model's answer after it."""
         rows = [
             serial.point_data(step) | serial.move_data(change) | {"foil": k, "step": number}
             for k, option in enumerate(self.options)

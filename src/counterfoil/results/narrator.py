@@ -66,7 +66,9 @@ class Narrator:
         notes = [
             self._firmness(change)
             for change in option.changes
-            if change.holds and change.role == "decisive"
+            if change.holds
+            and change.role == "decisive"
+            and not (change.holds_to_limit and change.holds[0] == change.holds[1])
         ]
         if len(option.steps) > 1:
             notes.append(
@@ -74,7 +76,7 @@ class Narrator:
             )
         for change in option.changes:
             if advice := words.text(words.policy.feature(change.feature).advice):
-                notes.append(words.say("advice", label=words.label(change.feature), advice=advice))
+                notes.append(words.say("advice", label=words.title(change.feature), advice=advice))
         notes.append(self.typicality(option.typicality))
         if words.detail > 2:
             figures = {"distance": option.distance, "cost": option.cost or 0.0}
@@ -163,7 +165,7 @@ class Narrator:
                 change.before < change.after if isinstance(change.after, int | float) else None
             )
             message = {True: "holds_up", False: "holds_down", None: message}[is_rise]
-        return self.words.say(message, label=self.words.label(change.feature), low=low, high=high)
+        return self.words.say(message, label=self.words.title(change.feature), low=low, high=high)
 
     def _step(self, step: Step) -> str:
         changes = self.changes("step_change", (c for c in step.changes if not c.derived))

@@ -20,7 +20,7 @@ class Change:
     role: Literal["decisive", "accompanying"] = "accompanying"
     derived: bool = False  # follows from other changes by its formula
     holds: tuple[Any, Any] | None = None  # the lowest and highest value that was seen to work
-    holds_to_limit: bool = False  # that range goes on to the last legal value
+    holds_to_limit: bool = False  # no larger change that the limits allow was seen to fail
 
 
 @dataclass(frozen=True)
@@ -69,7 +69,7 @@ class Reader:
     def option(self, foil: Foil) -> Option:
         rows = [self.fact.matrix[0], *(point.row for point in foil.steps)]
         steps = [self.step(point, before) for point, before in zip(foil.steps, rows, strict=False)]
-        end = vars(steps[-1]) | {"changes": self.changes(foil)}
+        end: dict[str, Any] = vars(steps[-1]) | {"changes": self.changes(foil)}
         return Option(**end, steps=steps, distance=foil.distance, cost=foil.cost)
 
     def changes(self, foil: Foil) -> list[Change]:
@@ -89,4 +89,4 @@ class Reader:
 
 
 def _differences(row: Floats, before: Floats) -> list[int]:
-    return np.flatnonzero(changed(row, before)).tolist()  # type: ignore[no-any-return]
+    return np.flatnonzero(changed(row, before)).tolist()

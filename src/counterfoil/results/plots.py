@@ -50,7 +50,9 @@ def changes(option: Option, fact: Floats, foil: Floats, sample: Sample, narrator
                     ls="--" if key == "before" else "-",
                     label=f"{words.say(f'table_{key}')}: {cells[key]}",
                 )
-            panel.set_title(f"{cells['label']} ({words.say(f'role_{change.role}')})", weight="bold")
+            panel.set_title(
+                f"{words.title(change.feature)} ({words.say(f'role_{change.role}')})", weight="bold"
+            )
             panel.legend(loc="upper left", bbox_to_anchor=(1, 1))
         figure.supylabel(words.say("plot_cases"), fontsize=9.5)
     return figure
@@ -117,7 +119,7 @@ def densities(features: Sequence[int], sample: Sample, kde: KDE, words: Wording)
             bandwidth = words.say(
                 "plot_bandwidth", bandwidth=words.number(float(f"{kde.bandwidths[name]:.3g}"))
             )
-            panel.set_title(f"{words.label(name)} ({bandwidth})")
+            panel.set_title(f"{words.title(name)} ({bandwidth})")
         figure.legend(*panels[0].get_legend_handles_labels(), loc="outside upper left")
         figure.supylabel(words.say("plot_cases"), fontsize=9.5)
     return figure
@@ -162,4 +164,4 @@ def _population(
         else {}
     )
     panel.set_xticks(range(len(codes)), names, **slant)
-    return codes  # type: ignore[no-any-return]
+    return list(codes)

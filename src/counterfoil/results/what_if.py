@@ -72,6 +72,7 @@ class WhatIf(Step):
             [words.label(n) for n in names],
             [words.value(n, self.shown[n]) for n in names],
         )
+        labels[0] = words.title(names[0])
         if len(names) == 1:
             return words.say("outlier", label=labels[0], value=values[0])
         return words.say(

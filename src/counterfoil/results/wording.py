@@ -50,6 +50,11 @@ class Wording:
         own = self.text(self.policy.feature(name).label)
         return own or (self.say("column", name=name) if name.isdigit() else name)
 
+    def title(self, name: str) -> str:
+        """The label at the start of a sentence. A column's own name keeps its spelling."""
+        label = self.label(name)
+        return label if label == name else label[:1].upper() + label[1:]
+
     def value(self, name: str, value: Any, quoted: bool = True) -> str:
         feature, schema = self.policy.feature(name), self.context.schema
         if (label := self._label_of(value, feature.labels)) is None:

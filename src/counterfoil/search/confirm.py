@@ -1,5 +1,7 @@
 """The last call: the user's own model confirms each foil, and says how firm its changes are."""
 
+from itertools import takewhile
+
 import numpy as np
 
 from counterfoil._arrays import Floats
@@ -47,9 +49,8 @@ def confirm(job: Job, outcome: Outcome, coherence: Coherence) -> Asking[Finding 
             if not met[at]:
                 decisive.add(j)
             if not moves.is_category[j]:
-                far = moves.grid[moves.first[j]], moves.grid[moves.stop[j] - 1]
                 holds[j] = _held(
-                    steps[-1][j], some[1:, j].tolist(), met[at + 1 : at + len(some)], inward, far
+                    steps[-1][j], some[1:, j].tolist(), met[at + 1 : at + len(some)], inward
                 )
             at += len(some)
         own = points[ends[k] : ends[k + 1]]
@@ -70,7 +71,7 @@ def locate(
     measures = coherence.measure(rows, job.problem.gauge if job else coherence.gauge(rows[0]))
     typicality, densities = (
         coherence.typicality(measures).tolist(),
-        coherence.log_density(measures).tolist(),
+        coherence.kde.log_density(rows).tolist(),
     )
     own = answers.take(np.arange(len(rows)))  # a copy, which lets go of the whole batch's answers
     return [
@@ -90,20 +91,18 @@ def _failure(outcome: Outcome) -> Status:
 
 
 def _held(
-    value: float, tried: list[float], met: list[bool], inward: int, far: tuple[float, float]
+    value: float, tried: list[float], met: list[bool], inward: int
 ) -> tuple[float, float, bool]:
-    """The unbroken run of successes around the foil's own value, and if it ends at a `far` end."""
+    """The unbroken run of successes around the foil's own value, and if none failed beyond it."""
     ends = [value, value]
     for side, run in enumerate((range(inward), range(inward, len(tried)))):
-        for i in run:
-            if not met[i]:
-                break
+        for i in takewhile(met.__getitem__, run):
             ends[side] = tried[i]
-    return min(ends), max(ends), ends[1] != value and ends[1] in far
+    return min(ends), max(ends), all(met[inward:])
 
 
 def _trials(moves: Moves, foil: Floats, j: int) -> tuple[Floats, int]:
-    """The foil with feature `j` taken back, then set further in, then further out; and how many in."""
+    """The foil with feature `j` taken back, set further in, then further out; and how many in."""
     rows = np.empty((1 + len(_INWARD) + len(_OUTWARD), len(foil)))
     count, inward = _fill(moves, foil, j, _INWARD, _OUTWARD, rows)
     return rows[:count], inward

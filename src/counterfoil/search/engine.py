@@ -71,7 +71,7 @@ class Engine:
         return Space(self.sample, self.chains, settings, self.base)
 
     def knowing(self, targets: Sequence[Target]) -> "Engine":
-        """An engine whose decision has the targets' labels, where the sample could not show them."""
+        """An engine that knows the targets' labels, where the sample could not show them."""
         decision = self.oracle.decision
         if decision.closed:
             return self

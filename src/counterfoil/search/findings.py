@@ -31,7 +31,7 @@ class Foil:
     distance: float
     cost: float | None = None
     decisive: frozenset[int] = frozenset()
-    # Per changed number: the lowest and highest value seen to work, and if that is the last legal one
+    # Per changed number: the lowest and highest value seen to work, and if none failed beyond
     holds: dict[int, tuple[float, float, bool]] = field(default_factory=dict)
 
     @property

@@ -42,7 +42,7 @@ class Job:
     def changes(self, row: Floats) -> list[int]:
         """The features that `row` changes, bar those that only follow."""
         moves = self.problem.moves
-        return np.flatnonzero(changed(row, moves.fact) & ~moves.is_derived).tolist()  # type: ignore[no-any-return]
+        return np.flatnonzero(changed(row, moves.fact) & ~moves.is_derived).tolist()
 
     def kinds(self, row: Floats, without: Collection[int]) -> set[tuple[int, float]]:
         """The changes of a row regardless of size: which category, or which direction."""
@@ -51,7 +51,7 @@ class Job:
         return {(j, row[j] if moves.is_category[j] else row[j] > moves.fact[j]) for j in changes}
 
     def rate(self, rows: Floats) -> Asking[tuple[Floats, Floats]]:
-        """Margins and leads; with `robustness`, the worst when changed numbers are missed a little."""
+        """Margins and leads; with `robustness`, the worst when changed numbers are a little off."""
         if not (error := self.space.settings.tastes.robustness):
             return self.goal.rate((yield rows))
         moves = self.problem.moves

@@ -1,9 +1,12 @@
 """The objective for one fact.
 
-cost = mu x distance + sparsity x CHANGE x changed features + realism x alpha/2.5 x ODD x oddness
+effort = mu x distance + sparsity x 1.5 x (summed weights of the changed features)
+cost   = effort x (1 + realism x 2 x alpha/2.5 x oddness)
+
+Oddness multiplies, so it means the same on any data: an odd foil must be several times smaller
+than a plain one to win, and a small foil is not buried under changes that only make it plainer.
 """
 
-import os
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -14,10 +17,11 @@ from counterfoil.density import Coherence, Gauge
 from counterfoil.density.coherence import oddness
 from counterfoil.distance.metric import distance, part
 from counterfoil.moves import Moves, Space
-from counterfoil.moves.legal import count_changes, is_legal
+from counterfoil.moves.legal import is_legal
 
-CHANGE = float(os.environ.get("CHANGE", 0.5))  # one more changed feature weighs like this many MADs
-ODD = float(os.environ.get("ODD", 1.5))
+_PER_CHANGE = 1.5  # in MADs
+_PER_ODDNESS = 2.0
+_USUAL_ALPHA = 2.5
 
 
 class Problem(NamedTuple):
@@ -30,14 +34,9 @@ class Problem(NamedTuple):
     @classmethod
     def of(cls, fact: Floats, space: Space, coherence: Coherence) -> Self:
         policy, tastes = space.settings.policy, space.settings.tastes
-        per_oddness = tastes.realism * policy.alpha / 2.5 * ODD
-        return cls(
-            space.around(fact),
-            coherence.gauge(fact),
-            policy.mu,
-            tastes.sparsity * CHANGE,
-            per_oddness,
-        )
+        per_change = tastes.sparsity * _PER_CHANGE
+        per_oddness = tastes.realism * _PER_ODDNESS * policy.alpha / _USUAL_ALPHA
+        return cls(space.around(fact), coherence.gauge(fact), policy.mu, per_change, per_oddness)
 
     def assess(self, rows: Floats) -> tuple[Flags, Floats]:
         """Whether each row is legal, and how odd. Brings their derived features up to date."""
@@ -49,30 +48,29 @@ class Problem(NamedTuple):
 @inner
 def effort(problem: Problem, row: Floats) -> float:
     """The cost without oddness, and so a lower bound that is quick to get."""
-    changes = count_changes(problem.moves, row)
-    return problem.per_distance * distance(problem.moves.ruler, row) + problem.per_change * changes
+    ruler, changes = problem.moves.ruler, 0.0
+    for j in range(len(row)):
+        changes += ruler.weights[j] if differs(row[j], ruler.fact[j]) else 0.0
+    return problem.per_distance * distance(ruler, row) + problem.per_change * changes
 
 
 @inner
 def effort_of(problem: Problem, j: int, x: float) -> float:
     """The effort of changing feature `j` alone."""
-    if not differs(x, problem.moves.fact[j]):
+    ruler = problem.moves.ruler
+    if not differs(x, ruler.fact[j]):
         return 0.0
-    size = part(problem.moves.ruler, j, x)
-    return (
-        problem.per_distance * (np.sqrt(size) if problem.moves.ruler.squared else size)
-        + problem.per_change
-    )  # type: ignore[no-any-return]
+    size = np.sqrt(part(ruler, j, x)) if ruler.squared else part(ruler, j, x)
+    return float(problem.per_distance * size + problem.per_change * ruler.weights[j])
 
 
 @inner
 def cost(problem: Problem, row: Floats, enough: float) -> float:
     """It may stop early, at any value above `enough`."""
     total = effort(problem, row)
-    if problem.per_oddness > 0 and total <= enough:
-        total += problem.per_oddness * oddness(
-            problem.gauge, row, (enough - total) / problem.per_oddness
-        )
+    weight = problem.per_oddness * total
+    if weight > 0 and total <= enough:
+        total += weight * oddness(problem.gauge, row, (enough - total) / weight)
     return total
 
 

@@ -183,7 +183,11 @@ def exceeds(a: float | date, b: float | date) -> bool:
 
 
 def _describe(root: type[Strict], failure: ValidationError) -> str:
-    sections = {"features": Feature, "outcome": Outcome, "audiences": Tastes}
+    sections: dict[str, type[Strict]] = {
+        "features": Feature,
+        "outcome": Outcome,
+        "audiences": Tastes,
+    }
     error = failure.errors()[0]
     where = [str(part) for part in error["loc"]]
     section = sections.get(where[0], root) if len(where) > 1 else root

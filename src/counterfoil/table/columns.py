@@ -135,7 +135,7 @@ class Date(_Column):
 
     def _cells(self, times: pd.DatetimeIndex) -> Cells:
         if self.as_objects:
-            return np.where(times.isna(), None, times.date)  # type: ignore[call-overload,no-any-return]
+            return objects([None if pd.isna(day) else day for day in times.date])
         return np.array(times.tz_convert(None) if self.zone else times)
 
 

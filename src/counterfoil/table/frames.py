@@ -71,7 +71,7 @@ class Table:
 def count_rows(data: Any) -> int:
     if getattr(data, "ndim", 2) != 2 or not hasattr(data, "shape"):
         raise DataError(
-            f"Rows must be a pandas or Polars frame or a 2-D NumPy array, not {type(data).__name__}."
+            f"The sample must be a frame or a 2-D NumPy array, not {type(data).__name__}."
         )
     return int(data.shape[0])
 
@@ -112,7 +112,8 @@ def _table(library: Any, columns: list[tuple[Any, Any, Cells]], index: Any) -> T
     if len(set(names)) < len(names):
         twice = next(name for name in names if names.count(name) > 1)
         raise DataError(f"Two columns are named {twice!r}. Rename or drop one.")
-    keys, dtypes, cells = ({str(c[0]): c[part] for c in columns} for part in range(3))
+    keys, dtypes = {str(k): k for k, _, _ in columns}, {str(k): d for k, d, _ in columns}
+    cells = {str(key): own for key, _, own in columns}
     return Table(Layout(library, keys, dtypes), cells, index)
 
 
@@ -168,7 +169,7 @@ def _as_polars(name: str, cells: Cells, dtype: Any) -> Any:
 
 
 def tidy_frame(rows: Sequence[Mapping[str, Any]], names: Sequence[str], polars: bool) -> Frame:
-    """A frame from records. A column of mixed values keeps them in pandas, and is text in Polars."""
+    """A frame from records. Mixed values stay as they are in pandas, and are text in Polars."""
     columns = {name: [row.get(name) for row in rows] for name in names}
     mixed = {
         n for n, values in columns.items() if len({type(v) for v in values if v is not None}) > 1

@@ -22,7 +22,7 @@ _TEXT_LEVELS = 20_000  # more than this is free text or a key
 
 _NUMERIC = ("integer", "floating", "mixed-integer-float", "decimal")
 _KEY_NAME = re.compile(
-    r"(.* )?(id|uuid|guid|ssn|iban)|(row ?|customer ?|user ?|client ?|account ?)(id|no|nr|num|number)"
+    r"(.* )?(id|uuid|guid|ssn|iban)|(row|customer|user|client|account) ?(id|no|nr|num|number)"
     r"|rownames?|index|unnamed \d+|pid|"
 )
 _CODE_NAME = re.compile(r"(.* )?(zip|(zip|post|postal) ?code|plz)")

@@ -16,7 +16,7 @@ from counterfoil.table.frames import Layout, Table, as_table, objects
 
 def changed(rows: Floats, facts: Floats) -> Flags:
     """Which cells differ. Two missing values are the same value."""
-    return (rows != facts) & ((rows == rows) | (facts == facts))  # type: ignore[no-any-return]
+    return np.asarray((rows != facts) & ((rows == rows) | (facts == facts)))
 
 
 @dataclass(frozen=True)

@@ -24,7 +24,9 @@ class Archive(NamedTuple):
         return cls(
             np.empty((capacity, features)),
             whole[0],
-            *real,
+            real[0],
+            real[1],
+            real[2],
             whole[1],
             whole[2],
             np.zeros(1, np.int64),
@@ -82,4 +84,4 @@ def add(archive: Archive, row: Floats, cost: float, parent: int, blamed: int) ->
         blamed,
     )
     archive.size[0] += 1
-    return i  # type: ignore[no-any-return]
+    return int(i)

@@ -9,40 +9,50 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from counterfoil._arrays import Floats, Ints
-from counterfoil._jit import differs, first_at_least, inner
+from counterfoil._jit import copy, differs, first_at_least, inner
 from counterfoil.moves.legal import NONE
 from counterfoil.search.auto.archive import Archive
-from counterfoil.search.problem import Problem, effort_of
+from counterfoil.search.problem import Problem, cost, effort, effort_of
 
 
 class Curves(NamedTuple):
     values: Floats  # a row of knots per feature
     gains: Floats
     efforts: Floats
+    odds: Floats  # what a knot's change alone adds to the cost by being odd
     counts: Ints
 
     @classmethod
     def flat(cls, fact: Floats, knots: int) -> Self:
         """Only the fact's own values are known, with a gain of 0."""
-        values, gains, efforts = np.zeros((3, len(fact), knots))
+        values, gains, efforts, odds = np.zeros((4, len(fact), knots))
         values[:, 0] = fact
-        return cls(values, gains, efforts, (fact == fact).astype(np.int64))
+        return cls(values, gains, efforts, odds, (fact == fact).astype(np.int64))
 
 
 @inner
 def gain(problem: Problem, curves: Curves, j: int, x: float) -> float:
-    count, values, gains = curves.counts[j], curves.values[j], curves.gains[j]
+    return _read(problem, curves.values[j], curves.gains[j], curves.counts[j], j, x)
+
+
+@inner
+def odd(problem: Problem, curves: Curves, j: int, x: float) -> float:
+    return _read(problem, curves.values[j], curves.odds[j], curves.counts[j], j, x)
+
+
+@inner
+def _read(problem: Problem, values: Floats, gains: Floats, count: int, j: int, x: float) -> float:
     if count == 0 or not differs(x, problem.moves.fact[j]):
         return 0.0
     at = first_at_least(values, 0, count, x)
     if at < count and values[at] == x:
-        return gains[at]  # type: ignore[no-any-return]
+        return float(gains[at])
     if problem.moves.is_category[j]:
         return 0.0
     if at in (0, count):
-        return gains[min(at, count - 1)]  # type: ignore[no-any-return]
+        return float(gains[min(at, count - 1)])
     share = (x - values[at - 1]) / (values[at] - values[at - 1])
-    return gains[at - 1] + share * (gains[at] - gains[at - 1])  # type: ignore[no-any-return]
+    return float(gains[at - 1] + share * (gains[at] - gains[at - 1]))
 
 
 @inner
@@ -52,11 +62,11 @@ def predict(problem: Problem, curves: Curves, archive: Archive, parent: int, row
     for j in range(len(row)):
         if row[j] != start[j]:
             lead += gain(problem, curves, j, row[j]) - gain(problem, curves, j, start[j])
-    return lead  # type: ignore[no-any-return]
+    return float(lead)
 
 
 @inner
-def learn(problem: Problem, curves: Curves, archive: Archive, start: int) -> None:
+def learn(problem: Problem, curves: Curves, archive: Archive, start: int, scratch: Floats) -> None:
     """Put each surprise down to the blamed feature. Rows with one difference are the surest."""
     for alone in (True, False):
         for i in range(start, archive.size[0]):
@@ -74,12 +84,26 @@ def learn(problem: Problem, curves: Curves, archive: Archive, start: int) -> Non
             ):  # taking a change back shows what it was worth
                 surprise, x = -surprise, archive.rows[parent, j]
             if np.isfinite(surprise) and differs(x, problem.moves.fact[j]):
-                _set_knot(problem, curves, j, x, gain(problem, curves, j, x) + surprise, alone)
+                _set_knot(
+                    problem,
+                    curves,
+                    j,
+                    x,
+                    gain(problem, curves, j, x) + surprise,
+                    alone,
+                    scratch,
+                )
 
 
 @inner
 def _set_knot(
-    problem: Problem, curves: Curves, j: int, x: float, to: float, overwrite: bool
+    problem: Problem,
+    curves: Curves,
+    j: int,
+    x: float,
+    to: float,
+    overwrite: bool,
+    scratch: Floats,
 ) -> None:
     count, values = curves.counts[j], curves.values[j]
     at = first_at_least(values, 0, count, x)
@@ -87,8 +111,14 @@ def _set_knot(
         if overwrite:
             curves.gains[j, at] = to
     elif count < len(values):
-        for column in (values, curves.gains[j], curves.efforts[j]):
+        extra = odd(problem, curves, j, x)
+        if overwrite and to > 0:  # only a change that helps is worth pricing
+            copy(problem.moves.fact, scratch)
+            scratch[j] = x
+            extra = cost(problem, scratch, np.inf) - effort(problem, scratch)
+        for column in (values, curves.gains[j], curves.efforts[j], curves.odds[j]):
             for k in range(count, at, -1):
                 column[k] = column[k - 1]
         values[at], curves.gains[j, at], curves.efforts[j, at] = x, to, effort_of(problem, j, x)
+        curves.odds[j, at] = extra
         curves.counts[j] += 1

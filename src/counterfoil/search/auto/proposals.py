@@ -4,46 +4,58 @@ import numpy as np
 
 from counterfoil._arrays import Floats
 from counterfoil._jit import copy, differs, inner, kernel
-from counterfoil.density.coherence import measure_pairs
-from counterfoil.moves.legal import NONE, can_move, permits, settle, snap
-from counterfoil.search.auto.archive import add, key_of
+from counterfoil.density.coherence import COMPANY, FIT, HARMONY, odd_by
+from counterfoil.moves.legal import NONE, can_move, count_changes, permits, settle, snap
+from counterfoil.search.auto.archive import add, find, key_of
 from counterfoil.search.auto.curves import predict
-from counterfoil.search.auto.rebuild import advance, graft, mend, trim
+from counterfoil.search.auto.rebuild import advance, graft, join, mend, trim
 from counterfoil.search.auto.shortlist import bar, was_shown
 from counterfoil.search.auto.state import State, pick, uniform
 from counterfoil.search.auto.sweeps import any_change
 from counterfoil.search.problem import cost, effort
 
-_MENDS = 2
-_BLIND = 0.25  # the share of tries that ignore the curves, which may be wrong or flat
+_BLIND = 0.2  # the share of tries that ignore the curves, which may be wrong or flat
+_MENDS = 3  # attempts to make one proposal less odd
+_HOPELESS = 0.25  # a row predicted to miss by this share of the fact's own gap is not worth asking
 
 
 @kernel
 def propose(state: State, quota: int, tries: int) -> None:
     """Add up to `quota` new rows that would win a place if the model accepted them."""
-    archive = state.archive
-    stop = archive.size[0] + quota
-    for _ in range(tries):
-        if archive.size[0] >= stop:
-            break
-        _try(state, _parent(state))
+    for place in range(state.shortlist.wanted):
+        _tighten(state, state.shortlist.places[place])
+    stop = state.archive.size[0] + quota
+    while tries > 0 and state.archive.size[0] < stop:
+        tries -= _try(state, _parent(state))
+
+
+@inner
+def _tighten(state: State, parent: int) -> None:
+    """Whatever the curves say, try each changed number one round value nearer to the fact's."""
+    moves, archive, row = state.problem.moves, state.archive, state.scratch[0]
+    for j in range(len(row)):
+        now, own = archive.rows[parent, j], moves.fact[j]
+        if abs(now - own) > 0 and can_move(moves, j) and not moves.is_category[j]:
+            copy(archive.rows[parent], row)
+            row[j] = snap(moves, j, np.nextafter(now, own), 1 if own > now else -1)
+            if settle(moves, row, j):
+                add(archive, row, np.nan, parent, j)
 
 
 @inner
 def _parent(state: State) -> int:
     """A row of the shortlist, a near miss or, for any empty place, the fact."""
-    luck, shortlist = uniform(state), state.shortlist
-    if luck < 0.4:
-        return shortlist.places[pick(state, shortlist.wanted)]  # type: ignore[no-any-return]
-    if luck < 0.55:
-        return shortlist.places[
-            len(shortlist.places) - 1 - pick(state, len(shortlist.places) - shortlist.wanted)
-        ]  # type: ignore[no-any-return]
-    return state.misses[pick(state, len(state.misses))] if luck < 0.75 else 0  # type: ignore[no-any-return]
+    luck, places, wanted = uniform(state), state.shortlist.places, state.shortlist.wanted
+    if luck < 0.5:
+        return int(places[pick(state, wanted)])
+    if luck < 0.65:
+        return int(places[wanted + pick(state, len(places) - wanted)])
+    return state.misses[pick(state, len(state.misses))] if luck < 0.85 else 0
 
 
 @inner
-def _try(state: State, parent: int) -> None:
+def _try(state: State, parent: int) -> int:
+    """Make one proposal. Returns how often its row was rebuilt, as a measure of the work."""
     problem, moves, archive, shortlist = (
         state.problem,
         state.problem.moves,
@@ -53,12 +65,12 @@ def _try(state: State, parent: int) -> None:
     row, best, biases = state.scratch[0], state.scratch[1], state.scratch[2]
     copy(archive.rows[parent], row)
     _draw_biases(state, biases)
-    blamed, kept = _disturb(state, parent, row, biases)
+    blamed, kept = _disturb(state, row, biases)
     blind = blamed != NONE and uniform(state) < _BLIND
     caution = 0.0 if uniform(state) < 0.4 else 1.5 * uniform(state) - 0.5
-    gap = -archive.leads[0]
+    gap, ceiling = -archive.leads[0], shortlist.ratings[shortlist.wanted - 1]
+    # Until any row is valid, aim beyond the goal, as gains seldom add up in full.
     aim = gap * (1e-9 if shortlist.places[0] or uniform(state) < 0.3 else 2 * uniform(state) ** 2)
-    ceiling = shortlist.ratings[shortlist.wanted - 1]
     lowest, best_blamed = np.inf, NONE
     for mends in range(_MENDS + 1):
         if not blind:
@@ -77,31 +89,41 @@ def _try(state: State, parent: int) -> None:
         ):
             break
         limit = min(bar(moves, archive, shortlist, row), lowest)
-        if effort(problem, row) >= limit:
-            break
-        hopeless = not blind and predict(problem, state.curves, archive, parent, row) < -0.25 * gap
-        if hopeless and ceiling < np.inf:
+        hopeless = (
+            not blind and predict(problem, state.curves, archive, parent, row) < -_HOPELESS * gap
+        )
+        if effort(problem, row) >= limit or (hopeless and ceiling < np.inf):
             break
         key = key_of(row, moves.fact)
-        is_new = state.tried[key % len(state.tried)] != key
+        if state.tried[key % len(state.tried)] == key and uniform(state) < 0.6:
+            break
         state.tried[key % len(state.tried)] = key
-        if is_new:
-            total = cost(problem, row, limit)
-            if total < limit:
-                lowest, best_blamed = total, blamed
-                copy(row, best)
-        elif mends > 0 or uniform(state) < 0.5:
-            break
-        if problem.per_oddness == 0 or mends == _MENDS:
-            break
-        if not is_new:
-            measure_pairs(problem.gauge, row)
-        kept = mend(state, row, blamed)
+        total = cost(problem, row, limit)
+        if total < limit and find(archive, key) < 0:
+            lowest, best_blamed = total, blamed
+            copy(row, best)
+        kept = (
+            NONE if problem.per_oddness == 0 or mends == _MENDS else _normalise(state, row, blamed)
+        )
         if kept == NONE:
             break
         biases[kept] = np.inf
     if lowest < np.inf:
         add(archive, best, lowest, parent, best_blamed)
+    return mends + 1
+
+
+@inner
+def _normalise(state: State, row: Floats, blamed: int) -> int:
+    """One change against what makes the row that was just priced odd. Returns the feature."""
+    gauge = state.problem.gauge
+    clash, remote = odd_by(gauge, FIT) + odd_by(gauge, HARMONY), odd_by(gauge, COMPANY)
+    if clash + remote < 0.15:
+        return NONE
+    kept = blamed if uniform(state) < 0.7 else NONE
+    if uniform(state) * (clash + remote) < clash:
+        return mend(state, row, kept, 4 * clash)
+    return join(state, row, kept)
 
 
 @inner
@@ -122,23 +144,28 @@ def _draw_biases(state: State, biases: Floats) -> None:
 
 
 @inner
-def _disturb(state: State, parent: int, row: Floats, biases: Floats) -> tuple[int, int]:
+def _disturb(state: State, row: Floats, biases: Floats) -> tuple[int, int]:
     """Returns the feature that was changed, and the one that rebuilding must keep."""
     moves, luck = state.problem.moves, uniform(state)
     if luck < 0.3:
-        j = graft(state, row) if luck < 0.15 else _wander(state, row)
+        if luck < 0.15 and len(state.donors):
+            donor = state.donors[int(uniform(state) ** 2 * len(state.donors))]
+            j = graft(state, row, state.sample[donor], NONE)
+        else:
+            j = _wander(state, row)
         if j != NONE:
             biases[j] = np.inf
         return j, j
     j = any_change(state, row)
-    if j == NONE or luck > 0.85:
+    luck = uniform(state)
+    if j == NONE or luck > 0.9:
         return NONE, NONE
     own = moves.fact[j]
-    if luck < 0.4:
+    if luck < 0.03 * count_changes(moves, row):  # a borrowed row has far more changes than it needs
         share = uniform(state)
         for k in range(len(row)):
             row[k] = moves.fact[k] if uniform(state) < share else row[k]
-    if luck < 0.6 or moves.is_category[j] or own != own:
+    if luck < 0.35 or moves.is_category[j] or own != own:
         row[j] = own
     else:
         row[j] = snap(

@@ -8,9 +8,9 @@ import numpy as np
 from counterfoil._arrays import Floats
 from counterfoil._jit import differs, inner
 from counterfoil.density.bins import bin_of
-from counterfoil.density.coherence import FIT, WEAKEST
+from counterfoil.density.coherence import fill_field
 from counterfoil.moves.legal import NONE, can_move, count_changes, snap
-from counterfoil.search.auto.curves import gain
+from counterfoil.search.auto.curves import gain, odd
 from counterfoil.search.auto.state import State, pick, uniform
 from counterfoil.search.problem import effort_of
 
@@ -19,7 +19,7 @@ from counterfoil.search.problem import effort_of
 def _cheapest(state: State, j: int, needed: float, caution: float) -> float:
     """The cheapest value of a feature whose gain should be `needed` or more, or NaN.
 
-    `caution` moves a number from the predicted crossing (0) to the knot beyond it (1), or back (-1).
+    `caution` moves a number from the predicted crossing (0) to the next knot (1), or back (-1).
     """
     moves, curves = state.problem.moves, state.curves
     values, gains, efforts = curves.values[j], curves.gains[j], curves.efforts[j]
@@ -46,7 +46,10 @@ def advance(
 ) -> int:
     """Make the changes with the most gain per effort until `need` is met. Returns the last one."""
     problem, moves, curves = state.problem, state.problem.moves, state.curves
-    last = NONE
+    last, fussy = (
+        NONE,
+        min(max(1.6 * uniform(state) - 0.3, 0.0), 1.0),
+    )  # an odd change may be mended
     for _ in range(len(row) + 2):
         if need <= 0 or limit <= 0:
             break
@@ -56,9 +59,10 @@ def advance(
             is_new = not differs(row[j], moves.fact[j])
             if curves.counts[j] == 0 or biases[j] == np.inf or (is_new and slots <= 0):
                 continue
-            has, paid = 0.0, 0.0
+            has, paid, was_odd = 0.0, 0.0, 0.0
             if not is_new:
                 has, paid = gain(problem, curves, j, row[j]), effort_of(problem, j, row[j])
+                was_odd = odd(problem, curves, j, row[j])
             suffices = False
             for k in range(curves.counts[j] + 1):
                 if k < curves.counts[j]:
@@ -70,12 +74,14 @@ def advance(
                     suffices |= more >= need
                     if not 0 < more < need:
                         continue
+                    odder = curves.odds[j, k] - was_odd
                 elif suffices:
                     x, more = _cheapest(state, j, has + need, caution), need
                     effort = effort_of(problem, j, x) - paid if x == x else np.inf
+                    odder = odd(problem, curves, j, x) - was_odd if x == x else 0.0
                 else:
                     break
-                worth = more / (max(effort, 1e-3) * biases[j])
+                worth = more / (max(effort + fussy * odder, 0.2 * effort, 1e-3) * biases[j])
                 if is_new and more * slots < need:  # too small for the few changes that are left
                     worth *= (more * slots / need) ** 3
                 if worth > highest and effort < limit:
@@ -107,20 +113,20 @@ def trim(state: State, row: Floats, surplus: float, kept: int, caution: float) -
 
 
 @inner
-def mend(state: State, row: Floats, kept: int) -> int:
-    """Change the feature that best resolves a clash in `row`, which the gauge has just measured."""
+def mend(state: State, row: Floats, kept: int, need: float) -> int:
+    """Make the change that adds most affinity per effort to `row`, which was just measured."""
     problem, moves, gauge = state.problem, state.problem.moves, state.problem.gauge
-    need = max(gauge.bars[FIT] - gauge.measures[FIT], gauge.bars[WEAKEST] - gauge.measures[WEAKEST])
+    fill_field(gauge)
     full = count_changes(moves, row) >= moves.max_changes
     best, best_value, highest = NONE, 0.0, 0.0
-    for j in range(len(row) if need > 0 else 0):
+    for j in range(len(row)):
         if j == kept or not can_move(moves, j) or (full and not differs(row[j], moves.fact[j])):
             continue
         now, first, bias = gauge.row_bins[j], gauge.bins.start[j], 0.5 + uniform(state)
-        has, paid = gauge.field[now] - gauge.pairs.log_share[now], effort_of(problem, j, row[j])
+        has, paid = gauge.field[now], effort_of(problem, j, row[j])
         for b in range(first, gauge.bins.start[j + 1] - 1):
-            more = min(gauge.field[b] - gauge.pairs.log_share[b] - has, 1.5 * need)
-            if more < 0.3 * need or gauge.field[b] < gauge.field[now] - 1:
+            more = min(gauge.field[b] - has, need)
+            if more < 0.3 * need:
                 continue
             if moves.is_category[j] or b < now:
                 x = snap(moves, j, gauge.bins.tops[b], -1)
@@ -135,25 +141,28 @@ def mend(state: State, row: Floats, kept: int) -> int:
 
 
 @inner
-def graft(state: State, row: Floats) -> int:
-    """Move one feature to a donor's value or towards it; rather one where they are far apart."""
+def graft(state: State, row: Floats, donor: Floats, kept: int) -> int:
+    """Move one feature to a real row's value or towards it; rather one where they are far apart."""
     moves, kernels = state.problem.moves, state.problem.gauge.points.kernels
-    if len(state.donors) == 0:
-        return NONE
-    donor = state.donors[int(uniform(state) ** 2 * len(state.donors))]
     best, total = NONE, 0.0
     for j in range(len(row)):
-        if can_move(moves, j) and donor[j] == donor[j] and donor[j] != row[j]:
-            gap = (
-                1.0
-                if moves.is_category[j] or row[j] != row[j]
-                else ((donor[j] - row[j]) / kernels[j, 1]) ** 2
-            )
+        if j != kept and can_move(moves, j) and donor[j] == donor[j] and donor[j] != row[j]:
+            is_number = not moves.is_category[j] and row[j] == row[j]
+            gap = ((donor[j] - row[j]) / kernels[j, 1]) ** 4 if is_number else 1.0
             total += gap
             best = j if uniform(state) * total < gap else best
     if best != NONE:
         x = donor[best]
         if not moves.is_category[best] and row[best] == row[best]:
-            x += (row[best] - x) * max(1.4 * uniform(state) - 0.5, 0)
+            x += (row[best] - x) * max(1.2 * uniform(state) - 0.4, 0)
         row[best] = snap(moves, best, x, 0)
     return best
+
+
+@inner
+def join(state: State, row: Floats, kept: int) -> int:
+    """Move `row`, whose company the gauge has just measured, towards one of its neighbours."""
+    terms = state.problem.gauge.terms
+    size = max(len(terms) // 4, 1)
+    first = size * pick(state, len(terms) // size)  # the nearest of a random quarter
+    return graft(state, row, state.sample[first + terms[first : first + size].argmax()], kept)

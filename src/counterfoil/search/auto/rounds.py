@@ -1,6 +1,5 @@
 """The order of the default search's work for one fact."""
 
-import os
 import time
 
 import numpy as np
@@ -25,10 +24,10 @@ from counterfoil.search.job import Job, Outcome
 from counterfoil.search.lockstep import Asking
 from counterfoil.search.steps import plan
 
-_QUOTA = int(os.environ.get("QUOTA", 24))  # rows per round
-_TRIES = int(os.environ.get("TRIES", 4))  # proposals per row of the quota
-_ROUNDS = int(os.environ.get("ROUNDS", 8))
-_PATIENCE = int(os.environ.get("PATIENCE", 1))
+_QUOTA = 48  # rows per round
+_TRIES = 3  # proposals per row of the quota
+_ROUNDS = 8
+_CLOSEST_EFFORT = 12
 _PROGRESS = 0.98  # a round must bring the ratings below this share of what they were
 _RESCUES = 6
 _DONORS = 32
@@ -38,8 +37,7 @@ _EXHAUSTIBLE = 20_000  # rows
 def search(job: Job) -> Asking[Outcome]:
     run = _Run(job)
     yield from run.explore()
-    if not run.has_foil:
-        yield from run.rescue()
+    yield from run.rescue()
     if run.has_foil:
         yield from run.improve()
     exhausted = yield from run.exhaust()
@@ -53,7 +51,9 @@ class _Run:
         self.job, self.timed_out, self.by_margin = job, False, False
         problem, fact, tastes = job.problem, job.problem.moves.fact, job.space.settings.tastes
         # With nothing but distance to minimise, the closest foil is what counts, so look harder.
-        self.effort = tastes.effort or (8 if tastes.realism == tastes.sparsity == 0 else 1)
+        self.effort = tastes.effort or (
+            _CLOSEST_EFFORT if tastes.realism == tastes.sparsity == 0 else 1
+        )
         self.quota = _QUOTA * self.effort * (2 + job.n) // 3
         archive = Archive.empty(len(fact) * 8 + 4 * self.quota, len(fact))
         archive.rows[0], archive.keys[0], archive.costs[0], archive.size[0] = fact, 0, 0.0, 1
@@ -68,14 +68,14 @@ class _Run:
                 self._flat_curves(),
                 Shortlist.empty(job.n, tastes.diversity, job.shown),
             ),
-            *(np.zeros(4, np.int64), job.sample[positions[:count]], job.strides),
+            *(np.zeros(4, np.int64), job.sample, positions[:count], job.strides),
             *(
                 np.array([job.seed]),
                 np.zeros(1024 * self.effort, np.int64),
                 np.empty((3, len(fact))),
             ),
         )
-        self.asked = 1
+        self.asked, self.surcharge = 1, 0.0
 
     @property
     def has_foil(self) -> bool:
@@ -91,6 +91,8 @@ class _Run:
     def rescue(self) -> Asking[None]:
         """Climb from the nearest miss, and look further afield, until any row is valid."""
         for turn in range(_RESCUES):
+            if self.has_foil or self._is_late():
+                return
             archive = self.state.archive
             if turn == 1:  # the lead has misled, so go by the margin itself
                 self.by_margin, archive.leads[:] = True, archive.margins
@@ -101,8 +103,6 @@ class _Run:
             yield from self._ask()
             if not self.has_foil:
                 yield from self._round()
-            if self.has_foil or self._is_late():
-                return
 
     def improve(self) -> Asking[None]:
         stalls = 0
@@ -115,7 +115,9 @@ class _Run:
                 self._sweep(0, self.effort, shortlist.ratings[0])
             yield from self._round()
             stalls = 0 if (shortlist.ratings[: shortlist.wanted] < before).any() else stalls + 1
-            if stalls >= _PATIENCE + self.effort // 2 and turn > 0:
+            # An odd foil is where more work pays: a plain one may lie in quite another direction.
+            patience = 1 + self.effort // 2 + 2 * (self.surcharge > 0.5)
+            if stalls >= patience and turn > 0:
                 return
 
     def exhaust(self) -> Asking[bool]:
@@ -166,7 +168,8 @@ class _Run:
     def _round(self) -> Asking[None]:
         for i in self.state.shortlist.chosen():
             self._reverts(i)
-        propose(self._room(self.quota), self.quota, self.quota * _TRIES)
+        room = self.quota + self.job.n * len(self.state.strides)
+        propose(self._room(room), self.quota, self.quota * _TRIES)
         yield from self._ask()
 
     def _sweep(self, centre: int, density: int, limit: float) -> None:
@@ -185,7 +188,7 @@ class _Run:
             new = slice(start, self.asked)
             margins, leads = yield from self.job.rate(archive.rows[new])
             archive.margins[new], archive.leads[new] = margins, margins if self.by_margin else leads
-            absorb(self.state, start, np.empty(self.asked))
+            self.surcharge = absorb(self.state, start, np.empty(self.asked))
 
     def _room(self, more: int) -> State:
         if (archive := self.state.archive.with_room(more)) is not self.state.archive:

@@ -37,7 +37,7 @@ class Shortlist(NamedTuple):
 def same_way(moves: Moves, j: int, a: float, b: float) -> bool:
     """Whether two changes of a feature lead to the same category, or in the same direction."""
     own = moves.fact[j]
-    return a == b if moves.is_category[j] else (a > own) == (b > own)  # type: ignore[no-any-return]
+    return a == b if moves.is_category[j] else (a > own) == (b > own)
 
 
 @inner
@@ -72,7 +72,7 @@ def _penalty(
         return np.inf
     if place + 1 >= shortlist.wanted:
         return 0.0
-    return shortlist.diversity * _OVERLAP * overlap * (shortlist.ratings[0] + 1)  # type: ignore[no-any-return]
+    return float(shortlist.diversity * _OVERLAP * overlap * (shortlist.ratings[0] + 1))
 
 
 @inner

@@ -19,7 +19,8 @@ class State(NamedTuple):
     curves: Curves
     shortlist: Shortlist
     misses: Ints  # cheap rows that nearly reach the goal; 0 for an empty place
-    donors: Floats  # the nearest real rows that reach it
+    sample: Floats
+    donors: Ints  # the sample's nearest rows that reach the goal
     strides: Floats  # per number, the size of an exploring step
     random: Ints  # of one element
     tried: Ints  # a lossy set of the keys of proposals, so that none is priced twice
@@ -38,8 +39,11 @@ def pick(state: State, count: int) -> int:
 
 
 @kernel
-def absorb(state: State, start: int, penalties: Floats) -> None:
-    """Take in the model's answers for the archive's rows from `start` on."""
+def absorb(state: State, start: int, penalties: Floats) -> float:
+    """Take in the model's answers for the archive's rows from `start` on.
+
+    Returns what oddness adds to the best row's cost, as a share of its effort.
+    """
     problem, archive, shortlist = state.problem, state.archive, state.shortlist
     for i in range(start, archive.size[0]):
         row, valid = archive.rows[i], archive.margins[i] > 0
@@ -47,7 +51,7 @@ def absorb(state: State, start: int, penalties: Floats) -> None:
             archive.costs[i] = np.inf
         elif np.isnan(archive.costs[i]):
             archive.costs[i] = cost(problem, row, np.inf) if valid else effort(problem, row)
-    learn(problem, state.curves, archive, start)
+    learn(problem, state.curves, archive, start, state.scratch[0])
     refill(problem.moves, archive, shortlist, penalties)
 
     # A miss is as good as the cost of going on in the same way until the goal is reached.
@@ -57,6 +61,7 @@ def absorb(state: State, start: int, penalties: Floats) -> None:
         is_miss = 0.3 < progress <= 1 and archive.costs[i] < limit
         penalties[i] = -archive.costs[i] / progress**2 if is_miss else -np.inf
     _highest(penalties[: archive.size[0]], state.misses)
+    return float(shortlist.ratings[0] / effort(problem, archive.rows[shortlist.places[0]]) - 1)
 
 
 @inner
@@ -73,7 +78,7 @@ def _highest(values: Floats, positions: Ints) -> None:
 
 @kernel
 def nearest(similarity: Floats, goal: Goal, scores: Floats, decided: Ints, positions: Ints) -> int:
-    """Fill `positions` with the most similar rows that meet the goal. Returns how many there are."""
+    """Fill `positions` with the most similar rows that meet the goal. Returns their number."""
     count, worst = 0, -np.inf
     for i in range(len(similarity)):
         if similarity[i] > worst and meets(goal, scores[i], decided[i]):

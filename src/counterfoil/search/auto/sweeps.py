@@ -5,7 +5,7 @@ import numpy as np
 from counterfoil._arrays import Floats, Ints
 from counterfoil._jit import copy, differs, first_at_least, inner, kernel
 from counterfoil.density.bins import bin_of
-from counterfoil.density.coherence import measure_pairs
+from counterfoil.density.coherence import fill_field, measure_harmony
 from counterfoil.moves.legal import NONE, can_move, count_changes, is_legal, permits, settle, snap
 from counterfoil.search.auto.archive import add
 from counterfoil.search.auto.shortlist import bar
@@ -31,7 +31,8 @@ def _probe(state: State, centre: int, j: int, x: float, limit: float) -> None:
 def sweep(state: State, centre: int, density: int, limit: float) -> None:
     """Vary each feature of an archived row alone, with an effort below `limit`."""
     problem, moves, start = state.problem, state.problem.moves, state.archive.rows[centre]
-    measure_pairs(problem.gauge, start)
+    measure_harmony(problem.gauge, start)
+    fill_field(problem.gauge)
     for j in range(len(start)):
         if not can_move(moves, j):
             continue
@@ -41,6 +42,7 @@ def sweep(state: State, centre: int, density: int, limit: float) -> None:
             continue
         spare = limit - effort(problem, start) + effort_of(problem, j, start[j])
         origin = start[j] if start[j] == start[j] else snap(moves, j, moves.ruler.medians[j], 0)
+        origin = min(max(origin, moves.grid[moves.first[j]]), moves.grid[moves.stop[j] - 1])
         _probe(state, centre, j, origin, limit)
         for side in (-1, 1):
             end = moves.stop[j] - 1 if side > 0 else moves.first[j]
@@ -58,7 +60,7 @@ def sweep(state: State, centre: int, density: int, limit: float) -> None:
             points = min(int(np.log(max(span / step, 1)) / np.log(_GROWTH) + 1.7), POINTS)
             points = points if density == 1 else POINTS * density
             for k in range(1, points + 1):
-                # With a limit the whole span is worth a look; without one, what is near matters most.
+                # Under a limit the whole span is worth a look; else what is near matters most.
                 if limit < np.inf or points == 1:
                     offset = span * k / points
                 else:
@@ -84,7 +86,7 @@ def _sweep_levels(state: State, centre: int, j: int, most: int, limit: float) ->
             x = moves.grid[at]
             rating = effort_of(problem, j, x) + 1e-9 * at
             if last < rating + 30 and rating - 30 < lowest:
-                rating -= min(problem.per_oddness, 1) * gauge.field[bin_of(gauge.bins, j, x)]
+                rating -= min(problem.per_oddness, 1.0) * gauge.field[bin_of(gauge.bins, j, x)]
                 if last < rating < lowest:
                     best, lowest = x, rating
         last = lowest
@@ -98,7 +100,7 @@ def borrow(state: State, first: int, stop: int) -> None:
     moves, row = state.problem.moves, state.scratch[0]
     for donor in range(first, min(stop, len(state.donors))):
         for j in range(len(row)):
-            row[j] = snap(moves, j, state.donors[donor, j], 0)
+            row[j] = snap(moves, j, state.sample[state.donors[donor], j], 0)
         _add_legal(state, row)
 
 

@@ -1,0 +1,40 @@
+"""`counterfoil init`"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from counterfoil.cli.output import complain
+from counterfoil.errors import CounterfoilError
+
+
+def init(
+    sample: Annotated[
+        Path | None, typer.Argument(help="The same as --data.", show_default=False)
+    ] = None,
+    data: Annotated[Path | None, typer.Option(help="A representative sample of rows.")] = None,
+    ignore: Annotated[
+        list[str] | None,
+        typer.Option(help="A column that is no feature, such as the label. Repeatable."),
+    ] = None,
+    out: Annotated[
+        Path | None, typer.Option(help="Write the policy here, not to the terminal.")
+    ] = None,
+    force: Annotated[bool, typer.Option("--force", help="Replace --out if it exists.")] = False,
+) -> None:
+    """Draft a commented policy from data, for you to review."""
+    from counterfoil.files import read_table, write_atomically
+    from counterfoil.files.draft import draft_policy
+
+    if (path := data or sample) is None:
+        raise typer.BadParameter("Name the sample with --data.")
+    if out and out.exists() and not force:
+        raise CounterfoilError(f"{out} exists. Name another file, or replace it with --force.")
+    draft = draft_policy(read_table(path), ignore or ()).encode()
+    if out is None:
+        typer.echo(draft, nl=False)
+        return
+    with write_atomically(out) as file:
+        file.write(draft)
+    complain(f"Wrote {out}. Review it before use.")

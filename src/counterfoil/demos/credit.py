@@ -1,0 +1,86 @@
+"""Loan applications to a Spanish lender (data from Lluís Belanche's course, through modeldata)."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from sklearn.compose import make_column_selector, make_column_transformer
+from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.model_selection import train_test_split
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
+
+from counterfoil.demos.demo import Demo, dataset
+from counterfoil.settings import load
+
+_HOMES = {
+    "owner": "owned",
+    "rent": "rented",
+    "parents": "with parents",
+    "priv": "private",
+    "other": "other",
+}
+_JOBS = {"fixed": "permanent", "partime": "part-time", "freelance": "freelance", "others": "other"}
+# As a lender would insist: more income never counts against a person, nor more debt for them.
+_EFFECTS = {
+    "income": 1,
+    "assets": 1,
+    "years_in_job": 1,
+    "price": 1,
+    "amount": -1,
+    "debt": -1,
+    "expenses": -1,
+}
+
+
+def applications() -> tuple[pd.DataFrame, pd.Series]:
+    """The applications in plain words, and whether each loan was repaid."""
+    raw = dataset("modeldata", "credit_data")
+    rows = pd.DataFrame(
+        {
+            "age": raw["Age"],
+            "marital_status": raw["Marital"],
+            "home": raw["Home"].map(_HOMES),
+            "job": raw["Job"].map(_JOBS),
+            "years_in_job": raw["Seniority"],
+            "records": raw["Records"] == "yes",
+            "income": raw["Income"],
+            "expenses": raw["Expenses"],
+            "assets": raw["Assets"],
+            "debt": raw["Debt"],
+            "price": raw["Price"],
+            "amount": raw["Amount"],
+            "months": raw["Time"],
+        }
+    )
+    return rows, raw["Status"] == "good"
+
+
+def build() -> Demo:
+    rows, repaid = applications()
+    decisions = np.where(repaid, "approved", "refused")
+    train, test, known, _ = train_test_split(rows, decisions, test_size=0.2, random_state=0)
+    encoder = make_column_transformer(
+        (
+            OneHotEncoder(handle_unknown="ignore", sparse_output=False),
+            make_column_selector(dtype_exclude="number"),
+        ),
+        remainder="passthrough",
+        verbose_feature_names_out=False,
+    ).set_output(transform="pandas")
+    effects = {name: -sign for name, sign in _EFFECTS.items()}  # on the second label, "refused"
+    trees = HistGradientBoostingClassifier(max_depth=3, monotonic_cst=effects, random_state=0)
+    model = make_pipeline(encoder, trees).fit(train, known)
+    policy = Path(__file__).with_suffix(".toml")
+    cut_off = load(policy).outcome.threshold or 0.5
+    refused = test[model.predict_proba(test)[:, 0] < cut_off]
+    introduction = {
+        "en": f"A model trained on {len(train):,} real loans estimates the chance of repayment. "
+        f"The lender approves it from {cut_off:.0%} up. Money is in the data's own, unnamed unit. "
+        "What would get a refused application approved?",
+        "de": "Ein Modell schätzt anhand echter Kredite die Wahrscheinlichkeit der Rückzahlung. "
+        f"Ab {cut_off:.0%} wird bewilligt. Die Daten nennen ihre Geldeinheit nicht. "
+        "Womit würde ein abgelehnter Antrag bewilligt?",
+    }
+    subject = {"en": "Application", "de": "Antrag"}
+    return Demo(model, train, policy, refused, ["approved"] * len(refused), introduction, subject)

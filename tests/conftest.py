@@ -1,0 +1,60 @@
+import os
+from hashlib import sha256
+from pathlib import Path
+from tempfile import gettempdir
+
+import pytest
+from hypothesis import settings
+
+ROOT = Path(__file__).resolve().parent.parent
+
+# numba notices a change to a kernel's own file, but not to a kernel that it calls.
+_kernels = [s for p in sorted(ROOT.glob("src/**/*.py")) if b"_jit" in (s := p.read_bytes())]
+_version = sha256(b"".join(_kernels)).hexdigest()[:12]
+os.environ["NUMBA_CACHE_DIR"] = str(Path(gettempdir(), "counterfoil-kernels", _version))
+os.environ.setdefault("MPLBACKEND", "Agg")
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    """The folder of real data sets, which is not part of the project."""
+    from support import need
+
+    folder = ROOT.parent / "shared" / "data"
+    need(folder.is_dir(), "needs ../shared/data")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def loans():
+    from support import make_loans
+
+    return make_loans()
+
+
+@pytest.fixture(scope="session")
+def model(loans):
+    from support import fit_pipeline, is_approved
+
+    return fit_pipeline(loans, is_approved(loans))
+
+
+@pytest.fixture(scope="session")
+def explainer(model, loans):
+    import counterfoil as cf
+
+    return cf.Explainer(model, loans)
+
+
+@pytest.fixture(scope="session")
+def refused(model, loans):
+    return loans[model.predict(loans) == "refused"].iloc[:30]
+
+
+@pytest.fixture(scope="session")
+def fact(refused):
+    return refused.iloc[[0]]
