@@ -7,8 +7,14 @@ import typer
 
 from counterfoil._version import __version__
 from counterfoil.cli.demo import demo
+from counterfoil.cli.evaluate import evaluate
+from counterfoil.cli.explain import explain
 from counterfoil.cli.init import init
 from counterfoil.cli.output import complain
+from counterfoil.cli.privacy import privacy
+from counterfoil.cli.recheck import recheck
+from counterfoil.cli.serve import serve
+from counterfoil.cli.study import study
 from counterfoil.errors import CounterfoilError
 
 app = typer.Typer(
@@ -18,8 +24,8 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-app.command()(demo)
-app.command()(init)
+for command in (demo, explain, init, recheck, privacy, serve, evaluate, study):
+    app.command()(command)
 
 
 def _show_version(wanted: bool) -> None:

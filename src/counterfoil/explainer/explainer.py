@@ -8,6 +8,7 @@ import pandas as pd
 from counterfoil.errors import DataError, SettingsError
 from counterfoil.explainer.dialogue import Dialogue, deadline
 from counterfoil.explainer.learning import learn
+from counterfoil.explainer.privacy import Privacy
 from counterfoil.model import as_targets
 from counterfoil.results import Batch, Case, Explanation, Request, WhatIf
 from counterfoil.results.wording import Wording
@@ -17,7 +18,7 @@ from counterfoil.table import Category, Records
 _CELLS_PER_CHUNK = 8_000  # facts x features that advance together
 
 
-class Explainer:
+class Explainer(Privacy):
     """Explains a model's decisions by what would have to be different.
 
     It keeps nothing of any query, can be pickled if the model can, and is safe to share between

@@ -1,6 +1,6 @@
 """Reading and writing files."""
 
-from counterfoil.files.atomic import write_atomically
+from counterfoil._atomic import write_atomically
 from counterfoil.files.tables import read_table
 
 __all__ = ["read_table", "write_atomically"]

@@ -24,8 +24,10 @@ _SYMBOLS_IN_FRONT = {"en": ("$", "£", "€"), "de": ()}
 
 @cache
 def _language(code: str) -> tuple[dict[str, str], Locale]:
-    text = (files("counterfoil.results") / "messages" / f"{code}.toml").read_text(encoding="utf-8")
-    return tomllib.loads(text), Locale.parse(code)
+    messages = {}
+    for catalogue in (files("counterfoil.results") / "messages" / code).iterdir():
+        messages |= tomllib.loads(catalogue.read_text(encoding="utf-8"))
+    return messages, Locale.parse(code)
 
 
 class Wording:

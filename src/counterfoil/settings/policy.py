@@ -161,6 +161,8 @@ class Policy(Tastes):
     alpha: Weight = 2.5
     mu: Positive = 1.0
     beta: Positive = 1.0
+    steps: Annotated[int, Field(ge=1, le=100_000)] = 1_000
+    contact: Text | None = None
 
     def feature(self, name: str) -> Feature:
         return self.features.get(name, _UNSET)

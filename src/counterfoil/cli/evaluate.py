@@ -1,0 +1,5 @@
+"""`counterfoil evaluate`"""
+
+
+def evaluate() -> None:
+    raise NotImplementedError

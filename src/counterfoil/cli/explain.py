@@ -1,0 +1,5 @@
+"""`counterfoil explain`"""
+
+
+def explain() -> None:
+    raise NotImplementedError

@@ -1,0 +1,5 @@
+"""`counterfoil privacy`"""
+
+
+def privacy() -> None:
+    raise NotImplementedError

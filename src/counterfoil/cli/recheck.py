@@ -1,0 +1,5 @@
+"""`counterfoil recheck`"""
+
+
+def recheck() -> None:
+    raise NotImplementedError

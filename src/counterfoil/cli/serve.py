@@ -1,0 +1,5 @@
+"""`counterfoil serve`"""
+
+
+def serve() -> None:
+    raise NotImplementedError

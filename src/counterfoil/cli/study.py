@@ -1,0 +1,5 @@
+"""`counterfoil study`"""
+
+
+def study() -> None:
+    raise NotImplementedError
