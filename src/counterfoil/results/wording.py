@@ -24,7 +24,7 @@ _SYMBOLS_IN_FRONT = {"en": ("$", "£", "€"), "de": ()}
 
 @cache
 def _language(code: str) -> tuple[dict[str, str], Locale]:
-    messages = {}
+    messages: dict[str, str] = {}
     for catalogue in (files("counterfoil.results") / "messages" / code).iterdir():
         messages |= tomllib.loads(catalogue.read_text(encoding="utf-8"))
     return messages, Locale.parse(code)
