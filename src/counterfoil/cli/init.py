@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from counterfoil.cli.options import DecimalOption, read_sample
 from counterfoil.cli.output import complain
 from counterfoil.errors import CounterfoilError
 
@@ -22,16 +23,17 @@ def init(
         Path | None, typer.Option(help="Write the policy here, not to the terminal.")
     ] = None,
     force: Annotated[bool, typer.Option("--force", help="Replace --out if it exists.")] = False,
+    decimal: DecimalOption = None,
 ) -> None:
     """Draft a commented policy from data, for you to review."""
-    from counterfoil.files import read_table, write_atomically
+    from counterfoil.files import write_atomically
     from counterfoil.files.draft import draft_policy
 
     if (path := data or sample) is None:
         raise typer.BadParameter("Name the sample with --data.")
     if out and out.exists() and not force:
         raise CounterfoilError(f"{out} exists. Name another file, or replace it with --force.")
-    draft = draft_policy(read_table(path), ignore or ()).encode()
+    draft = draft_policy(read_sample(path, decimal=decimal), ignore or ()).encode()
     if out is None:
         typer.echo(draft, nl=False)
         return

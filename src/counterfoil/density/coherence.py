@@ -61,7 +61,7 @@ class Coherence:
         rows = len(sample.matrix)
         kept = rows - min(rows // 4, _HELD_OUT)
         held_out = slice(kept if kept < rows else 0, None)
-        self.sample, self.bins = sample, Bins.of(sample)
+        self._profiles, self.bins = sample.profiles, Bins.of(sample)
         found, weights = self.bins.find(sample.matrix), sample.weights[held_out]
         known = found[:kept], sample.weights[:kept]
         is_ordered = np.array(
@@ -120,7 +120,7 @@ class Coherence:
         pairs = sorted(map(tuple, worst), key=lambda pair: affinity[pair])
         extreme = [
             (j,)
-            for j, profile in enumerate(self.sample.profiles)
+            for j, profile in enumerate(self._profiles)
             if profile.low <= profile.high
             and row[j] not in profile.codes
             and (row[j] < profile.low or row[j] > profile.high)

@@ -1,21 +1,32 @@
 """The one object that users make."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import pandas as pd
 
 from counterfoil.errors import DataError, SettingsError
 from counterfoil.explainer.dialogue import Dialogue, deadline
-from counterfoil.explainer.learning import learn
+from counterfoil.explainer.learning import Learnt
 from counterfoil.explainer.privacy import Privacy
 from counterfoil.model import as_targets
-from counterfoil.results import Batch, Case, Explanation, Request, WhatIf
+from counterfoil.results import Batch, Case, Context, Explanation, Request, WhatIf
 from counterfoil.results.wording import Wording
+from counterfoil.search import Engine
 from counterfoil.settings import Policy, Settings, SettingsLike, load
-from counterfoil.table import Category, Records
+from counterfoil.table import Category, Records, Sample, Schema
 
 _CELLS_PER_CHUNK = 8_000  # facts x features that advance together
+
+
+class Internals(NamedTuple):
+    """An explainer's parts, to be read by Counterfoil's own outer packages."""
+
+    schema: Schema
+    sample: Sample
+    model: Any
+    engine: Engine
+    context: Context
 
 
 class Explainer(Privacy):
@@ -42,7 +53,22 @@ class Explainer(Privacy):
         sample_weight: Any = None,
         seed: int = 0,
     ) -> None:
-        self._dialogue = Dialogue(*learn(model, data, load(policy), sample_weight, seed))
+        self._adopt(Learnt.of(model, data, load(policy), sample_weight, seed))
+
+    def with_policy(self, policy: SettingsLike) -> Self:
+        """The same model, sample and seed under another policy, which replaces this one's.
+
+        Other limits, tastes and wording take next to no time, and another outcome one pass of the
+        model. Other kinds, orders, missing values, kernels or chains take a whole set-up, which a
+        loaded explainer refuses, as it no longer has the whole sample.
+        """
+        return object.__new__(type(self))._adopt(self._learnt.under(load(policy)))
+
+    @property
+    def internals(self) -> Internals:
+        """Internal: no part of the public interface, and free to change in any release."""
+        engine, context = self._dialogue.engine, self._dialogue.context
+        return Internals(context.schema, engine.sample, engine.oracle.box.model, engine, context)
 
     @property
     def policy(self) -> Policy:
@@ -68,6 +94,7 @@ class Explainer(Privacy):
         preferences: SettingsLike = None,
         method: str = "auto",
         time_limit: float | None = None,
+        exclude: Sequence[Mapping[Any, Any]] = (),
     ) -> Explanation:
         """Find up to `n` foils for one fact. Finding none is a result with a reason, not an error.
 
@@ -79,10 +106,13 @@ class Explainer(Privacy):
             preferences: The user's own limits and tastes, in the shape of a policy.
             method: The search method.
             time_limit: Seconds after which the search stops with what it has.
+            exclude: Options that must not come again, each as its decisive changes, such as
+                `{"income": 52_000}`.
         """
-        settings = self._dialogue.settings(preferences)
-        request = Request(as_targets(target, 1)[0], settings, n, method, time_limit)
-        return self._dialogue.answer(self._one(fact), request)
+        settings, records = self._dialogue.settings(preferences), self._one(fact)
+        shown = tuple(records.edited(edits).matrix[0] for edits in exclude)
+        request = Request(as_targets(target, 1)[0], settings, n, method, time_limit, shown)
+        return self._dialogue.answer(records, request)
 
     def explain_many(
         self,
@@ -154,6 +184,10 @@ class Explainer(Privacy):
         model = self._dialogue.engine.oracle.box.model
         name = getattr(model, "__name__", type(model).__name__)
         return f"Explainer({name}, {len(self.features)} features)"
+
+    def _adopt(self, learnt: Learnt) -> Self:
+        self._learnt, self._dialogue = learnt, Dialogue(*learnt.assemble())
+        return self
 
     def _one(self, fact: Any) -> Records:
         records = self._dialogue.context.schema.read(fact)

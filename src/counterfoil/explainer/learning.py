@@ -1,50 +1,142 @@
 """Set-up: everything that is learnt once from the model, the sample and the policy."""
 
 from collections.abc import Mapping
-from typing import Any
+from copy import deepcopy
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from counterfoil._arrays import Floats
 from counterfoil.density.coherence import NEIGHBOUR_ROWS, Coherence
-from counterfoil.distance import estimate_chains
+from counterfoil.distance import Chain, estimate_chains
 from counterfoil.errors import SettingsError, suggest
-from counterfoil.model import BlackBox, Oracle
+from counterfoil.model import Answers, BlackBox, Oracle
 from counterfoil.results import Context
 from counterfoil.search import Engine
-from counterfoil.settings import Policy, Settings, SettingsLike, assume, check_adjustable, load
+from counterfoil.settings import (
+    Assumption,
+    Policy,
+    Settings,
+    SettingsLike,
+    assume,
+    check_adjustable,
+    load,
+)
 from counterfoil.settings.loading import as_keys
-from counterfoil.table import Category, Sample, Schema, draw, infer_schema
+from counterfoil.table import Category, Records, Sample, Schema, Table, draw, infer_schema
+
+# The keys of a feature that decide how the sample is read, and what is estimated from it.
+_SHAPING = (
+    *("kind", "ignore", "order", "missing"),
+    *("kernel", "bandwidth", "frequencies", "reweight"),
+)
 
 
-def learn(
-    model: Any, data: Any, policy: Policy, sample_weight: Any, seed: int
-) -> tuple[Engine, Context]:
-    if not isinstance(seed, int | np.integer) or seed < 0:
-        raise SettingsError(f"seed must be a whole number from 0 up, not {seed!r}.")
-    rng, box = np.random.default_rng(seed), BlackBox(model)
-    table, weights = draw(data, sample_weight, rng)
-    inputs = None if table.layout.library == "numpy" else box.inputs(table.cells)
-    schema = infer_schema(table, policy, inputs, box.categorical())
+class Drawn(NamedTuple):
+    """The user's rows in random order, and the generator as drawing them left it."""
+
+    table: Table
+    weights: Floats
+    rng: np.random.Generator
+
+
+class Estimates(NamedTuple):
+    """What the sample shows, whatever the model. Of its rows, only those that the search uses."""
+
+    sample: Sample
+    coherence: Coherence
+    chains: dict[int, Chain]
+
+    @classmethod
+    def of(cls, sample: Sample, policy: Policy, rng: np.random.Generator) -> Self:
+        coherence = Coherence(sample, policy, rng)
+        chains = estimate_chains(sample, coherence.kde, policy)
+        first = slice(NEIGHBOUR_ROWS)
+        kept = replace(sample, matrix=sample.matrix[first], weights=sample.weights[first])
+        return cls(kept, coherence, chains)
+
+
+@dataclass(frozen=True)
+class Learnt:
+    policy: Policy  # as it was given
+    seed: int
+    rows: Records  # of the sample, as the model takes them
+    estimates: Estimates
+    oracle: Oracle
+    answers: Answers  # for `rows`
+    drawn: Drawn | None = None  # a saved explainer has left them behind
+
+    @classmethod
+    def of(cls, model: Any, data: Any, policy: Policy, sample_weight: Any, seed: int) -> Self:
+        if not isinstance(seed, int | np.integer) or seed < 0:
+            raise SettingsError(f"seed must be a whole number from 0 up, not {seed!r}.")
+        rng, box = np.random.default_rng(seed), BlackBox(model)
+        return cls._from(Drawn(*draw(data, sample_weight, rng), rng), box, policy, int(seed))
+
+    @classmethod
+    def _from(cls, drawn: Drawn, box: BlackBox, given: Policy, seed: int) -> Self:
+        schema = _schema(drawn.table, box, given)
+        policy, _ = settle(given, schema)
+        records = schema.read(drawn.table)
+        rows = records.take(slice(NEIGHBOUR_ROWS))
+        oracle, answers = Oracle.learn(box, rows, policy.outcome)
+        sample = Sample.of(schema, records.matrix, drawn.weights)
+        estimates = Estimates.of(sample, policy, deepcopy(drawn.rng))
+        return cls(given, seed, rows, estimates, oracle, answers, drawn)
+
+    def under(self, policy: Policy) -> Self:
+        """The same as learning under another policy, but only what that changes is done again."""
+        schema, box = self.rows.schema, self.oracle.box
+        before, after = _shaping(self.policy), _shaping(policy)
+        if self.drawn is None:
+            if keys := [k for k in before | after if before.get(k) != after.get(k)]:
+                raise SettingsError(
+                    f"{keys[0]} differs from the policy that the explainer was saved with, and it "
+                    "decides what is learnt from the sample. Start again from the sample."
+                )
+        elif before != after or _schema(self.drawn.table, box, policy).columns != schema.columns:
+            return self._from(self.drawn, box, policy, self.seed)
+        if policy.outcome == self.policy.outcome:
+            return replace(self, policy=policy)
+        oracle, answers = Oracle.learn(box, self.rows, policy.outcome)
+        return replace(self, policy=policy, oracle=oracle, answers=answers)
+
+    def assemble(self) -> tuple[Engine, Context]:
+        sample, coherence, chains = self.estimates
+        policy, assumptions = settle(self.policy, sample.schema)
+        engine = Engine(
+            self.oracle, sample, self.answers, coherence, chains, Settings(policy), self.seed
+        )
+        profiles = zip(sample.schema.names, sample.profiles, strict=True)
+        years = frozenset(name for name, profile in profiles if Context.looks_like_year(profile))
+        return engine, Context(sample.schema, self.oracle.decision, assumptions, years)
+
+
+def settle(policy: Policy, schema: Schema) -> tuple[Policy, dict[str, Assumption]]:
+    """The policy checked against the columns, with its assumptions written in, and those."""
     policy = load(regroup(policy, schema))
     for name in policy.features:
-        if name not in (known := [*schema.names, *table.cells]):
+        if name not in (known := [*schema.names, *schema.layout.keys]):
             raise SettingsError(
                 f"features.{name}: the sample has no such column. {suggest(name, known)}"
             )
     check_adjustable(policy, schema.names)
     changeable = [c for c in schema.columns if not isinstance(c, Category) or c.levels]
-    policy, assumptions = assume(policy, {c.name: getattr(c, "ordered", True) for c in changeable})
+    return assume(policy, {c.name: getattr(c, "ordered", True) for c in changeable})
 
-    records = schema.read(table)
-    oracle, answers = Oracle.learn(box, records.take(slice(NEIGHBOUR_ROWS)), policy.outcome)
-    sample = Sample.of(schema, records.matrix, weights)
-    coherence = Coherence(sample, policy, rng)
-    chains = estimate_chains(sample, coherence.kde, policy)
-    engine = Engine(oracle, sample, answers, coherence, chains, Settings(policy), int(seed))
-    years = {
-        n for n, p in zip(schema.names, sample.profiles, strict=True) if Context.looks_like_year(p)
+
+def _schema(table: Table, box: BlackBox, policy: Policy) -> Schema:
+    inputs = None if table.layout.library == "numpy" else box.inputs(table.cells)
+    return infer_schema(table, policy, inputs, box.categorical())
+
+
+def _shaping(policy: Policy) -> dict[str, Any]:
+    return {
+        f"features.{name}.{key}": value
+        for name, feature in policy.features.items()
+        for key, value in feature.model_dump(include=set(_SHAPING), exclude_defaults=True).items()
     }
-    return engine, Context(schema, oracle.decision, assumptions, frozenset(years))
 
 
 def regroup(settings: SettingsLike, schema: Schema) -> SettingsLike:

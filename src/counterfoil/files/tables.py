@@ -1,21 +1,191 @@
-"""Reads a table from a file."""
+"""Reads a sample, whose types must be found out, and facts, whose types the sample gives."""
 
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from datetime import date
+from functools import lru_cache
+from itertools import chain, islice
+from os import PathLike
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import pandas as pd
 
-from counterfoil.errors import DataError
+from counterfoil.errors import DataError, suggest
+from counterfoil.files import cells
+from counterfoil.files.cells import Ambiguous, Numbers, Read
+from counterfoil.files.expectations import Expected
+from counterfoil.files.rows import Row, fold, open_sheet, reading, suffix
+from counterfoil.table import Category, Date, OneHot, Schema
+
+_EVIDENCE = 2_000  # rows that show the decimal mark
+_MOSTLY = 0.9  # a column is of numbers, and the rest are slips, from this share of its values up
 
 
-def read_table(path: Path) -> pd.DataFrame:
-    try:
-        return pd.read_csv(
-            path,
-            sep=None,
-            engine="python",
-            skipinitialspace=True,
-            na_values="?",
-            encoding="utf-8-sig",
-        )
-    except (OSError, ValueError) as error:
-        raise DataError(f"Cannot read {path}: {error}.") from error
+class Chunk(NamedTuple):
+    """Some rows of a file of facts. All are indexed by the rows' numbers in the file."""
+
+    facts: pd.DataFrame  # the rows that could be read, in the columns that the model takes
+    others: pd.DataFrame  # every row's identifiers and other columns, as text
+    problems: dict[int, str]  # why a row could not be read
+
+
+def read_table(
+    path: str | PathLike[str],
+    model: Any = None,
+    *,
+    decimal: str | None = None,
+    skipped: Callable[[int, str], None] | None = None,
+) -> pd.DataFrame:
+    """A CSV, TSV, xlsx, Parquet or JSON Lines file as a frame.
+
+    Args:
+        path: The file. A text file may be gzipped.
+        model: If given, columns and categories get the spellings and dtypes that it knows.
+        decimal: "." or ",", for a file whose numbers do not show which it uses.
+        skipped: Is told the number and the fault of each bad row, which is then left out.
+            Without it, a bad row is an error.
+    """
+    path, expected = Path(path), Expected.by(model)
+    if suffix(path) in (".parquet", ".pq"):
+        with reading(path):
+            frame = pd.read_parquet(path)
+        return expected.typed(frame.set_axis(_spelled(list(frame), expected.names, path), axis=1))
+    with open_sheet(path, expected.names) as sheet:
+        names, rows = _spelled(sheet.header, expected.names, path), list(sheet.rows)
+    problems = {row.number: row.problem for row in rows if row.problem}
+    rows = [row for row in rows if not row.problem]
+    numbers = Numbers(decimal) if decimal else _numbers(rows, range(len(names)), sheet.delimiter)
+    columns = {}
+    for j, name in enumerate(names):
+        known = expected.categories.get(name)
+        read = cells.one_of(known, numbers) if known else _guess(rows, j, numbers)
+        columns[name] = _column(rows, j, name, read, problems)
+    for number, problem in sorted(problems.items()):
+        if skipped is None or len(problems) > max(len(rows) * (1 - _MOSTLY), 1):
+            raise DataError(f"Row {number} of {path}: {problem}")
+        skipped(number, problem)
+    sound = [i for i, row in enumerate(rows) if row.number not in problems]
+    frame = pd.DataFrame({name: _series([own[i] for i in sound]) for name, own in columns.items()})
+    return expected.typed(frame.drop(columns=_padding(frame, expected.names)))
+
+
+def read_facts(
+    path: str | PathLike[str],
+    schema: Schema,
+    model: Any = None,
+    *,
+    decimal: str | None = None,
+    size: int = 500,
+) -> Iterator[Chunk]:
+    """A file of facts in chunks of `size` rows, however long it is. No row is left out."""
+    path = Path(path)
+    with open_sheet(path, schema.inputs) as sheet:
+        names = _spelled(sheet.header, schema.inputs, path)
+        if absent := [name for name in schema.inputs if name not in names]:
+            spare = suggest(absent[0], [name for name in names if name not in schema.inputs])
+            raise DataError(
+                f"{path} lacks the column {', '.join(map(repr, absent[:10]))}. "
+                + (spare if spare.startswith("Did") else "Add it; an empty cell means missing.")
+            )
+        top, inputs = list(islice(sheet.rows, _EVIDENCE)), [*map(names.index, schema.inputs)]
+        if not top:
+            raise DataError(f"{path} has a header, but no rows.")
+        numbers = Numbers(decimal) if decimal else _numbers(top, inputs, sheet.delimiter)
+        readers = _readers(schema, Expected.by(model), numbers)
+        features = {n for c in schema.columns if getattr(c, "levels", True) for n in c.sources}
+        others = [(j, name) for j, name in enumerate(names) if name not in features]
+        stream = chain(top, sheet.rows)
+        while rows := list(islice(stream, size)):
+            index = pd.Index([row.number for row in rows], name="row")
+            problems = {row.number: row.problem for row in rows if row.problem}
+            values = {
+                n: _column(rows, j, n, readers[n], problems)
+                for j, n in zip(inputs, schema.inputs, strict=True)
+            }
+            texts = {n: [cells.as_written(row.cells[j]) for row in rows] for j, n in others}
+            facts = pd.DataFrame(values, index, dtype=object).drop(index=list(problems))
+            yield Chunk(facts, pd.DataFrame(texts, index, dtype="string"), problems)
+
+
+def _spelled(header: list[str], expected: Sequence[str], path: Path) -> list[str]:
+    """The header in the expected spelling, where it differs only in case, spaces or signs."""
+    exact = {*header, *(name.replace(" ", "_") for name in header)}  # as LightGBM stores them
+    wanted = {fold(name): name for name in expected if name not in exact or name in header}
+    own = set(expected) & set(header)
+    names = [name if name in own else wanted.get(fold(name), name) for name in header]
+    names = [old if new in own else new for old, new in zip(header, names, strict=True)]
+    if twice := [name for name, count in Counter(names).items() if count > 1]:
+        raise DataError(f"Two columns of {path} are named {twice[0]!r}. Rename or drop one.")
+    return names
+
+
+def _numbers(rows: list[Row], columns: Sequence[int], delimiter: str | None) -> Numbers:
+    return Numbers.of((row.cells[j] for row in rows[:_EVIDENCE] for j in columns), delimiter)
+
+
+def _readers(schema: Schema, expected: Expected, numbers: Numbers) -> dict[str, Read]:
+    readers: dict[str, Read] = {}
+    for column in schema.columns:
+        name = column.name
+        if isinstance(column, OneHot):
+            readers |= dict.fromkeys(column.members, cells.one_of([False, True], numbers))
+        elif isinstance(column, Date):
+            readers[name] = cells.day
+        elif not isinstance(column, Category):
+            codes = {code for code in column.missing if isinstance(code, str)}
+            readers[name] = _or_missing(numbers, codes)
+        elif known := [*expected.categories.get(name, ()), *column.levels]:
+            codes = {code for code in column.missing if type(code) is type(known[0])}
+            readers[name] = cells.one_of([*known, *codes], numbers)
+        else:
+            is_number = any(k in str(schema.layout.dtypes[name]).lower() for k in ("int", "float"))
+            readers[name] = numbers if is_number else cells.text
+    return readers
+
+
+def _or_missing(read: Read, codes: set[str]) -> Read:
+    return (lambda cell: None if cells.as_written(cell) in codes else read(cell)) if codes else read
+
+
+def _guess(rows: list[Row], j: int, numbers: Numbers) -> Read:
+    """How to read a column of which nothing is known."""
+    counts = Counter(str(row.cells[j]) for row in rows[: 10 * _EVIDENCE])
+    if any(isinstance(row.cells[j], date) for row in rows[:_EVIDENCE]):
+        return cells.day
+    for read in (cells.flag, numbers):
+        good, bad = [], []
+        for cell, count in counts.items():
+            try:
+                good += [] if read(cell) is None else [count]
+            except Ambiguous:
+                good.append(count)
+            except ValueError:
+                bad.append(count)
+        if all(size(good) > _MOSTLY * size(good + bad) for size in (len, sum)):
+            return read
+    return cells.text
+
+
+def _column(rows: list[Row], j: int, name: str, read: Read, problems: dict[int, str]) -> list[Any]:
+    """The values of column `j`. What cannot be read is added to the `problems`."""
+    remembered, values = lru_cache(4_096)(read), []
+    for row in rows:
+        cell, value = row.cells[j], None
+        try:
+            value = remembered(cell) if isinstance(cell, str) else read(cell)
+        except ValueError as error:
+            problems.setdefault(row.number, f"Column {name!r} holds {cell!r:.60}, which {error}.")
+        values.append(value)
+    return values
+
+
+def _series(values: list[Any]) -> pd.Series:
+    """Missing is NaN, as in a frame that pandas has read, which the model probably learnt from."""
+    return pd.Series([float("nan") if value is None else value for value in values])
+
+
+def _padding(frame: pd.DataFrame, expected: Sequence[str]) -> list[str]:
+    """Columns without a name or a value, which spreadsheets leave at the sides."""
+    unnamed = [name for name in frame if name.startswith("Unnamed: ") and name not in expected]
+    return [name for name in unnamed if frame[name].isna().all()]

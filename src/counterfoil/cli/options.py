@@ -1,0 +1,145 @@
+"""The options that several commands share, and what is built from them."""
+
+import re
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from counterfoil.cli.output import complain
+from counterfoil.errors import DataError, SettingsError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from counterfoil import Explainer, Target
+
+
+class Mark(StrEnum):
+    POINT = "."
+    COMMA = ","
+
+
+def _option(name: str, metavar: str, help: str) -> Any:
+    return typer.Option(name, metavar=metavar, help=help, show_default=False)
+
+
+ModelOption = Annotated[
+    str,
+    _option(
+        "--model",
+        "MODEL",
+        "file.py:name, module:name, or a file: .skops, .onnx, .txt (LightGBM), .json or .ubj "
+        "(XGBoost), .pkl or .joblib.",
+    ),
+]
+DataOption = Annotated[
+    Path,
+    _option(
+        "--data",
+        "FILE",
+        "A representative sample (CSV, TSV, xlsx, Parquet or JSON Lines), or a saved explainer.",
+    ),
+]
+FactsOption = Annotated[Path, _option("--facts", "FILE", "The rows that the model decided on.")]
+PolicyOption = Annotated[
+    Path | None, _option("--policy", "FILE", "Knowledge and limits in TOML; `init` drafts one.")
+]
+TargetOption = Annotated[
+    str | None,
+    _option(
+        "--target",
+        "TARGET",
+        "The wanted outcome: approved, approved:0.8 for a probability, or a range such as "
+        "300000.., ..250000 or 200000..300000. By default the policy's favourable outcome, else "
+        "the likeliest other one.",
+    ),
+]
+AllowPickleOption = Annotated[
+    bool, typer.Option("--allow-pickle", help="Open a model file that can run any code.")
+]
+DecimalOption = Annotated[
+    Mark | None, _option("--decimal", "MARK", "'.' or ',', where a file's numbers do not show it.")
+]
+
+_NUMBER = r"\s*([+-]?(?:\d[\d_]*(?:\.\d+)?|\.\d+)(?:[eE][+-]?\d+)?)\s*"
+_RANGES = (rf"(?:{_NUMBER})?\.\.(?:{_NUMBER})?", rf">={_NUMBER}()", rf"()<={_NUMBER}")
+_MOST_WARNINGS = 5
+
+
+def build_explainer(
+    model: str,
+    data: Path,
+    policy: Path | None = None,
+    allow_pickle: bool = False,
+    *,
+    seed: int | None = None,
+    decimal: str | None = None,
+) -> "Explainer":
+    """From a sample or a saved explainer, whose own policy holds unless another is given."""
+    from counterfoil import Explainer
+    from counterfoil.files import load_model
+
+    loaded = load_model(model, allow_pickle=allow_pickle)
+    return Explainer(loaded, read_sample(data, loaded, decimal), policy=policy, seed=seed or 0)
+
+
+def read_sample(path: Path, model: Any = None, decimal: str | None = None) -> "pd.DataFrame":
+    """A sample without its bad rows, which are reported."""
+    from counterfoil.files import read_table
+
+    bad: list[tuple[int, str]] = []
+    sample = read_table(path, model, decimal=decimal, skipped=lambda *row: bad.append(row))
+    for number, problem in bad[:_MOST_WARNINGS]:
+        complain(f"Left out row {number} of {path}: {problem}")
+    if len(bad) > _MOST_WARNINGS:
+        complain(f"Left out {len(bad) - _MOST_WARNINGS:,} more rows of {path}.")
+    return sample
+
+
+def read_all_facts(
+    path: Path, explainer: "Explainer", decimal: str | None = None
+) -> "pd.DataFrame":
+    """A whole file in the model's columns, indexed by row number. A bad row is an error."""
+    import pandas as pd
+
+    from counterfoil.files import read_facts
+
+    parts, frames = explainer.internals, []
+    for chunk in read_facts(path, parts.schema, parts.model, decimal=decimal):
+        if chunk.problems:
+            number = min(chunk.problems)
+            raise DataError(f"Row {number} of {path}: {chunk.problems[number]}")
+        frames.append(chunk.facts)
+    return pd.concat(frames)
+
+
+def parse_target(text: str | None, explainer: "Explainer") -> "Target":
+    """One of the model's labels by its text, perhaps with `:probability`, or a range."""
+    from counterfoil import Target
+
+    if text is None:
+        return Target()
+    decision, text = explainer.internals.context.decision, text.strip()
+    labels = {str(label).strip().casefold(): label for label in decision.labels}
+    labels |= {str(label): label for label in decision.labels}
+
+    def label(written: str) -> Any:
+        own = labels.get(written, labels.get(written.strip().casefold(), written))
+        known = decision.knowing([own])
+        return known.labels[known.position(own, "--target")]
+
+    if text.casefold() not in labels:  # a label may look like anything, such as "<=50"
+        for pattern in _RANGES:
+            if (found := re.fullmatch(pattern, text)) and any(found.groups()):
+                low, high = (float(end) if end else None for end in found.groups())
+                return Target(min=low, max=high)
+        if not labels:
+            raise SettingsError(
+                f"--target: the model gives a number, so {text!r} does not fit. Write a range "
+                "such as 300000.., ..250000 or 200000..300000."
+            )
+        if found := re.fullmatch(rf"(.+):{_NUMBER}(%?)", text):
+            return Target(label(found[1]), float(found[2]) / (100 if found[3] else 1))
+    return Target(label(text))

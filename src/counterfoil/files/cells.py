@@ -1,0 +1,143 @@
+"""Cells as people write them, turned into values."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import date, datetime, time
+from typing import Any, Self, TypeAlias
+from unicodedata import normalize
+
+Read: TypeAlias = Callable[[Any], Any]  # gives None for missing, and raises ValueError
+
+_MISSING = {"", "na", "n/a", "n.a.", "nan", "null", "<na>", "#n/a", "#na", "#nv", "\\n"}
+_MISSING |= {"?", ".", "-", "--", "\N{EN DASH}", "\N{EM DASH}"}
+_NO_NUMBER = {"none", "missing", "unknown", "k.a."}  # in a column of text, these are categories
+_FLAGS = {"true": True, "false": False, "wahr": True, "falsch": False}
+_ANSWERS = _FLAGS | {"yes": True, "no": False, "ja": True, "nein": False}
+_PLAIN = re.compile(r"[+-]?\d{1,18}")
+_GROUPING = re.compile(r"(?<=\d)[ '\N{RIGHT SINGLE QUOTATION MARK}](?=\d{3}\b)")
+_WRITTEN = {
+    mark: re.compile(
+        rf"[+-]?(?=[{mark}]?\d)(\d*|[1-9]\d{{0,2}}([{group}]\d{{3}})+)([{mark}]\d*)?(e[+-]?\d+)?"
+    )
+    for mark, group in (".,", ",.")
+}
+
+
+def fold(text: str) -> str:
+    """Text without its letter case and stray spaces."""
+    return " ".join(normalize("NFKC", text).casefold().split())
+
+
+def is_missing(cell: Any) -> bool:
+    if isinstance(cell, str):
+        return cell.strip() == "None" or fold(cell) in _MISSING
+    return cell is None or cell != cell
+
+
+def as_written(cell: Any) -> str | None:
+    """A cell as text, with nothing read into it."""
+    if isinstance(cell, datetime) and cell.time() == time() and not cell.tzinfo:
+        cell = cell.date()
+    return None if cell is None or cell != cell else str(cell).strip() or None
+
+
+def text(cell: Any) -> str | None:
+    return None if is_missing(cell) else as_written(cell)
+
+
+def flag(cell: Any) -> bool | None:
+    if isinstance(cell, bool) or is_missing(cell):
+        return cell if isinstance(cell, bool) else None
+    if (value := _FLAGS.get(fold(str(cell)))) is None:
+        raise ValueError("is neither true nor false")
+    return value
+
+
+def day(cell: Any) -> Any:
+    """Only spellings that cannot swap the day and the month."""
+    if isinstance(cell, date) or is_missing(cell):
+        return cell if isinstance(cell, date) else None
+    written = str(cell).strip()
+    with suppress(ValueError):
+        return datetime.fromisoformat(written.replace("/", "-"))
+    with suppress(ValueError):
+        return datetime.strptime(written, "%d.%m.%Y")
+    raise ValueError("is not a date that reads only one way. Write it like 2024-01-31")
+
+
+@dataclass(frozen=True)
+class Numbers:
+    """Reads numbers with either decimal mark. `mark` settles those that read both ways."""
+
+    mark: str | None
+
+    @classmethod
+    def of(cls, cells: Iterable[Any], delimiter: str | None) -> Self:
+        """Follows the cells that read only one way, and without any, the custom of the format."""
+        marks, has_comma = set[str](), False
+        for cell in {cell for cell in cells if isinstance(cell, str)}:
+            if "." in cell or "," in cell:
+                readings = _readings(cell)
+                marks.update(readings if len(readings) == 1 else ())
+                has_comma |= bool(readings) and "," in cell
+        if not marks and not has_comma and delimiter != ";":
+            return cls(".")
+        return cls(marks.pop() if len(marks) == 1 else None)
+
+    def __call__(self, cell: Any) -> int | float | None:
+        if isinstance(cell, int | float):
+            return cell if cell == cell else None
+        if _PLAIN.fullmatch(written := str(cell)):
+            return int(written)
+        readings = _readings(written)
+        if len(values := set(readings.values())) == 1:
+            return values.pop()
+        if values and self.mark:
+            return readings[self.mark]
+        if values:
+            raise Ambiguous(
+                f"could be {min(values, key=abs)} or {max(values, key=abs)}. "
+                "Name the file's decimal mark with --decimal"
+            )
+        if is_missing(cell) or fold(written) in _NO_NUMBER:
+            return None
+        raise ValueError("is not a number. Correct it, or leave it empty")
+
+
+class Ambiguous(ValueError):
+    """A cell is a number, but it is not clear which."""
+
+
+def _readings(cell: str) -> dict[str, int | float]:
+    """What a cell means under each decimal mark that fits it."""
+    written = _GROUPING.sub("", fold(cell).replace("\N{MINUS SIGN}", "-"))
+    readings: dict[str, int | float] = {}
+    for mark, group in (".,", ",."):
+        if len(written) < 100 and _WRITTEN[mark].fullmatch(written):
+            plain = written.replace(group, "").replace(mark, ".")
+            readings[mark] = int(plain) if plain.lstrip("+-").isdigit() else float(plain)
+    return readings
+
+
+def one_of(known: Sequence[Any], numbers: Numbers) -> Read:
+    """Reads a category in the spelling of the `known` ones. Any other stays as it is."""
+    spelled = {fold(v): v for v in reversed(known) if isinstance(v, str)}
+    spelled |= {v.strip(): v for v in reversed(known) if isinstance(v, str)}
+    spelled |= {v: v for v in known}
+    has_text = any(isinstance(value, str) for value in known)
+    has_flags = any(isinstance(value, bool) for value in known)
+
+    def read(cell: Any) -> Any:
+        written = as_written(cell) or ""
+        for key in (cell if isinstance(cell, str) else written, written, fold(written)):
+            if key in spelled:
+                return spelled[key]
+        if has_flags and fold(written) in _ANSWERS:
+            return _ANSWERS[fold(written)]
+        if not has_text:
+            return cell if isinstance(cell, date) else numbers(cell)
+        return text(cell)
+
+    return read

@@ -1,0 +1,58 @@
+"""What a fitted model remembers of its columns, which says how to read a file for it."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import Any, NamedTuple, Self
+
+import pandas as pd
+
+
+class Expected(NamedTuple):
+    names: Sequence[str]
+    categories: dict[str, list[Any]]  # as the model spells them
+    coded: Sequence[str] = ()  # columns that it takes only with the dtype "category"
+
+    @classmethod
+    def by(cls, model: Any) -> Self:
+        if model is None:
+            return cls((), {})
+        names = [str(name) for name in getattr(model, "feature_names_in_", ())]
+        coded = _boosted(model, names)
+        return cls(names, dict(_encoded(model, None)) | coded, list(coded))
+
+    def typed(self, frame: pd.DataFrame) -> pd.DataFrame:
+        dtypes = {}
+        for name in frame:
+            if key := next((k for k in self.coded if k in (name, name.replace(" ", "_"))), None):
+                own = frame[name].astype("category").cat.categories
+                dtypes[name] = pd.CategoricalDtype([*dict.fromkeys([*self.categories[key], *own])])
+        return frame.astype(dtypes)
+
+
+def _encoded(step: Any, names: Any) -> Iterator[tuple[str, list[Any]]]:
+    """The categories of scikit-learn's encoders, wherever they sit in a pipeline."""
+    names = getattr(step, "feature_names_in_", names)
+    categories = getattr(step, "categories_", ())
+    if names is not None and len(categories) == len(names):
+        for name, own in zip(names, categories, strict=True):
+            yield str(name), [value for value in own.tolist() if not pd.isna(value)]
+    for part in (*getattr(step, "steps", ()), *getattr(step, "transformers_", ())):
+        yield from _encoded(part[1], names if hasattr(step, "steps") else None)
+    if hasattr(step, "best_estimator_"):
+        yield from _encoded(step.best_estimator_, names)
+
+
+def _boosted(model: Any, names: list[str]) -> dict[str, list[Any]]:
+    """The categories of LightGBM and XGBoost."""
+    booster = model.get_booster() if hasattr(model, "get_booster") else model
+    booster = getattr(booster, "booster_", booster)
+    if categories := getattr(booster, "pandas_categorical", None):
+        own = booster.params.get("categorical_column") or booster.params.get("categorical_feature")
+        if len(own or ()) == len(categories):
+            return {names[j]: known for j, known in zip(own, categories, strict=True)}
+    kinds = zip(names, getattr(booster, "feature_types", None) or (), strict=False)
+    coded: dict[str, list[Any]] = {name: [] for name, kind in kinds if kind == "c"}
+    with suppress(AttributeError, ValueError):  # XGBoost has kept their names since 3.1
+        for name, known in booster.get_categories(export_to_arrow=True).to_arrow() if coded else ():
+            coded |= {} if known is None else {name: known.to_pylist()}
+    return coded

@@ -1,0 +1,105 @@
+"""Loads a model from a file or a module."""
+
+import re
+import sys
+from functools import reduce
+from importlib import import_module
+from importlib.util import module_from_spec, spec_from_file_location
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from counterfoil._extras import require
+from counterfoil.errors import CounterfoilError, ModelError, suggest
+
+# Beside what skops trusts by itself: the insides of the usual pipelines, forests and boosters.
+_TRUSTED = re.compile(
+    r"""
+    collections\.OrderedDict | functools\.partial | numpy\.dtype
+    | lightgbm\.(basic\.Booster | sklearn\.LGBM(Classifier|Regressor))
+    | xgboost\.(core\.Booster | sklearn\.XGB(RF)?(Classifier|Regressor))
+    | sklearn\.(
+        calibration\._(CalibratedClassifier|SigmoidCalibration)
+        | compose\._column_transformer\.(make_column_selector|_RemainderColsList)
+        | ensemble\._hist_gradient_boosting\.(predictor\.TreePredictor|binning\._BinMapper)
+        | _loss\.(_?loss|link)\.[A-Z]\w+
+        | neural_network\._stochastic_optimizers\.(Adam|SGD)Optimizer
+        | tree\._tree\.Tree
+        | utils\.validation\.check_array
+    )
+    """,
+    re.VERBOSE,
+)
+_FORMS = (
+    "Give file.py:name, module:name, or a file ending in .skops, .onnx, .txt (LightGBM), "
+    ".json or .ubj (XGBoost), .pkl or .joblib."
+)
+
+
+def load_model(source: str | PathLike[str], *, allow_pickle: bool = False) -> Any:
+    """The model at `file.py:name` or `module:name`, or in a file whose ending tells its format.
+
+    Opening a pickle runs whatever code it holds, so that needs `allow_pickle`.
+    """
+    path, (home, _, name) = Path(source), str(source).rpartition(":")
+    try:
+        if not path.is_file() and home and all(map(str.isidentifier, name.split("."))):
+            return _named(home, name)
+        if not path.is_file():
+            raise ModelError(f"There is no model file {source}. {_FORMS}")
+        return _stored(path, allow_pickle)
+    except CounterfoilError:
+        raise
+    except Exception as error:  # the user's own code, or another library's
+        cause = f"{type(error).__name__}: {str(error)[:300].strip().rstrip('.')}"
+        raise ModelError(f"Cannot load the model {source} ({cause}).") from error
+
+
+def _named(home: str, name: str) -> Any:
+    is_file = home.endswith(".py")
+    folder = str(Path(home).resolve().parent if is_file else Path.cwd())
+    if folder not in sys.path:  # for its own imports, and for workers to find it
+        sys.path.append(folder)
+    if is_file:
+        spec = spec_from_file_location(Path(home).stem, home)
+        assert spec and spec.loader
+        module = module_from_spec(spec)
+        sys.modules.setdefault(spec.name, module)
+        spec.loader.exec_module(module)
+    else:
+        module = import_module(home)
+    if not hasattr(module, name.partition(".")[0]):
+        public = [own for own in vars(module) if not own.startswith("_")]
+        raise ModelError(f"{home} has no {name!r}. {suggest(name, public)}")
+    return reduce(getattr, name.split("."), module)
+
+
+def _stored(path: Path, allow_pickle: bool) -> Any:
+    match path.suffix.lower():
+        case ".skops":
+            skops = require("skops.io", "models")
+            types = skops.get_untrusted_types(file=path)
+            if not allow_pickle and (odd := [t for t in types if not _TRUSTED.fullmatch(t)]):
+                raise ModelError(
+                    f"{path} holds {', '.join(odd[:5])}, which could run any code. If you trust "
+                    "the file, add --allow-pickle."
+                )
+            return skops.load(path, trusted=types)
+        case ".onnx":
+            from counterfoil.files.onnx import open_onnx
+
+            return open_onnx(path.read_bytes())
+        case ".txt" | ".lgb":
+            return import_module("lightgbm").Booster(model_file=path)
+        case ".json" | ".ubj":
+            return import_module("xgboost").Booster(model_file=path)
+        case ".pkl" | ".pickle" | ".joblib":
+            if not allow_pickle:
+                raise ModelError(
+                    f"{path} is a pickle, and opening one can run any code. If you trust the "
+                    "file, add --allow-pickle."
+                )
+            return import_module("joblib").load(path)
+        case ".py":
+            raise ModelError(f"Name the model inside the file, as in {path}:model.")
+    raise ModelError(f"Cannot tell the format of {path}. {_FORMS}")
