@@ -7,7 +7,7 @@ import json
 import zlib
 from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
@@ -59,7 +59,7 @@ def open_sheet(path: Path, expected: Collection[str] = ()) -> Iterator[Sheet]:
     """The names of the `expected` columns help to find the header."""
     if suffix(path) in (".xls", ".ods", ".numbers", ".json", ".zip"):
         raise DataError(f"Cannot read {path}. Save it as CSV, xlsx, Parquet or JSON Lines.")
-    opener = _OPENERS.get(suffix(path), _delimited)
+    opener = _OPENERS.get(suffix(path)) or _delimited
     with reading(path), opener(path, {fold(name) for name in expected} - {""}) as sheet:
         yield sheet
 
@@ -122,7 +122,7 @@ def _parquet(path: Path, expected: set[str]) -> Iterator[Sheet]:
         yield Sheet(file.schema_arrow.names, rows)
 
 
-_OPENERS: dict[str, Callable[..., Any]] = {
+_OPENERS: dict[str, Callable[[Path, set[str]], AbstractContextManager[Sheet]]] = {
     **dict.fromkeys((".xlsx", ".xlsm"), _workbook),
     **dict.fromkeys((".jsonl", ".ndjson"), _json_lines),
     **dict.fromkeys((".parquet", ".pq"), _parquet),
