@@ -4,6 +4,7 @@ KDE(x) = sum_i w_i prod_j K_j(x_j, sample_ij),   with the weights summing to 1
 """
 
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,13 +13,14 @@ from counterfoil._arrays import Floats, Ints
 from counterfoil._jit import copy, inner, inner_finite, kernel
 from counterfoil.density.kernels import GAUSSIAN, choose, kernel_of, smoothing
 from counterfoil.settings import Policy, load
-from counterfoil.table import Sample, as_table, checked_weights, infer_schema
+from counterfoil.table import Sample, as_table, checked_weights, infer_schema, quantiles
 
 # Single precision is twice as fast, and good to 1e-4 this many bandwidths from the centre and
 # this far below the highest possible log density. Other queries take double precision.
 _NEAR = 40.0
 _DEEP = 60.0
 _BLOCK = 1_024  # sample rows that stay in the processor's cache while all queries pass
+_HELD_OUT = 500  # rows whose median density is taken
 
 
 class Points(NamedTuple):
@@ -47,8 +49,21 @@ class KDE:
         far = (np.abs(rows - self.kernels[:, 0]) > _NEAR * self.kernels[:, 1]).any(axis=1)
         far |= densities < self.kernels[:, 2].sum() - _DEEP
         if far.any():
-            densities[far] = _evaluate(self._points(np.float64, 1e100), rows[far])
+            densities[far] = _evaluate(self._precise, rows[far])
         return densities
+
+    @cached_property
+    def median_log_density(self) -> float:
+        """Of real rows. They are held out, or each one's own kernel would outweigh all others."""
+        count = max(min(len(self._matrix) // 10, _HELD_OUT), 1)
+        values, log_weights = self._precise[:2]
+        rest = slice(count if count < len(log_weights) else 0, None)
+        others = self._precise._replace(
+            values=np.ascontiguousarray(values[:, rest]),
+            log_weights=log_weights[rest] - np.logaddexp.reduce(log_weights[rest]),
+        )
+        densities = _evaluate(others, np.ascontiguousarray(self._matrix[:count]))
+        return float(quantiles(densities, self._weights[:count], 0.5))
 
     def by_level(self, j: int, members: Ints, levels: int) -> Floats:
         """The density of sample rows with column `j` set to each level, each row left out of it.
@@ -70,6 +85,10 @@ class KDE:
         """The estimate for column `j` alone, at `values`."""
         points = self._points(np.float64, 1e100, slice(j, j + 1))
         return np.exp(_evaluate(points, np.ascontiguousarray(values[:, None], float)))
+
+    @cached_property
+    def _precise(self) -> Points:
+        return self._points(np.float64, 1e100)
 
     def _points(self, dtype: Any, reach: float, columns: slice = slice(None)) -> Points:
         kernels = self.kernels[columns]

@@ -27,6 +27,7 @@ class Routes:
 
     costs: Floats  # 1/p - 1, in units of a typical change; infinite without a path
     before: Ints  # the last state on the way, or negative for a direct step
+    chances: Floats  # of each legal single step, staying put included
 
     def path(self, start: int, end: int) -> list[int]:
         """The levels passed after `start`, up to `end`."""
@@ -37,9 +38,14 @@ class Routes:
     def hops(self) -> Floats:
         """The number of steps in place of the cost, for distances that count changes."""
         hops = np.where(np.isfinite(self.costs), 1.0, np.inf)
-        for start, end in zip(*np.nonzero(self.before >= 0), strict=True):
+        for start, end in zip(*np.nonzero((self.before >= 0) & (self.chances == 0)), strict=True):
             hops[start, end] = len(self.path(start, end))
         return hops
+
+    def draw(self, code: float, uniform: float) -> float:
+        """The level after one step of the chain from `code`, for a number from [0, 1)."""
+        totals = self.chances[int(code) if code == code else -1].cumsum()
+        return float(totals.searchsorted(uniform * totals[-1], "right")) if totals[-1] else code
 
 
 @dataclass(frozen=True)
@@ -87,10 +93,12 @@ class Chain:
     def routes(self, legal: Flags) -> Routes:
         """Shortest paths on -log M, over the `legal` single steps."""
         states, levels = self.transitions.shape
-        chances = np.where(legal & ~np.eye(states, levels, dtype=bool), self.transitions, 0.0)
+        stays = np.eye(states, levels, dtype=bool)
+        single = np.where(legal | stays, self.transitions, 0.0)
+        chances = np.where(stays, 0.0, single)
         before = np.full((states, levels), -9999, np.int32)
         # Two steps cannot beat a direct one that is likelier than the best two steps anywhere.
-        wanted = chances.any(axis=0) & ~np.eye(states, levels, dtype=bool)
+        wanted = chances.any(axis=0) & ~stays
         best_two = chances.max(axis=1, keepdims=True) * chances.max(axis=0)
         if len(starts := np.flatnonzero((wanted & (chances < best_two)).any(axis=1))):
             edges = np.nonzero(chances)
@@ -98,7 +106,7 @@ class Chain:
             lengths, previous = csgraph.dijkstra(graph, indices=starts, return_predecessors=True)
             chances[starts], before[starts] = np.exp(-lengths[:, :levels]), previous[:, :levels]
         with np.errstate(divide="ignore", over="ignore"):
-            return Routes(np.maximum(1 / chances - 1, 0) / self.typical, before)
+            return Routes(np.maximum(1 / chances - 1, 0) / self.typical, before, single)
 
 
 def state(column: Category, code: float) -> int:

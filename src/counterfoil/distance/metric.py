@@ -41,23 +41,25 @@ class Metric:
     def __init__(
         self, sample: Sample, routes: Mapping[int, Routes], weights: Floats, name: str, beta: float
     ) -> None:
-        self._weights, self._squared = weights, name == "euclidean"
+        self._routes, self._weights, self._name, self._beta = routes, weights, name, beta
         self._scales = np.array([profile.scale for profile in sample.profiles])
         self._medians = np.array([profile.median for profile in sample.profiles])
-        harmonized = name == "harmonized"
-        self._tolls = {j: r.costs if harmonized else r.hops for j, r in routes.items()}
-        self._beta = beta if harmonized else 1.0
         self._first_toll = np.full(len(weights), NUMERIC)
         self._first_toll[list(routes)] = np.cumsum(
             [0, *(r.costs.shape[1] for r in routes.values())]
         )[:-1]
 
-    def ruler(self, fact: Floats) -> Ruler:
-        codes = fact.tolist()
-        rows = [t[int(codes[j]) if codes[j] == codes[j] else -1] for j, t in self._tolls.items()]
-        tolls = np.concatenate([*rows, ()]) * self._beta
+    def ruler(self, fact: Floats, name: str | None = None) -> Ruler:
+        """For the settings' distance, unless another is named."""
+        name, codes = name or self._name, fact.tolist()
+        harmonized, squared = name == "harmonized", name == "euclidean"
+        rows = [
+            (r.costs if harmonized else r.hops)[int(codes[j]) if codes[j] == codes[j] else -1]
+            for j, r in self._routes.items()
+        ]
+        tolls = np.concatenate([*rows, ()]) * (self._beta if harmonized else 1.0)
         return Ruler(
-            fact, self._weights, self._scales, self._medians, tolls, self._first_toll, self._squared
+            fact, self._weights, self._scales, self._medians, tolls, self._first_toll, squared
         )
 
 

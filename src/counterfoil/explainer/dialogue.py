@@ -189,7 +189,7 @@ def deadline(time_limit: float | None) -> float:
 def _check(request: Request) -> None:
     if not isinstance(request.n, int | np.integer) or not 1 <= request.n <= MAX_FOILS:
         raise SettingsError(f"n must be a whole number from 1 to {MAX_FOILS}, not {request.n!r}.")
-    if request.method not in METHODS:
+    if not callable(request.method) and request.method not in METHODS:
         raise SettingsError(
             f"There is no method {request.method!r}. {suggest(request.method, METHODS)}"
         )

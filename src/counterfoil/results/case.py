@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from counterfoil._arrays import Floats
 from counterfoil.model import Decision, Target
-from counterfoil.search import Finding
+from counterfoil.search import Finding, Method
 from counterfoil.settings import Assumption, Limit, Settings
 from counterfoil.table import Profile, Schema
 
@@ -29,7 +29,7 @@ class Request:
     target: Target
     settings: Settings
     n: int = 1
-    method: str = "auto"
+    method: str | Method = "auto"
     time_limit: float | None = None
     shown: tuple[Floats, ...] = ()  # foils of earlier turns, which must not come again
 

@@ -16,7 +16,7 @@ from counterfoil.results.case import Case, Context, Request
 from counterfoil.results.narrator import Narrator
 from counterfoil.results.parts import Option, Reader, Step
 from counterfoil.results.wording import Wording
-from counterfoil.search import Foil
+from counterfoil.search import Finding, Foil
 from counterfoil.settings import Limit, Policy, Settings, SettingsLike, merge
 from counterfoil.table import Records, Sample, changed, tidy_frame
 
@@ -66,12 +66,12 @@ class Explanation:
 
     @property
     def found(self) -> bool:
-        return bool(self._case.finding.foils)
+        return bool(self.finding.foils)
 
     @property
     def status(self) -> str:
         """One of found, already, not_found, impossible and timed_out."""
-        return self._case.finding.status.value
+        return self.finding.status.value
 
     @property
     def reason(self) -> str | None:
@@ -80,12 +80,12 @@ class Explanation:
 
     @property
     def timed_out(self) -> bool:
-        return self._case.finding.timed_out
+        return self.finding.timed_out
 
     @property
     def target(self) -> Target:
         """The target, with its label filled in where that was left to the default."""
-        goal, target = self._case.finding.goal, self._case.request.target
+        goal, target = self.finding.goal, self._case.request.target
         return (
             target
             if goal.label == NO_LABEL
@@ -105,17 +105,17 @@ class Explanation:
     @cached_property
     def fact(self) -> Step:
         """The fact's values, with the model's outcome and score, and how typical it is."""
-        return self._reader.step(self._case.finding.fact, self._fact.matrix[0])
+        return self._reader.step(self.finding.fact, self._fact.matrix[0])
 
     @cached_property
     def options(self) -> list[Option]:
         """Each foil with its changes, steps, outcome and measures; the best first."""
-        return [self._reader.option(foil) for foil in self._case.finding.foils]
+        return [self._reader.option(foil) for foil in self.finding.foils]
 
     @cached_property
     def nearest_miss(self) -> Option | None:
         """Where nothing was found, the legal row that came nearest."""
-        miss = self._case.finding.nearest_miss
+        miss = self.finding.nearest_miss
         return self._reader.option(miss) if miss else None
 
     @cached_property
@@ -129,7 +129,7 @@ class Explanation:
     @property
     def foils(self) -> Frame:
         """Up to n rows, best first, in the data's columns and dtypes."""
-        rows = np.array([foil.point.row for foil in self._case.finding.foils])
+        rows = np.array([foil.point.row for foil in self.finding.foils])
         rows = rows.reshape(-1, self._fact.matrix.shape[1])
         return self._fact.for_user(rows, np.zeros(len(rows), np.int64))
 
@@ -148,6 +148,24 @@ class Explanation:
             for change in step.changes
         ]
         return self._tidy(rows, _STEP_COLUMNS)
+
+    @property
+    def trace(self) -> Frame | None:
+        """For "foerster" and "wachter", the child of each step of the best run, else None.
+
+        Beside the data's columns it has `trace_accepted` and `trace_log_density`, which is NaN
+        where a step changed nothing or broke a rule.
+        """
+        if (trace := self.finding.trace) is None:
+            return None
+        rows = self._fact.for_user(trace.children, np.zeros(len(trace.accepted), np.int64))
+        added = {"trace_accepted": trace.accepted, "trace_log_density": trace.log_density}
+        return rows.with_columns(**added) if self._fact.polars else rows.assign(**added)
+
+    @property
+    def finding(self) -> Finding:
+        """What the search found, in the terms of its matrix."""
+        return self._case.finding
 
     def refine(
         self,
@@ -171,7 +189,7 @@ class Explanation:
             settings=partner.settings(merge(self.preferences, partner.regroup(preferences))),
             target=earlier.target if target is None else as_targets(target, 1)[0],
             n=earlier.n if n is None else n,
-            shown=(*earlier.shown, *map(self._essence, self._case.finding.foils)) if others else (),
+            shown=(*earlier.shown, *map(self._essence, self.finding.foils)) if others else (),
         )
         return partner.answer(self._fact, request)
 
@@ -189,7 +207,7 @@ class Explanation:
             raise CounterfoilError(f"There is no foil {foil} to plot. {self.reason or ''}".strip())
         if kind == "steps":
             return plots.steps(self.fact, self.options[foil], self.narrator)
-        rows = self._fact.matrix[0], self._case.finding.foils[foil].point.row
+        rows = self._fact.matrix[0], self.finding.foils[foil].point.row
         return plots.changes(
             self.options[foil], *rows, self._needed_partner().sample, self.narrator
         )
@@ -239,7 +257,7 @@ class Explanation:
         return remarks + (narrator.assumptions() if self.status != "already" else [])
 
     def change_rows(self) -> list[dict[str, Any]]:
-        foils = enumerate(self._case.finding.foils)
+        foils = enumerate(self.finding.foils)
         return [
             {"foil": k} | serial.change_data(c)
             for k, foil in foils
@@ -248,9 +266,7 @@ class Explanation:
 
     @cached_property
     def narrator(self) -> Narrator:
-        return Narrator(
-            Wording(self._context, self._case.request.settings), self._case.finding.goal
-        )
+        return Narrator(Wording(self._context, self._case.request.settings), self.finding.goal)
 
     def __str__(self) -> str:
         narrator = self.narrator
@@ -275,7 +291,7 @@ class Explanation:
     @cached_property
     def _reader(self) -> Reader:
         policy = self._case.request.settings.policy
-        return Reader(self._fact, self._context.decision, self._case.finding.goal, policy)
+        return Reader(self._fact, self._context.decision, self.finding.goal, policy)
 
     def _tidy(self, rows: list[dict[str, Any]], columns: tuple[str, ...]) -> Frame:
         keyed = [row | {"feature": self._fact.schema.key(row["feature"])} for row in rows]

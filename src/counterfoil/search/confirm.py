@@ -62,7 +62,9 @@ def confirm(job: Job, outcome: Outcome, coherence: Coherence) -> Asking[Finding 
     )
     status = Status.FOUND if foils else Status.ALREADY if met[0] else _failure(outcome)
     broken = [] if foils or met[0] else job.space.violations(moves, moves.fact)[1]
-    return Finding(status, job.goal, points[0], foils, miss, outcome.timed_out, broken)
+    return Finding(
+        status, job.goal, points[0], foils, miss, outcome.timed_out, broken, outcome.trace
+    )
 
 
 def locate(

@@ -1,6 +1,6 @@
 """Runs a search method on a batch of facts."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from hashlib import blake2b
 from math import inf
@@ -19,11 +19,13 @@ from counterfoil.search.confirm import confirm
 from counterfoil.search.findings import Finding
 from counterfoil.search.job import Job, Outcome
 from counterfoil.search.lockstep import Asking
+from counterfoil.search.papers import Becker, Foerster, Method, Wachter, conclude
 from counterfoil.search.problem import Problem
 from counterfoil.settings import Settings
 from counterfoil.table import Records, Sample
 
-METHODS: dict[str, Callable[[Job], Asking[Outcome]]] = {"auto": auto.search}
+PAPERS: dict[str, Method] = {"foerster": Foerster(), "wachter": Wachter(), "becker": Becker()}
+METHODS = ("auto", *PAPERS)
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,7 @@ class Query:
     target: Target
     space: Space
     n: int = 1
-    method: str = "auto"
+    method: str | Method = "auto"
     shown: tuple[Floats, ...] = ()  # foils that must not come again
     deadline: float = inf
 
@@ -102,12 +104,12 @@ class Engine:
         answers = ask(facts.matrix[positions], positions)
         refuse_gaps(answers, facts, "the facts", positions)
         jobs = {
-            i: self._job(facts.matrix[i], query, answers.take(slice(k, k + 1)))
+            i: self._job(facts, i, query, answers.take(slice(k, k + 1)))
             for k, (i, query) in enumerate(queries.items())
         }
         open_ = {i: job for i, job in jobs.items() if not job.goal.is_met(job.answers)[0]}
         outcomes = lockstep.run(
-            {i: METHODS[queries[i].method](job) for i, job in open_.items()}, ask
+            {i: _search(queries[i].method, job) for i, job in open_.items()}, ask
         )
         nothing = Outcome([], None, exhausted=False, timed_out=False)
         checks = {
@@ -115,7 +117,8 @@ class Engine:
         }
         return {i: finding for i, finding in lockstep.run(checks, exact).items() if finding}
 
-    def _job(self, fact: Floats, query: Query, answers: Answers) -> Job:
+    def _job(self, facts: Records, position: int, query: Query, answers: Answers) -> Job:
+        fact = facts.matrix[position]
         values = np.where(fact == fact, fact + 0.0, np.inf).tobytes()
         digest = blake2b(values + str(self.seed).encode(), digest_size=7).digest()
         return Job(
@@ -131,4 +134,13 @@ class Engine:
             is_whole=self._is_whole,
             sample=self.sample.matrix,
             sample_answers=self.answers,
+            kde=self.coherence.kde,
+            facts=facts,
+            position=position,
         )
+
+
+def _search(method: str | Method, job: Job) -> Asking[Outcome]:
+    if method == "auto":
+        return auto.search(job)
+    return conclude(PAPERS[method] if isinstance(method, str) else method, job)

@@ -3,7 +3,9 @@
 from dataclasses import dataclass, field
 from enum import StrEnum
 
-from counterfoil._arrays import Floats
+import numpy as np
+
+from counterfoil._arrays import Flags, Floats, Ints
 from counterfoil.model import Answers, Goal
 
 
@@ -40,6 +42,23 @@ class Foil:
 
 
 @dataclass(frozen=True)
+class Trace:
+    """Every step of a (1+1) run. A child is kept as the few cells in which it left its parent."""
+
+    parents: Floats  # the fact, then each accepted child
+    cells: Ints  # positions in the flattened matrix of children
+    values: Floats
+    accepted: Flags
+    log_density: Floats  # under the plain KDE; NaN where a step made no new legal row
+
+    @property
+    def children(self) -> Floats:
+        children: Floats = self.parents[np.cumsum(self.accepted) - self.accepted]
+        children.flat[self.cells] = self.values
+        return children
+
+
+@dataclass(frozen=True)
 class Finding:
     status: Status
     goal: Goal
@@ -48,3 +67,4 @@ class Finding:
     nearest_miss: Foil | None
     timed_out: bool
     broken_rules: list[str]  # by the fact itself, where no foil was found
+    trace: Trace | None = None

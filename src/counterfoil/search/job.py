@@ -1,18 +1,21 @@
 """What a search method is given for one fact, and what it gives back."""
 
+import time
 from collections.abc import Collection
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from counterfoil._arrays import Flags, Floats
+from counterfoil._arrays import Flags, Floats, Frame
+from counterfoil.density import KDE
 from counterfoil.model import Answers, Goal
 from counterfoil.moves import Space
 from counterfoil.moves.space import with_derived
+from counterfoil.search.findings import Trace
 from counterfoil.search.lockstep import Asking
 from counterfoil.search.problem import Problem
-from counterfoil.table import changed
+from counterfoil.table import Records, changed
 
 _CORNERS = 4  # numbers whose errors are tried in every combination; further ones repeat their signs
 
@@ -22,6 +25,7 @@ class Outcome(NamedTuple):
     nearest_miss: Floats | None
     exhausted: bool  # every legal row was tried
     timed_out: bool
+    trace: Trace | None = None
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,21 @@ class Job:
     is_whole: Flags
     sample: Floats
     sample_answers: Answers
+    kde: KDE
+    facts: Records  # the whole batch
+    position: int  # of this fact in it
+
+    @property
+    def fact(self) -> Floats:
+        return self.problem.moves.fact
+
+    @property
+    def is_late(self) -> bool:
+        return time.monotonic() >= self.deadline
+
+    def frame(self, rows: Floats) -> Frame:
+        """Rows of the matrix in the data's own columns and dtypes."""
+        return self.facts.for_user(rows, np.full(len(rows), self.position))
 
     def changes(self, row: Floats) -> list[int]:
         """The features that `row` changes, bar those that only follow."""

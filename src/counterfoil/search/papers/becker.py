@@ -1,0 +1,112 @@
+"""The evolutionary search of Becker, "Personalized Explanations", section 3.1.
+
+The paper names its ratings and gives no formulas. Here a set of foils is rated, lower is better, by
+
+    mean(distance + sparsity x changed features) x (1 + diversity x mean overlap of two foils)
+
+where the overlap is the share of their changed features that two foils have in common.
+"""
+
+from dataclasses import dataclass
+from math import inf
+
+import numpy as np
+
+from counterfoil._arrays import Flags, Floats
+from counterfoil.search.job import Job
+from counterfoil.search.lockstep import Asking
+from counterfoil.search.papers.mutation import Mutation
+from counterfoil.search.papers.proposal import Proposal
+from counterfoil.search.papers.terms import Distance, distance_term
+from counterfoil.table import changed
+
+_REVERT = 0.15  # the chance that a child takes back one given change of its parent
+_SIZES = (-2.0, 1.0)  # of a number's step, as powers of ten of its sampling bandwidth
+
+
+@dataclass(frozen=True)
+class Becker:
+    """It runs until the rating stops changing, for at most the policy's `steps` generations.
+
+    Args:
+        distance: The name of a built-in distance, or a function of rows and the one-row fact.
+        parents: Rows that survive each generation, beside the best set.
+        children: Rows made in each generation.
+        patience: Generations without change after which the search ends.
+        tolerance: The share by which the rating must fall to count as changed.
+    """
+
+    distance: Distance = "euclidean"
+    parents: int = 20
+    children: int = 100
+    patience: int = 12
+    tolerance: float = 0.001
+
+    def __call__(self, job: Job) -> Asking[Proposal]:
+        settings, rng = job.space.settings, np.random.default_rng(job.seed)
+        mutation, distance = Mutation(job), distance_term(self.distance, job)
+        rows, margins, costs = job.fact[None], job.goal.rate(job.answers)[0], np.zeros(1)
+        best, size, stalls = (inf, inf), 0, 0  # the best set is the first `size` rows
+        for _ in range(settings.policy.steps if mutation.movable.any() else 0):
+            if stalls >= self.patience or job.is_late:
+                break
+            stalls += 1
+            if not len(new := self._offspring(rows, job, mutation, rng)):
+                continue
+            counts = (changed(new, job.fact) & mutation.movable).sum(axis=1)
+            costs = np.r_[costs, distance(new) + settings.tastes.sparsity * counts]
+            rows, margins = np.r_[rows, new], np.r_[margins, (yield from job.rate(new))[0]]
+
+            changes = changed(rows, job.fact) & mutation.movable
+            chosen, rating = _choose(job, rows, changes, np.where(margins > 0, costs, inf))
+            # A fuller set is better whatever its rating. Without one, the nearest miss is rated.
+            standing = (-len(chosen), rating if chosen else -margins.max())
+            if standing < (best[0], best[1] * (1 - self.tolerance)):
+                stalls = 0
+            if standing < best:
+                best, size = standing, len(chosen)
+            else:
+                chosen = list(range(size))
+            kept = list(dict.fromkeys([*chosen, *self._fittest(changes, margins, costs)]))
+            rows, margins, costs = rows[kept], margins[kept], costs[kept]
+        return Proposal(rows[: size or 1], costs[: size or 1])
+
+    def _offspring(
+        self, rows: Floats, job: Job, mutation: Mutation, rng: np.random.Generator
+    ) -> Floats:
+        parents, draws = rng.choice(rows, self.children), mutation.draws(rng, self.children)
+        draws.normal[:] *= 10 ** rng.uniform(*_SIZES, draws.normal.shape)
+        reverted = np.where(rng.random(parents.shape) < _REVERT, job.fact, parents)
+        children, legal = mutation.children(reverted, draws)
+        return np.asarray(children[legal & changed(children, parents).any(axis=1)])
+
+    def _fittest(self, changes: Flags, margins: Floats, costs: Floats) -> list[int]:
+        """The best row for each set of changed features, so that one idea cannot take over.
+
+        Among misses that are equally near the boldest wins, which leads off a flat score.
+        """
+        order = np.lexsort((np.where(margins > 0, costs, -costs), -np.minimum(margins, 0)))
+        firsts: dict[bytes, int] = {}
+        for i in order.tolist():
+            firsts.setdefault(changes[i].tobytes(), i)
+        return list(firsts.values())[: self.parents]
+
+
+def _choose(job: Job, rows: Floats, changes: Flags, costs: Floats) -> tuple[list[int], float]:
+    """Up to n rows of finite cost, each added for the lowest rating of the set; and that rating."""
+    diversity, is_category = job.space.settings.tastes.diversity, job.problem.moves.is_category
+    # Unless near neighbours are wanted, foils that differ only in the size of a change are one.
+    kinds = np.where(changes & ~is_category, np.where(rows > job.fact, inf, -inf), rows)
+    kinds = kinds if diversity else rows
+    chosen: list[int] = []
+    rating, own_overlap = inf, 0.0
+    totals, overlaps = costs, np.zeros(len(rows))  # were each row to join the set
+    while len(chosen) < job.n and totals.min() < inf:
+        size = len(chosen) + 1
+        overlap = (own_overlap + overlaps) / max(size * (size - 1) // 2, 1)
+        ratings = totals / size * (1 + diversity * overlap)
+        chosen.append(i := int(ratings.argmin()))
+        rating, own_overlap = float(ratings[i]), own_overlap + overlaps[i]
+        overlaps += (changes & changes[i]).sum(axis=1) / (changes | changes[i]).sum(axis=1)
+        totals = np.where(changed(kinds, kinds[i]).any(axis=1), totals + costs[i], inf)
+    return chosen, rating
