@@ -31,7 +31,9 @@ class Mutation:
         self._low, self._high = job.fact.copy(), job.fact.copy()
         self._low[self.movable] = moves.grid[moves.first[self.movable]]
         self._high[self.movable] = moves.grid[moves.stop[self.movable] - 1]
-        self._units = [(j, unit) for j in np.flatnonzero(self.movable) if (unit := _unit(job, j))]
+        self._units = [
+            (j, unit) for j in np.flatnonzero(self.movable).tolist() if (unit := _unit(job, j))
+        ]
         self._codes = [
             (j, code)
             for j in np.flatnonzero(~moves.is_category)
@@ -57,7 +59,9 @@ class Mutation:
                 rows[i, j] = routes.draw(rows[i, j], draws.uniform[i, j])
         rows = np.where(draws.picked, self.confined(rows), rows)
         if moves.max_changes < rows.shape[1]:  # a new change takes the place of an old one
-            claims = (changed(rows, job.fact) & self.movable) * (1 + draws.picked + draws.uniform)
+            claims = np.where(
+                changed(rows, job.fact) & self.movable, draws.picked + draws.uniform, -1
+            )
             ranks = np.argsort(np.argsort(-claims))
             rows = np.where(ranks < moves.max_changes, rows, job.fact)
         return rows, self.settled(rows, draws.picked)

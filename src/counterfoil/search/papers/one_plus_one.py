@@ -17,7 +17,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from counterfoil._arrays import Floats
+from counterfoil._arrays import Flags, Floats, Ints
 from counterfoil.search.findings import Trace
 from counterfoil.search.job import Job
 from counterfoil.search.lockstep import Asking
@@ -85,7 +85,9 @@ class _Run:
         self.parents, self.margin, self.cost = [job.fact], job.goal.rate(job.answers)[0][0], inf
         self._steps = 0
         self._winners: list[int] = []
-        self._parts = [(np.empty(0, np.int64), np.empty(0), np.empty(0, bool))]
+        self._parts: list[tuple[Ints, Floats, Flags]] = [
+            (np.empty(0, np.int64), np.empty(0), np.empty(0, bool))
+        ]
 
     def optimise(self, rng: np.random.Generator) -> Asking[None]:
         budget = self._job.space.settings.policy.steps
