@@ -36,7 +36,7 @@ class Mutation:
         ]
         self._codes = [
             (j, code)
-            for j in np.flatnonzero(~moves.is_category)
+            for j in np.flatnonzero(~moves.is_category).tolist()
             for code in columns[j].missing
             if isinstance(code, int | float)
         ]
