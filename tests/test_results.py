@@ -1,0 +1,146 @@
+"""Text, JSON, HTML and plots."""
+
+import json
+import tomllib
+from importlib.resources import files
+from string import Formatter
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pytest
+
+import counterfoil as cf
+
+POLICY = {
+    "outcome": {
+        "favourable": "approved",
+        "threshold": 0.5,
+        "label": {"en": "Loan", "de": "Kredit"},
+        "labels": {
+            "approved": {"en": "approved", "de": "bewilligt"},
+            "not approved": {"en": "refused", "de": "abgelehnt"},
+        },
+    },
+    "features": {
+        "income": {
+            "label": {"en": "your income", "de": "Ihr Einkommen"},
+            "unit": "€",
+            "advice": {"en": "Count bonuses.", "de": "Boni zählen mit."},
+        },
+        "home": {
+            "label": {"en": "your home", "de": "Ihre Wohnung"},
+            "labels": {
+                "own": {"en": "owned", "de": "Eigentum"},
+                "rent": {"en": "rented", "de": "gemietet"},
+            },
+        },
+    },
+}
+
+
+@pytest.fixture(scope="module")
+def loan(loans):
+    def model(rows):
+        return 0.1 + 0.2 * (rows["home"] == "own") + 0.25 * (rows["income"] >= 52_000)
+
+    return cf.Explainer(model, loans[["income", "home"]], policy=POLICY).explain(
+        {"income": 41_234.5, "home": "rent"}
+    )
+
+
+def test_english(loan):
+    assert str(loan).startswith(
+        "Loan: refused.\n\n"
+        "It would be “approved” if your income were €52,000 instead of €41,234.5 and your home were “owned” instead of “rented”.\n"
+        "  - Your income was seen to work from €52,000 up.\n"
+    )
+    assert "Your income: Count bonuses." in str(loan)
+
+
+def test_german(loan):
+    text = str(loan.refine({"language": "de"}))
+    assert text.startswith(
+        "Kredit: abgelehnt.\n\n"
+        "Das Ergebnis wäre „bewilligt“, wenn Ihr Einkommen 52.000 € statt 41.234,5 € wäre und Ihre Wohnung „Eigentum“ statt „gemietet“ wäre.\n"
+    )
+    assert "Boni zählen mit." in text
+
+
+def test_the_audience_sets_the_detail(loan):
+    texts = [str(loan.refine({"audience": name})) for name in ("lay", "domain_expert", "ml_expert")]
+    assert ["a chance of 55%" in text for text in texts] == [False, True, True]
+    assert ["log density" in text for text in texts] == [False, False, True]
+
+
+def test_every_message_is_in_both_languages_with_the_same_fields():
+    def fields(language):
+        folder = files("counterfoil.results") / "messages" / language
+        pairs = [
+            pair
+            for path in folder.iterdir()
+            for pair in tomllib.loads(path.read_text("utf-8")).items()
+        ]
+        assert len(dict(pairs)) == len(pairs)
+        return {key: {part[1] for part in Formatter().parse(text)} - {None} for key, text in pairs}
+
+    assert fields("en") == fields("de")
+
+
+def test_json(loan):
+    data = json.loads(loan.to_json())
+    assert (data["found"], data["status"], data["target"]["label"]) == (True, "found", "approved")
+    assert (data["fact"]["outcome"], data["fact"]["score"]) == ("not approved", pytest.approx(0.1))
+    (foil,) = data["foils"]
+    assert foil["values"] == {"income": 52_000, "home": "own"}
+    assert [(c["feature"], c["from"], c["to"], c["role"]) for c in foil["changes"]] == [
+        ("income", 41_234.5, 52_000, "decisive"),
+        ("home", "rent", "own", "decisive"),
+    ]
+    assert foil["steps"][-1]["score"] == foil["score"] == pytest.approx(0.55)
+    assert 0 <= foil["typicality"] <= 100
+
+
+def test_a_batch_accounts_for_every_fact(explainer, loans):
+    facts = loans.iloc[:12].set_axis(list("abcdefghijkl"))
+    batch = explainer.explain_many(facts, "approved", progress=True)
+    frame = batch.to_frame()
+    assert list(frame["fact"].unique()) == list(facts.index)
+    assert list(batch.best.index) == list(frame.loc[frame["status"] == "found", "fact"].unique())
+    assert frame.loc[frame["status"] == "already", "reason"].str.contains("already").tolist() == [
+        True
+    ] * (12 - len(batch.best))
+    assert (len(batch), len(batch[2:5]), batch[-1].fact.values["income"]) == (
+        12,
+        3,
+        facts["income"]["l"],
+    )
+    assert len(json.loads(batch.to_json())) == 12
+
+
+def test_users_text_stays_text(loans):
+    hostile = "<script>alert(1)</script> {0} $\\frac$ \x1b[2J"
+    data = loans[["home"]].replace({"own": hostile})
+    e = cf.Explainer(lambda rows: rows["home"] == hostile, data).explain({"home": "rent"}, True)
+    assert "&lt;script&gt;" in e._repr_html_()
+    assert "<script>" not in e._repr_html_()
+    assert "{0}" in str(e)
+    assert "\x1b" not in str(e)
+    e.plot().canvas.draw()
+
+
+def test_plots(loan, explainer):
+    changes, steps, densities = loan.plot(), loan.plot("steps"), explainer.plot_densities()
+    assert [panel.get_title("left") for panel in changes.axes] == [
+        "Your income (decisive)",
+        "Your home (decisive)",
+    ]
+    assert [line.get_xdata()[0] for line in changes.axes[0].lines] == [41_234.5, 52_000]
+    assert list(steps.axes[0].lines[0].get_xdata()) == [
+        loan.fact.score,
+        *(s.score for s in loan.options[0].steps),
+    ]
+    assert len(densities.axes) == 9
+    assert np.sum(densities.axes[7].lines[0].get_ydata()) == pytest.approx(1, abs=1e-3)
+    with pytest.raises(cf.CounterfoilError, match="no foil 3"):
+        loan.plot(foil=3)
+    plt.close("all")
