@@ -3,7 +3,7 @@ import pandas as pd
 import polars as pl
 import pytest
 from scipy.special import logsumexp
-from scipy.stats import laplace, norm
+from scipy.stats import norm
 from statsmodels.nonparametric.kernel_density import KDEMultivariate
 from support import make_loans
 
@@ -42,13 +42,19 @@ def test_it_equals_statsmodels(mixed, shift):
     np.testing.assert_allclose(ours, np.log(oracle.pdf(queries.to_numpy(float))), atol=1e-4, rtol=0)
 
 
-@pytest.mark.parametrize(("kernel", "oracle"), [("gaussian", norm), ("exponential", laplace)])
+@pytest.mark.parametrize(
+    ("kernel", "oracle"),
+    [
+        ("gaussian", lambda d: norm.logpdf(d, scale=0.1)),
+        ("exponential", lambda d: -abs(d) / 0.1 - np.log(0.2)),
+    ],
+)
 def test_it_is_finite_and_right_far_from_the_data(mixed, kernel, oracle):
     queries = np.array([-1e6, -40.0, 0.0, 9.0, 1e3])
     ours = cf.MixedKDE(mixed[["x"]], {"x": 0.1}, kernels={"x": kernel}).log_density(
         pd.DataFrame({"x": queries})
     )
-    terms = oracle.logpdf(queries[:, None], mixed["x"].to_numpy(), 0.1)
+    terms = oracle(queries[:, None] - mixed["x"].to_numpy())
     np.testing.assert_allclose(ours, logsumexp(terms, axis=1) - np.log(len(mixed)), 1e-12, 1e-4)
 
 

@@ -90,7 +90,7 @@ def test_a_cut_off_on_the_first_class_or_on_a_number(model, loans):
         .explain_many(facts)
         .best
     )
-    assert (merit(best) >= 1).tolist() == [True] * 10
+    assert (600 + 50 * merit(best) >= 650).tolist() == [True] * 10
 
 
 def test_the_default_target_is_the_likeliest_other_class(loans):

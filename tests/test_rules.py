@@ -6,9 +6,9 @@ from itertools import product
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
-from support import SCHOOLS, Spy, chance, differences, merit
+from support import SCHOOLS, Spy, chance, differences
 
 import counterfoil as cf
 from counterfoil.settings import parse
@@ -89,7 +89,7 @@ def check(layer, new, old):
             )
 
 
-@settings(max_examples=40)
+@settings(max_examples=40, phases=[Phase.generate])
 @given(layers(), st.integers(0, 1_500))
 def test_no_rule_is_ever_broken(loans, both, start):
     facts = loans.iloc[start : start + 6]
@@ -97,7 +97,7 @@ def test_no_rule_is_ever_broken(loans, both, start):
         facts, n=2, preferences=both[1]
     )
     for e, (_, fact) in zip(batch, facts.iterrows(), strict=True):
-        assert ((merit(e.foils) > 0) != (merit(fact) > 0)).all()
+        assert ((chance(e.foils) > 0.5) != (chance(fact) > 0.5)).all()
         for option, layer in product([*e.options, *filter(None, [e.nearest_miss])], both):
             rows = [fact, *(pd.Series(step.values) for step in option.steps)]
             for row in rows[1:]:

@@ -158,6 +158,8 @@ def _rate(
                 ahead = strengths[i, goal.label] - strengths[i, other]
                 margin = min(margin, ahead)
                 lead = min(lead, ahead) if goal.rivals[other] else lead
+        # Fewer digits, so that round-off that depends on the batch does not steer the search.
+        margin, lead = float(np.float32(margin)), float(np.float32(lead))
         if not np.isfinite(score):  # the model has no answer for this row
             margins[i], leads[i] = -np.inf, np.nan
         elif meets(goal, scores[i], decided[i]):

@@ -1,6 +1,6 @@
 """The moves open to one fact: checking a row, and making it follow the rules."""
 
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from counterfoil._jit import differs, first_at_least, inner, kernel
 from counterfoil.distance.metric import Ruler, part
 from counterfoil.moves.program import Program, evaluate
 
-NONE = -1
+NONE = cast(int, np.int64(-1))  # as a plain literal, it would have each callee compiled twice
 _REPAIRS = 12  # rules that one change may set off, one after another
 
 

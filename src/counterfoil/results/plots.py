@@ -17,7 +17,7 @@ from counterfoil.results.population import spread
 from counterfoil.results.wording import Wording
 from counterfoil.table import Category, Sample
 
-_CROWD, _NOW, _FOIL = "#c9ced6", "#b4501e", "#1565a8"
+CROWD, NOW, FOIL = "#c9ced6", "#b4501e", "#1565a8"
 _MOST_LEVELS = 10
 _STYLE = {
     "text.parse_math": False,  # a dollar sign is text
@@ -32,7 +32,7 @@ _STYLE = {
 
 def changes(option: Option, fact: Floats, foil: Floats, sample: Sample, narrator: Narrator) -> Any:
     words = narrator.words
-    with _panels(len(option.changes), columns=1, size=(7.5, 2.1)) as (figure, panels):
+    with panels_of(len(option.changes), columns=1, size=(7.5, 2.1)) as (figure, panels):
         figure.suptitle(fill(narrator.sentence(option), 90), x=0.01, ha="left", fontsize=10.5)
         figure.set_figheight(figure.get_figheight() + 0.6)
         for panel, change in zip(panels, option.changes, strict=True):
@@ -41,7 +41,7 @@ def changes(option: Option, fact: Floats, foil: Floats, sample: Sample, narrator
                 _population(panel, sample, j, words, [fact[j], foil[j]]),
                 narrator.spelled(change, quoted=False),
             )
-            for code, colour, key in ((fact[j], _NOW, "before"), (foil[j], _FOIL, "after")):
+            for code, colour, key in ((fact[j], NOW, "before"), (foil[j], FOIL, "after")):
                 at = codes.index(code) if code in codes else np.nan if codes else code
                 panel.axvline(
                     at,
@@ -73,14 +73,14 @@ def steps(fact: Step, option: Option, narrator: Narrator) -> Any:
             else words.outcome_name()
         )
         series.insert(0, (title, [s.score or 0.0 for s in way], words.score))  # type: ignore[arg-type]
-    with _panels(len(series), columns=len(series), size=(4.6, 1.3 + 0.55 * len(way))) as (
+    with panels_of(len(series), columns=len(series), size=(4.6, 1.3 + 0.55 * len(way))) as (
         figure,
         panels,
     ):
         for panel, (title, values, spell) in zip(panels, series, strict=True):
-            panel.plot(values, range(len(way)), color=_CROWD, lw=2, zorder=1)
+            panel.plot(values, range(len(way)), color=CROWD, lw=2, zorder=1)
             panel.scatter(
-                values, range(len(way)), color=[_NOW] + [_FOIL] * len(option.steps), s=50, zorder=2
+                values, range(len(way)), color=[NOW] + [FOIL] * len(option.steps), s=50, zorder=2
             )
             for k, value in enumerate(values):
                 panel.annotate(spell(value), (value, k), (8, 5), textcoords="offset points")
@@ -97,7 +97,7 @@ def steps(fact: Step, option: Option, narrator: Narrator) -> Any:
         for bound in [b for b in (goal.low, goal.high) if abs(b) < inf] or (
             [threshold] if threshold and goal.label == words.context.decision.favourable else []
         ):
-            panels[0].axvline(bound, color=_FOIL, lw=1, ls=":", label=words.say("plot_goal"))
+            panels[0].axvline(bound, color=FOIL, lw=1, ls=":", label=words.say("plot_goal"))
             panels[0].legend(
                 panels[0].get_legend_handles_labels()[0][:1],
                 [words.say("plot_goal")],
@@ -107,15 +107,18 @@ def steps(fact: Step, option: Option, narrator: Narrator) -> Any:
 
 
 def densities(features: Sequence[int], sample: Sample, kde: KDE, words: Wording) -> Any:
-    with _panels(len(features), columns=min(len(features), 3), size=(4.2, 2.7)) as (figure, panels):
+    with panels_of(len(features), columns=min(len(features), 3), size=(4.2, 2.7)) as (
+        figure,
+        panels,
+    ):
         for panel, j in zip(panels, features, strict=True):
             name, (positions, _, width) = sample.schema.names[j], spread(sample, j)
             codes, label = _population(panel, sample, j, words, []), words.say("plot_fitted")
             if sample.schema.is_category[j]:
-                panel.plot(kde.marginal(j, np.array(codes)), "o", color=_FOIL, label=label)
+                panel.plot(kde.marginal(j, np.array(codes)), "o", color=FOIL, label=label)
             else:
                 values = np.linspace(positions[0] - width, positions[-1] + width, 200)
-                panel.plot(values, kde.marginal(j, values) * width, color=_FOIL, label=label)
+                panel.plot(values, kde.marginal(j, values) * width, color=FOIL, label=label)
             bandwidth = words.say(
                 "plot_bandwidth", bandwidth=words.number(float(f"{kde.bandwidths[name]:.3g}"))
             )
@@ -126,7 +129,9 @@ def densities(features: Sequence[int], sample: Sample, kde: KDE, words: Wording)
 
 
 @contextmanager
-def _panels(count: int, columns: int, size: tuple[float, float]) -> Iterator[tuple[Any, list[Any]]]:
+def panels_of(
+    count: int, columns: int, size: tuple[float, float]
+) -> Iterator[tuple[Any, list[Any]]]:
     pyplot, rows = require("matplotlib.pyplot", "plot"), ceil(count / columns)
     with pyplot.rc_context(_STYLE):
         figure = pyplot.figure(figsize=(size[0] * columns, size[1] * rows), layout="constrained")
@@ -144,7 +149,7 @@ def _population(
     panel.yaxis.set_major_formatter(lambda share, _: words.percent(share, 1))
     panel.locator_params(axis="y", nbins=3)
     if not isinstance(column, Category):
-        panel.bar(positions, shares, width * 0.92, color=_CROWD)
+        panel.bar(positions, shares, width * 0.92, color=CROWD)
         panel.locator_params(axis="x", nbins=4, integer=column.whole)
         panel.xaxis.set_major_formatter(
             lambda x, _: words.value(column.name, column.value(round(x, 9)), quoted=False)
@@ -157,7 +162,7 @@ def _population(
     names = [
         shorten(words.value(column.name, column.value(code), quoted=False), 40) for code in codes
     ]
-    panel.bar(range(len(codes)), shares[shown], color=_CROWD)
+    panel.bar(range(len(codes)), shares[shown], color=CROWD)
     slant = (
         {"rotation": 25, "ha": "right", "rotation_mode": "anchor"}
         if sum(map(len, names)) > 32

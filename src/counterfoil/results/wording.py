@@ -84,9 +84,9 @@ class Wording:
 
     def score(self, score: float) -> str:
         if self.context.decision.kind == "probability":
-            return self.percent(
-                score, decimals=0 if 0.01 <= score <= 0.99 and self.detail == 1 else 1
-            )
+            decimals = 0 if 0.01 <= score <= 0.99 and self.detail == 1 else 1
+            steps = 100 * 10**decimals  # rounded down, so that a miss never reads like the cut-off
+            return self.percent(floor(score * steps + 1e-9) / steps, decimals)
         return self.quantity(score)
 
     def quantity(self, value: float) -> str:

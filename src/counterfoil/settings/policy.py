@@ -2,7 +2,6 @@
 
 import math
 from datetime import date
-from difflib import get_close_matches
 from typing import Annotated, Any, Literal, Self, TypeAlias
 
 from pydantic import (
@@ -198,7 +197,7 @@ def _describe(root: type[Strict], failure: ValidationError) -> str:
     path = ".".join(where[:depth]) or root.__name__
     if error["type"] == "extra_forbidden":
         keys = section.model_fields
-        if not get_close_matches(where[-1], keys) and where[-1] in Feature.model_fields:
+        if where[-1] in Feature.model_fields:
             return f"Unknown key '{path}'. It belongs to a feature: features.NAME.{where[-1]}."
         return f"Unknown key '{path}'. {suggest(where[-1], keys, most=30)}"
     problem = error["msg"].removeprefix("Value error, ").rstrip(".")

@@ -9,6 +9,7 @@ unchanged cell is always copied from the fact.
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import date
+from decimal import Decimal
 from functools import cached_property
 from typing import Any, TypeAlias
 
@@ -44,6 +45,8 @@ class Number(_Column):
     bounds: tuple[float, float] | None = None  # of an integer dtype, which holds no fractions
     single: bool = False  # float32
     missing: tuple[Any, ...] = ()
+    decimal: bool = False  # `decimal.Decimal`, as databases give money
+    gap: Any = None  # the sample's commonest code for missing; None if that is an empty cell
 
     def read(self, columns: Columns) -> tuple[Floats, Columns]:
         """The matrix column, and the cells as the model will get them."""
@@ -71,11 +74,12 @@ class Number(_Column):
                 raw[odd][0], f"a whole number that the sample's dtype holds. {advice}"
             )
         codes = [code for code in self.missing if not isinstance(code, str)]
-        return (np.where(np.isin(raw, codes), np.nan, raw) if codes else raw), {self.name: raw}
+        values = np.where(np.isin(raw, codes), np.nan, raw) if codes else raw
+        return values, {self.name: self._cells(raw)}
 
     def write(self, codes: Floats, moved: Flags, own: Columns) -> None:
         """Overwrite the `moved` cells of `own` with what `codes` stand for."""
-        own[self.name][moved] = codes
+        own[self.name][moved] = self._cells(codes)
 
     def value(self, code: float) -> Any:
         """A code as a plain Python value."""
@@ -88,6 +92,11 @@ class Number(_Column):
         if isinstance(value, str | date):
             raise SettingsError(f"{key}: {self.name!r} holds numbers, so {value!r} does not fit.")
         return float(value)
+
+    def _cells(self, values: Floats) -> Cells:
+        if not self.decimal:
+            return values
+        return objects([Decimal(repr(v)) if v == v else None for v in values.tolist()])
 
 
 @dataclass(frozen=True)
@@ -147,7 +156,8 @@ class Category(_Column):
     ordered: bool = False
     hidden: frozenset[int] = frozenset()  # rare levels that only hold their place in the order
     missing: tuple[Any, ...] = ()
-    blank: Any = field(default=np.nan, compare=False)  # how the sample spells missing
+    blank: Any = field(default=np.nan, compare=False)  # how the sample spells an empty cell
+    gap: Any = None  # its commonest word for missing; None if that is an empty cell
 
     @cached_property
     def offered(self) -> list[int]:

@@ -105,12 +105,18 @@ def _column(table: Table, name: str, policy: Policy, is_code: bool, verbatim: bo
 def _number(table: Table, name: str, missing: tuple[Any, ...]) -> Number:
     values = Number(name, missing=missing).read(table.cells)[0]
     known = values[~np.isnan(values)]
-    bounds = None
+    bounds, is_decimal = None, pd.api.types.infer_dtype(table.cells[name]) == "decimal"
     if integer := re.match(r"u?int\d+", str(table.layout.dtypes[name]).lower()):
         limits = np.iinfo(integer[0])
         bounds = (float(limits.min), float(limits.max))
     return Number(
-        name, bool((known % 1 == 0).all()), bounds, table.is_single_precision(name), missing
+        name,
+        bool((known % 1 == 0).all()),
+        bounds,
+        table.is_single_precision(name),
+        missing,
+        is_decimal,
+        _gap(table.cells[name], missing),
     )
 
 
@@ -141,7 +147,20 @@ def _category(table: Table, name: str, policy: Policy, verbatim: bool) -> Catego
     hidden = frozenset(code for code, value in enumerate(levels) if value not in offered)
     blank = cells[absent][0] if absent.any() else np.nan
     is_ordered = ordered or bool(feature.order)
-    return Category(name, tuple(levels), is_ordered, hidden, tuple(feature.missing), blank)
+    return Category(
+        name,
+        tuple(levels),
+        is_ordered,
+        hidden,
+        tuple(feature.missing),
+        blank,
+        _gap(cells, feature.missing),
+    )
+
+
+def _gap(cells: Cells, missing: Sequence[Any]) -> Any:
+    coded = pd.Series(cells[pd.Index(cells).isin(missing)], dtype=object).value_counts()
+    return plain(coded.index[0]) if len(coded) and coded.iloc[0] > pd.isna(cells).sum() else None
 
 
 def _named(name: str, policy: Policy) -> set[Any]:

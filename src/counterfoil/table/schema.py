@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, replace
+from decimal import Decimal
 from functools import cached_property
 from typing import Any
 
@@ -178,4 +179,6 @@ def plain(cell: Any) -> Any:
         return None
     if isinstance(cell, np.datetime64):
         return pd.Timestamp(cell)
+    if isinstance(cell, Decimal):
+        return float(cell)
     return cell.item() if isinstance(cell, np.generic) else cell
