@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from counterfoil.explainer import Explainer
     from counterfoil.model import Target
     from counterfoil.results import Batch, Explanation, WhatIf
-    from counterfoil.settings import Feature, Outcome, Policy, Preferences
+    from counterfoil.settings import Feature, Group, Outcome, Policy, Preferences
 
 # Loaded on first use, so that the command line starts at once.
 _HOMES = {
@@ -19,6 +19,7 @@ _HOMES = {
     "Explainer": "explainer",
     "Explanation": "results",
     "Feature": "settings",
+    "Group": "settings",
     "MixedKDE": "density",
     "Outcome": "settings",
     "Policy": "settings",
@@ -34,6 +35,7 @@ __all__ = [
     "Explainer",
     "Explanation",
     "Feature",
+    "Group",
     "MixedKDE",
     "ModelError",
     "Outcome",

@@ -5,7 +5,7 @@ from importlib import import_module
 from counterfoil.demos.demo import Demo
 from counterfoil.errors import SettingsError, suggest
 
-NAMES = ("houses", "credit")
+NAMES = ("houses", "credit", "health")
 
 __all__ = ["NAMES", "Demo", "load"]
 

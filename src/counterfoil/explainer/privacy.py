@@ -1,7 +1,244 @@
-"""The explainer's verbs for data minimisation."""
+"""The explainer's verbs for data minimisation. docs/privacy.md shows them at work."""
 
-from counterfoil.explainer.dialogue import Dialogue
+from collections.abc import Mapping
+from functools import cached_property
+from math import ceil
+from numbers import Integral, Real
+from typing import Any, get_args
+
+import numpy as np
+import pandas as pd
+
+from counterfoil._arrays import Floats
+from counterfoil.disclosure import (
+    Interview,
+    Minimum,
+    PrivateExplanation,
+    Reason,
+    Sharing,
+    Withholding,
+    attribution,
+    foils,
+)
+from counterfoil.disclosure.donors import Donors
+from counterfoil.disclosure.forecast import ROWS, Forecaster, Replacement
+from counterfoil.disclosure.interview import interview
+from counterfoil.disclosure.minimum import minimize
+from counterfoil.disclosure.sharing import sharing
+from counterfoil.disclosure.withholding import withhold
+from counterfoil.errors import SettingsError, suggest
+from counterfoil.explainer.dialogue import MAX_FOILS, Dialogue
+from counterfoil.model import as_targets
+from counterfoil.results import Request
+from counterfoil.results.wording import Wording
+from counterfoil.settings import Settings, SettingsLike, load, merge
+
+_MOST_ROWS = 2_000
 
 
 class Privacy:
+    """Wherever features are listed, the policy's groups may be too.
+
+    A withheld or refused feature may be absent from the fact. `None` is not withheld but missing:
+    a gap that the person shares, and that the model sees.
+    """
+
     _dialogue: Dialogue
+
+    def attributions(
+        self,
+        fact: Any,
+        *,
+        groups: bool | Mapping[str, Any] = False,
+        withheld: Any = (),
+        outcome: Any = None,
+        background: int = 1_000,
+    ) -> pd.Series:
+        """Shapley values by feature. With `.attrs["base"]`, they add up to the model's output.
+
+        Args:
+            fact: A one-row frame, a Series, a dict or an array.
+            groups: True for the policy's groups, or lists of features by name.
+            withheld: Features that take no part: they always come from the background.
+            outcome: The label whose output is explained. By default the policy's favourable one,
+                else the second of two, else the one decided.
+            background: The most rows of the sample to use; `.attrs["background"]` is how many were.
+        """
+        policy = self._dialogue.engine.settings.policy
+        own = policy if groups is True else load({"groups": groups or {}})
+        person = self._donors.form.read(fact, self._donors.form.select(withheld, "withheld"))
+        forecaster, target = Forecaster(self._donors, person), as_targets(outcome, 1)[0]
+        rows = _count(background, "background")
+        return attribution.attributions(forecaster, own.groups, target, rows)
+
+    def reasons(
+        self, facts: Any, count: int = 4, *, preferences: SettingsLike = None
+    ) -> list[list[Reason]]:
+        """For each fact, up to `count` features that spoke most for its decision, in words."""
+        records, words = self._dialogue.context.schema.read(facts), self._words(preferences)
+        return attribution.reasons(self._donors, records, _count(count, "count"), words)
+
+    def withhold(
+        self,
+        fact: Any,
+        features: Any = None,
+        *,
+        target: Any = None,
+        replacement: Replacement = "nearest",
+        preferences: SettingsLike = None,
+    ) -> Withholding:
+        """What the system would decide if `features` stayed private, and how sure that is.
+
+        Args:
+            fact: A one-row frame, a Series, a dict or an array.
+            features: By default, those that the fact lacks.
+            target: The outcome that the person wants; by default the policy's favourable one.
+            replacement: Withheld values come from the rows "nearest" in the shared features, or
+                from "random" rows, as in Becker's paper.
+            preferences: The user's own, such as the language.
+        """
+        forecaster = self._forecaster(fact, features, "features", replacement)
+        return withhold(forecaster, as_targets(target, 1)[0], self._words(preferences))
+
+    def sharing(
+        self,
+        fact: Any,
+        features: Any = None,
+        *,
+        target: Any = None,
+        replacement: Replacement = "nearest",
+        preferences: SettingsLike = None,
+    ) -> Sharing:
+        """What sharing a withheld feature, or withholding a shared one, would do.
+
+        The arguments are those of `withhold`.
+        """
+        forecaster = self._forecaster(fact, features, "features", replacement)
+        return sharing(forecaster, as_targets(target, 1)[0], self._words(preferences))
+
+    def minimize(
+        self,
+        fact: Any,
+        confidence: float = 0.95,
+        *,
+        refuse: Any = (),
+        sensitivity: Mapping[Any, float] | None = None,
+        n: int = 3,
+        replacement: Replacement = "nearest",
+        preferences: SettingsLike = None,
+    ) -> Minimum:
+        """The least that must be shared for the decision to stay the same.
+
+        Args:
+            fact: A one-row frame, a Series, a dict or an array.
+            confidence: How often a person with the same shared values must get this decision.
+            refuse: Features that the person will not share.
+            sensitivity: What sharing a feature costs the person; 1 unless the policy says more.
+            n: The most choices wanted: the best, and alternatives.
+            replacement: As for `withhold`.
+            preferences: The user's own, such as the language.
+        """
+        self._need_decision("minimize")
+        forecaster = self._forecaster(
+            fact, () if refuse is None else refuse, "refuse", replacement, confidence
+        )
+        costs, n = self._costs(preferences, sensitivity), _count(n, "n", MAX_FOILS)
+        return minimize(forecaster, costs, confidence, n, self._words(preferences))
+
+    def interview(
+        self,
+        answers: Any = None,
+        confidence: float = 0.95,
+        *,
+        refuse: Any = (),
+        sensitivity: Mapping[Any, float] | None = None,
+        preferences: SettingsLike = None,
+    ) -> Interview:
+        """The next question, given the `answers` so far; none once the decision is settled.
+
+        It keeps nothing: call it again with the answer added, or with the question under `refuse`.
+        The other arguments are those of `minimize`.
+        """
+        self._need_decision("interview")
+        form, rows = self._donors.form, _rows(confidence)
+        person = form.read({} if answers is None else answers, None)
+        refused = form.select(refuse, "refuse")
+        form.check_required(refused, "refuse")
+        person = person._replace(shared=person.shared & ~refused)
+        forecaster = Forecaster(self._donors, person, rows=rows)
+        costs = self._costs(preferences, sensitivity)
+        return interview(forecaster, refused, costs, confidence, self._words(preferences))
+
+    def explain_withholding(
+        self,
+        fact: Any,
+        features: Any = None,
+        target: Any = None,
+        *,
+        n: int = 1,
+        confidence: float | None = None,
+        preferences: SettingsLike = None,
+    ) -> PrivateExplanation:
+        """`explain` for a person who withholds `features`: the foils change only shared ones.
+
+        Each reaches the target with at least this `confidence`. By default that is 95% where a
+        foil can be found, else 80%, else 60%.
+        """
+        levels = foils.LEVELS if confidence is None else (confidence,)
+        forecaster = self._forecaster(fact, features, "features", "nearest", levels[0])
+        settings = self._dialogue.settings(preferences)
+        request = Request(as_targets(target, 1)[0], settings, _count(n, "n", MAX_FOILS))
+        return foils.explain(forecaster, request, levels, self._words(preferences))
+
+    @cached_property
+    def _donors(self) -> Donors:
+        return Donors.of(self._dialogue.engine)
+
+    def _forecaster(
+        self, fact: Any, private: Any, where: str, replacement: Replacement, confidence: float = 0.5
+    ) -> Forecaster:
+        if replacement not in (known := get_args(Replacement)):
+            advice = suggest(replacement, known)
+            raise SettingsError(f"There is no replacement {replacement!r}. {advice}")
+        form = self._donors.form
+        person = form.read(fact, None if private is None else form.select(private, where))
+        form.check_required(~person.shared, where)
+        return Forecaster(self._donors, person, replacement, _rows(confidence))
+
+    def _words(self, preferences: SettingsLike) -> Wording:
+        return Wording(self._dialogue.context, self._dialogue.settings(preferences))
+
+    def _costs(self, preferences: SettingsLike, sensitivity: Mapping[Any, float] | None) -> Floats:
+        form, settings = self._donors.form, self._dialogue.settings(preferences)
+        if not isinstance(sensitivity, Mapping | None):
+            raise SettingsError("sensitivity is a dict of features or groups and their numbers.")
+        own = {
+            name: {"sensitivity": value}
+            for key, value in (sensitivity or {}).items()
+            for name in form.names(form.select([key], "sensitivity"))
+        }
+        settings = Settings(settings.policy, merge(settings.preferences, {"features": own}))
+        for name in settings.preferences.features:
+            form.schema.position(name, "features")
+        return np.array([settings.sensitivity(name) for name in form.schema.names])
+
+    def _need_decision(self, verb: str) -> None:
+        if not self._dialogue.context.decision.labels:
+            raise SettingsError(
+                f"{verb} keeps a decision the same, but the model gives a number. "
+                "Set outcome.threshold in the policy."
+            )
+
+
+def _rows(confidence: Any) -> int:
+    """Enough donors for the allowed risk to be five of them."""
+    if not isinstance(confidence, Real) or not 0.5 <= float(confidence) <= 1:
+        raise SettingsError(f"confidence lies between 0.5 and 1, such as 0.95, not {confidence!r}.")
+    return max(ROWS, ceil(5 / max(1 - float(confidence), 5 / _MOST_ROWS) - 1e-6))
+
+
+def _count(value: Any, name: str, most: int | None = None) -> int:
+    if not isinstance(value, Integral) or not 1 <= int(value) <= (most or int(value)):
+        limit = f"to {most}" if most else "up"
+        raise SettingsError(f"{name} must be a whole number from 1 {limit}, not {value!r}.")
+    return int(value)

@@ -64,7 +64,7 @@ class BlackBox:
 
     def inputs(self, available: Collection[str]) -> list[str] | None:
         """The columns that the model was fitted on, in its order, if it knows them by name."""
-        names = self._feature_names()
+        names = self.feature_names()
         if names is None or all(
             str(name) in (f"Column_{j}", str(j)) for j, name in enumerate(names)
         ):
@@ -92,7 +92,7 @@ class BlackBox:
         steps = [step for _, step, _ in getattr(first, "transformers_", [(None, first, None)])]
         return {name for s in steps if encodes(s) for name in getattr(s, "feature_names_in_", ())}
 
-    def _feature_names(self) -> list[str] | None:
+    def feature_names(self) -> list[str] | None:
         for attribute in ("feature_names_in_", "feature_names_", "feature_names", "feature_name"):
             names = getattr(self.model, attribute, None)
             if names is not None:

@@ -11,12 +11,13 @@ from counterfoil.settings.layering import (
     without,
 )
 from counterfoil.settings.loading import SettingsLike, load
-from counterfoil.settings.policy import Feature, Outcome, Policy, Preferences, Text, amount
+from counterfoil.settings.policy import Feature, Group, Outcome, Policy, Preferences, Text, amount
 from counterfoil.settings.rules import Node, parse
 
 __all__ = [
     "Assumption",
     "Feature",
+    "Group",
     "Limit",
     "Node",
     "Outcome",

@@ -48,6 +48,10 @@ class Settings:
     def weight(self, name: str) -> float:
         return self.preferences.feature(name).weight or self.policy.feature(name).weight or 1.0
 
+    def sensitivity(self, name: str) -> float:
+        said = (layer.sensitivity for layer in reversed(self.layers(name)))
+        return next((value for value in said if value is not None), 1.0)
+
     def layers(self, name: str) -> tuple[Feature, Feature]:
         """The policy's and the user's limits on a feature. Both hold."""
         return self.policy.feature(name), self.preferences.feature(name)

@@ -93,6 +93,8 @@ class Feature(Strict):
     unit: Text | None = None
     description: Text | None = None
     advice: Text | None = None
+    reason: Text | None = None
+    required: bool = False
     kernel: KernelName | None = None
     bandwidth: Annotated[float, Field(ge=0)] | None = None
     sampling_bandwidth: Positive | None = None
@@ -107,8 +109,9 @@ class Feature(Strict):
     step: Positive | None = None
     allowed: list[Value] | None = None
     forbid: list[tuple[Value, Value]] = []
-    # Taste
+    # Tastes
     weight: Annotated[float, Field(gt=0, le=1e6)] | None = None
+    sensitivity: Weight | None = None
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -117,6 +120,18 @@ class Feature(Strict):
         if self.order is not None and len(set(self.order)) < len(self.order):
             raise ValueError("order names a value twice")
         return self
+
+
+class Group(Strict):
+    """Features that can be named together. A plain list of them will do."""
+
+    features: Annotated[list[Name], Field(min_length=1)]
+    label: Text | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_list(cls, keys: Any) -> Any:
+        return {"features": keys} if isinstance(keys, list | tuple) else keys
 
 
 class Outcome(Strict):
@@ -154,6 +169,7 @@ class Policy(Tastes):
     features: dict[Name, Feature] = {}
     # Knowledge
     outcome: Outcome = Outcome()
+    groups: dict[Name, Group] = {}
     assume: bool = True
     adjustable: list[str] | None = None
     audiences: dict[str, Tastes] = {}
@@ -175,7 +191,7 @@ _UNSET = Feature()
 LIMITS = ("max_changes", "rules")
 FEATURE_LIMITS = ("immutable", "min", "max", "max_change", "direction", "step", "allowed", "forbid")
 USER_KEYS = (*Tastes.model_fields, "audience", *LIMITS)
-USER_FEATURE_KEYS = (*FEATURE_LIMITS, "weight")
+USER_FEATURE_KEYS = (*FEATURE_LIMITS, "weight", "sensitivity")
 
 
 def exceeds(a: float | date, b: float | date) -> bool:
@@ -186,6 +202,7 @@ def exceeds(a: float | date, b: float | date) -> bool:
 def _describe(root: type[Strict], failure: ValidationError) -> str:
     sections: dict[str, type[Strict]] = {
         "features": Feature,
+        "groups": Group,
         "outcome": Outcome,
         "audiences": Tastes,
     }

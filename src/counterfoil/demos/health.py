@@ -1,0 +1,60 @@
+"""Americans aged 66 and over (the National Medical Expenditure Survey of 1987-88, through AER)."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from sklearn.compose import make_column_selector, make_column_transformer
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import train_test_split
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
+
+from counterfoil.demos.demo import Demo, dataset
+from counterfoil.settings import load
+
+
+def people() -> tuple[pd.DataFrame, pd.Series]:
+    """The answers in plain words, and whether each person had a stay in hospital."""
+    raw = dataset("AER", "NMES1988")
+    rows = pd.DataFrame(
+        {
+            "age": (raw["age"] * 10).round().astype(int),
+            "sex": raw["gender"],
+            "married": raw["married"] == "yes",
+            "region": raw["region"],
+            "school_years": raw["school"],
+            "income": (raw["income"] * 100).round().astype(int) * 100,
+            "insured": raw["insurance"] == "yes",
+            "own_health": raw["health"],
+            "conditions": raw["chronic"],
+            "limited": raw["adl"] == "limited",
+            "doctor_visits": raw["visits"],
+            "clinic_visits": raw["ovisits"],
+        }
+    )
+    return rows, raw["hospital"] > 0
+
+
+def build() -> Demo:
+    rows, stayed = people()
+    rates = np.where(stayed, "surcharge", "standard")
+    train, test, known, _ = train_test_split(rows, rates, test_size=0.2, random_state=0)
+    encoder = make_column_transformer(
+        (StandardScaler(), make_column_selector(dtype_include="number")),
+        remainder=OneHotEncoder(handle_unknown="ignore", sparse_output=False),
+    )
+    model = make_pipeline(encoder, LogisticRegression()).fit(train, known)
+    policy = Path(__file__).with_suffix(".toml")
+    cut_off = load(policy).outcome.threshold or 0.5
+    charged = test[model.predict_proba(test)[:, 0] < cut_off]
+    introduction = {
+        "en": f"A model trained on a survey of {len(train):,} older Americans estimates the risk "
+        f"of a stay in hospital. An imagined insurer adds a surcharge above {1 - cut_off:.0%}. "
+        "What does each answer on its form do, and which could stay private?",
+        "de": "Ein Modell schätzt anhand einer Befragung älterer Menschen in den USA das Risiko "
+        f"eines Krankenhausaufenthalts. Über {1 - cut_off:.0%} verlangt eine erdachte Versicherung "
+        "einen Zuschlag. Was bewirkt jede Angabe im Formular, und welche könnte privat bleiben?",
+    }
+    subject = {"en": "Person", "de": "Person"}
+    return Demo(model, train, policy, charged, ["standard"] * len(charged), introduction, subject)

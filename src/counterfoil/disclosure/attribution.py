@@ -1,0 +1,110 @@
+"""Shapley values by feature or group, and each decision's principal reasons."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from counterfoil._arrays import Flags
+from counterfoil.disclosure.donors import Donors
+from counterfoil.disclosure.forecast import Forecaster
+from counterfoil.disclosure.form import Form
+from counterfoil.disclosure.shapley import MOST_PLAYERS_EXACT, Game
+from counterfoil.disclosure.withholding import Wish
+from counterfoil.errors import SettingsError
+from counterfoil.model import Target
+from counterfoil.model.oracle import refuse_gaps
+from counterfoil.results.wording import Wording
+from counterfoil.settings import Group
+from counterfoil.table import Records
+
+_HYBRIDS = 200_000  # that one fact's estimate may take
+_WALKS_FOR_REASONS = 32
+_NOISE = 1e-9  # relative to the strongest reason
+
+
+class Reason(NamedTuple):
+    feature: str
+    value: Any
+    contribution: float  # to the output for the decision that was made
+    text: str
+
+
+def attributions(
+    forecaster: Forecaster, groups: Mapping[str, Group], target: Target, background: int
+) -> pd.Series:
+    donors, shared = forecaster.donors, forecaster.person.shared
+    form, decision = donors.form, donors.decision
+    names, players = _players(form, groups, shared)
+    is_playing, fact = players.any(axis=1), forecaster.only(shared[None])
+    if not is_playing.any():
+        raise SettingsError("withheld: every feature is withheld, so none can have an effect.")
+    label = Wish.of(target, decision, forecaster.now().average).label
+    column = 0 if decision.kind == "number" else label
+    game = Game(donors, players[is_playing], min(background, len(donors.matrix)))
+    values, is_exact = np.zeros(len(names)), len(game.players) <= MOST_PLAYERS_EXACT
+    if is_exact:
+        values[is_playing], base = game.exact(fact, column)
+    else:
+        rounds = max(_HYBRIDS // (2 * len(game.players) * game.background), 1)
+        estimates, bases = game.sampled(fact, np.array([column]), rounds * game.background)
+        values[is_playing], base = estimates[0], float(bases[0])
+    index = pd.Index([form.schema.key(name) for name in names], name="feature")
+    series = pd.Series(values, index, name="attribution")
+    series.attrs = {
+        "outcome": None if decision.kind == "number" else decision.labels[label],
+        "base": base,
+        "output": base + float(values.sum()),
+        "background": game.background,
+        "exact": is_exact,
+    }
+    return series
+
+
+def reasons(donors: Donors, facts: Records, count: int, words: Wording) -> list[list[Reason]]:
+    """What spoke most for each decision; for a plain number, what moved it most either way."""
+    if not len(facts):
+        return []
+    decision, everyone = donors.decision, np.arange(len(facts))
+    answers = donors.engine.oracle.quick(facts)(facts.matrix, everyone)
+    refuse_gaps(answers, facts, "the facts", everyone)
+    features = np.flatnonzero(donors.form.is_question)
+    players = np.eye(len(facts.schema.names), dtype=bool)[features]
+    game = Game(donors, players, min(_WALKS_FOR_REASONS, len(donors.matrix)))
+    columns = answers.decided * (decision.kind != "number")
+    walks = game.background * (_WALKS_FOR_REASONS // game.background)
+    values, _ = game.sampled(facts, columns, walks)
+    if decision.kind == "number" and decision.labels:  # below the threshold, lower is the reason
+        values *= np.where(answers.decided == 0, -1, 1)[:, None]
+    strengths = values if decision.labels else np.abs(values)
+
+    def reason(i: int, k: int) -> Reason:
+        name, value = facts.schema.names[features[k]], facts.value(i, features[k])
+        is_adverse = decision.favourable not in (None, answers.decided[i])
+        text = words.text(words.policy.feature(name).reason) if is_adverse else None
+        key = "" if decision.labels else "_up" if values[i, k] > 0 else "_down"
+        parts = {"label": words.title(name), "value": words.value(name, value, quoted=False)}
+        return Reason(name, value, float(values[i, k]), text or words.say(f"reason{key}", **parts))
+
+    floors = _NOISE * np.abs(values).max(axis=1)
+    strongest = np.argsort(-strengths, kind="stable")[:, :count]
+    return [
+        [reason(i, k) for k in own if strengths[i, k] > floors[i]]
+        for i, own in enumerate(strongest)
+    ]
+
+
+def _players(form: Form, groups: Mapping[str, Group], shared: Flags) -> tuple[list[str], Flags]:
+    """The groups, then each feature that is in none. What is withheld takes no part."""
+    players = {name: form.members(name, group) for name, group in groups.items()}
+    counts = np.sum([np.zeros(len(shared)), *players.values()], axis=0)
+    if twice := form.names(counts > 1):
+        raise SettingsError(f"groups: {twice[0]!r} is in two groups. Keep it in one.")
+    for j in np.flatnonzero(counts == 0):
+        if (name := form.schema.names[j]) in players:
+            raise SettingsError(f"groups: {name!r} also names a feature. Rename the group.")
+        players[name] = np.arange(len(shared)) == j
+    visible = form.with_derived(shared)
+    names = [name for name, members in players.items() if (members & visible).any()]
+    return names, np.array([players[n] & shared for n in names], bool).reshape(-1, len(shared))

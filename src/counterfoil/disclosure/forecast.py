@@ -1,0 +1,132 @@
+"""What the model decides for people who share what this person shares."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+
+from counterfoil._arrays import Flags, Floats, Ints
+from counterfoil.disclosure.donors import Donors
+from counterfoil.disclosure.form import Person
+from counterfoil.errors import ModelError
+from counterfoil.model import Answers, Decision
+from counterfoil.model.blackbox import Output
+from counterfoil.model.decision import NO_LABEL
+from counterfoil.table import Records
+
+Replacement: TypeAlias = Literal["nearest", "random"]
+
+ROWS = 100
+
+
+@dataclass(frozen=True)
+class Forecast:
+    """The model's answers for one person, with each donor's values in place of withheld ones."""
+
+    decision: Decision
+    answers: Answers
+    weights: Floats  # add up to 1
+
+    @cached_property
+    def chances(self) -> Floats:
+        """Of each label."""
+        is_label = self.answers.decided[:, None] == np.arange(len(self.decision.labels))
+        return np.asarray(np.round(self.weights @ is_label, 12))
+
+    @cached_property
+    def average(self) -> Answers:
+        """The averaged output, and the decision that follows from it."""
+        decision, answers = self.decision, self.answers
+        scores = (self.weights @ answers.scores)[None]
+        is_unanimous = (answers.decided == answers.decided[0]).all()
+        if decision.kind == "label" or not decision.follows_scores or is_unanimous:
+            strengths = (self.weights @ answers.strengths)[None]
+            decided = answers.decided[0] if is_unanimous else self.chances.argmax()
+            return Answers(scores, strengths, np.array([decided]))
+        return decision.read(Output(scores), 1)
+
+    @property
+    def label(self) -> int:
+        return int(self.average.decided[0])
+
+    @property
+    def outcome(self) -> Any:
+        return self.decision.outcome(self.average)
+
+    @property
+    def confidence(self) -> float | None:
+        """The share of the answers that have the outcome. A plain number has none."""
+        if not self.decision.labels:
+            return None
+        return float(np.round(self.weights @ (self.answers.decided == self.label), 12))
+
+    def leads(self, label: int) -> Floats:
+        return leads(self.answers, label)
+
+
+def leads(answers: Answers, label: int) -> Floats:
+    """How far `label` is ahead of its strongest rival in each answer."""
+    rivals = np.delete(answers.strengths, label, axis=1)
+    return np.asarray(answers.strengths[:, label] - rivals.max(axis=1, initial=-1e30))
+
+
+@dataclass(frozen=True)
+class Forecaster:
+    """Forecasts for one person, for any choice of what to share."""
+
+    donors: Donors
+    person: Person
+    replacement: Replacement = "nearest"
+    rows: int = ROWS
+
+    def now(self) -> Forecast:
+        return self.many(self.person.shared[None])[0]
+
+    def many(self, choices: Flags, chosen: Ints | None = None) -> list[Forecast]:
+        """In one call of the model. Each choice sees a fact that holds only what it shares."""
+        donors, form = self.donors, self.donors.form
+        chosen = self.choose(choices) if chosen is None else chosen
+        counts = np.where((choices | ~form.is_question).all(axis=1), 1, chosen.shape[1])
+        owners = np.repeat(np.arange(len(choices)), counts)
+        givers = chosen[np.arange(chosen.shape[1]) < counts[:, None]]
+        facts = self.only(choices)
+        answers = donors.ask(facts, owners, choices[owners], donors.matrix[givers])
+        parts = np.split(np.arange(len(owners)), np.cumsum(counts)[:-1])
+        return [self._tally(answers.take(part), givers[part]) for part in parts]
+
+    def answers(self, hybrids: Floats) -> Answers:
+        """For ready-made hybrids of what is shared now, in an array of any shape."""
+        shared, rows = self.person.shared[None], hybrids.reshape(-1, hybrids.shape[-1])
+        owners = np.zeros(len(rows), np.int64)
+        return self.donors.score(self.only(shared), owners, shared[owners], rows)
+
+    def of_hybrids(self, hybrids: Floats, chosen: Ints) -> list[Forecast]:
+        """A forecast from each block of hybrids, which were made with a row of `chosen`."""
+        answers, parts = self.answers(hybrids), np.arange(chosen.size).reshape(chosen.shape)
+        return [self._tally(answers.take(p), c) for p, c in zip(parts, chosen, strict=True)]
+
+    def only(self, choices: Flags) -> Records:
+        """The fact once for each choice, with nothing left of what that withholds."""
+        form, fact = self.donors.form, self.person.fact
+        return form.blanked(fact.take([0] * len(choices)), ~form.with_derived(choices))
+
+    def _tally(self, answers: Answers, givers: Ints) -> Forecast:
+        """Leaves out the hybrids for which the model has no answer."""
+        usable = np.isfinite(answers.scores).all(axis=1)
+        if not usable.any() or (answers.decided[usable] == NO_LABEL).all():
+            raise ModelError(
+                "The model gave NaN, infinity or a label that it never gave on the sample. "
+                "Check the shared values, or list its labels under outcome.classes."
+            )
+        weights = self.donors.weights[givers][usable]
+        return Forecast(self.donors.decision, answers.take(usable), weights / weights.sum())
+
+    def choose(self, choices: Flags) -> Ints:
+        """The donors for each choice. Only the values that it shares have a say."""
+        return self.donors.nearest(choices.astype(float) @ self.gaps, self.rows)
+
+    @cached_property
+    def gaps(self) -> Floats:
+        matters = self.person.supplied & (self.replacement == "nearest")
+        return self.donors.gaps(self.person.fact.matrix[0], matters)

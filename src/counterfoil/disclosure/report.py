@@ -1,0 +1,46 @@
+"""What the results about sharing have in common. None of them holds a row of the sample."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from math import floor
+from typing import Any
+
+from counterfoil.results import serial
+from counterfoil.results.wording import Wording
+
+
+@dataclass(frozen=True, repr=False)
+class Report(ABC):
+    words: Wording = field(compare=False)
+
+    @abstractmethod
+    def __str__(self) -> str: ...
+
+    def __repr__(self) -> str:
+        return str(self)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Everything, as plain data. docs/privacy.md describes the keys."""
+        data = {key: _plain(value) for key, value in vars(self).items() if key != "words"}
+        return data | {"text": str(self)}
+
+    def to_json(self, indent: int | None = None) -> str:
+        return serial.to_json(self.to_dict(), indent)
+
+    def listed(self, names: Iterable[str]) -> str:
+        return self.words.join(map(self.words.label, names)) or self.words.say("privacy_nothing")
+
+    def sure(self, confidence: float) -> str:
+        """Rounded down, and never 100%: it is an estimate from a sample."""
+        if confidence > 0.99:
+            return self.words.say("privacy_over", share=self.words.percent(0.99))
+        return self.words.percent(floor(confidence * 100 + 1e-9) / 100)
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, Report):
+        return value.to_dict()
+    if hasattr(value, "_asdict"):
+        return value._asdict()
+    return [*map(_plain, value)] if isinstance(value, list | tuple) else value

@@ -1,0 +1,121 @@
+"""Shapley values of the game in which a player's absent features come from a background row."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from counterfoil._arrays import Flags, Floats, Ints
+from counterfoil._extras import require
+from counterfoil.disclosure.donors import Donors
+from counterfoil.errors import ModelError
+from counterfoil.model import Answers
+from counterfoil.table import Records, changed
+
+MOST_PLAYERS_EXACT = 10
+_CELLS_PER_CHUNK = 2_000_000
+
+
+@dataclass(frozen=True)
+class Game:
+    donors: Donors
+    players: Flags  # the features of each; a feature of no player always comes from the background
+    background: int  # the first rows of the donors
+
+    def exact(self, fact: Records, column: int) -> tuple[Floats, float]:
+        """Each player's value from every coalition, and the worth of the empty one."""
+        count = len(self.players)
+        codes, worth = np.arange(2**count), np.zeros(2**count)
+        coalitions = _members(codes, count) @ self.players
+        for rows in _chunks(self.background, coalitions.size):
+            # A player whose values the row has anyway makes no new hybrid.
+            differing = _code(self._differs(fact.matrix, rows))[:, None]
+            givers, new = np.nonzero(codes & differing == codes)
+            owners, scores = np.zeros(len(new), np.int64), np.empty((len(rows), len(codes)))
+            answers = self._ask(fact, owners, coalitions[new], rows[givers])
+            scores[givers, new] = answers.scores[:, column]
+            worth = worth + self._weights[rows] @ np.take_along_axis(
+                scores, codes & differing, axis=1
+            )
+        return _shapley_weights(count) @ worth, float(worth[0])
+
+    def sampled(self, facts: Records, columns: Ints, walks: int) -> tuple[Floats, Floats]:
+        """For each fact, estimates that add up exactly, and the worth of the empty coalition.
+
+        A walk lets the players join in a random order and then leave in that order, against one
+        background row. shap's own samplers call the model fact by fact, and reseed NumPy's global
+        generator. All facts take the same walks, so none depends on its batch.
+        """
+        count, rng = len(self.players), np.random.default_rng(self.donors.engine.seed)
+        orders = rng.permuted(np.tile(np.arange(count), (walks, 1)), axis=1)
+        turns = np.argsort(orders)
+        values, bases = np.zeros((len(facts), count)), np.zeros(len(facts))
+        for some in _chunks(len(facts) * walks, 2 * count * self.players.shape[1]):
+            owners, walk = np.divmod(some, walks)
+            rows = walk % self.background
+            moves = np.take_along_axis(self._differs(facts.matrix[owners], rows), orders[walk], 1)
+            # Stop 0 is the background row and stop `count` the fact; repeats are not asked again.
+            is_new = np.hstack([np.ones((len(some), 1), bool), moves, moves[:, :-1]])
+            which, stop = np.nonzero(is_new)
+            turn, stop = turns[walk[which]], stop[:, None]
+            present = (turn < stop) & (turn >= stop - count)
+            own = present @ self.players.astype(np.float32) > 0
+            answers = self._ask(facts, owners[which], own, rows[which])
+            scores = answers.scores[np.arange(len(which)), columns[owners[which]]]
+            worth = scores[np.cumsum(is_new) - 1].reshape(is_new.shape)
+            steps = np.diff(worth, append=worth[:, :1])
+            gains = np.take_along_axis(steps[:, :count] - steps[:, count:], turns[walk], 1) / 2
+            weights = self._weights[rows] * self.background / walks
+            np.add.at(values, owners, gains * weights[:, None])
+            np.add.at(bases, owners, worth[:, 0] * weights)
+        return values, bases
+
+    @property
+    def _weights(self) -> Floats:
+        weights = self.donors.weights[: self.background]
+        return np.asarray(weights / weights.sum())
+
+    def _differs(self, facts: Floats, rows: Ints) -> Flags:
+        """By player. Two gaps may be spelled differently, so they count as differing."""
+        donated = self.donors.matrix[rows]
+        cells = changed(donated, facts) | ~changed(donated, self.donors.form.blank.matrix)
+        return np.asarray(cells.astype(np.float32) @ self.players.T > 0)
+
+    def _ask(self, facts: Records, owners: Ints, own: Flags, rows: Ints) -> Answers:
+        answers = self.donors.ask(facts, owners, own, self.donors.matrix[rows])
+        if not np.isfinite(answers.scores).all():
+            raise ModelError(
+                "The model gave NaN or infinity for a mix of a fact and a row of the sample. "
+                "Shapley values need an answer for every such mix."
+            )
+        return answers
+
+
+def _chunks(count: int, cells_each: int) -> Iterator[Ints]:
+    size = max(_CELLS_PER_CHUNK // cells_each, 1)
+    return (np.arange(start, min(start + size, count)) for start in range(0, count, size))
+
+
+def _members(codes: Ints, players: int) -> Flags:
+    return np.asarray(codes[:, None] >> np.arange(players) & 1, bool)
+
+
+def _code(members: Flags) -> Ints:
+    return np.asarray(members @ (1 << np.arange(members.shape[1])))
+
+
+@cache
+def _shapley_weights(players: int) -> Floats:
+    """What each coalition's worth adds to each player's value.
+
+    Shapley values are linear in the worths, so shap solves, once, the game with an output for each
+    coalition. It enumerates them all, and so draws no random numbers.
+    """
+    shap, outputs = require("shap", "shap"), np.eye(2**players)
+
+    def game(members: Floats) -> Floats:
+        return np.asarray(outputs[_code(members > 0)])
+
+    solver = shap.KernelExplainer(game, np.zeros((1, players)))
+    return np.asarray(solver.shap_values(np.ones(players), nsamples=2**players, l1_reg=False))

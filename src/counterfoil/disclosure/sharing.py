@@ -1,0 +1,124 @@
+"""Counterfactuals over sharing: what sharing more, or less, would do to the outcome."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from counterfoil._arrays import Flags
+from counterfoil.disclosure.forecast import Forecast, Forecaster
+from counterfoil.disclosure.report import Report
+from counterfoil.disclosure.withholding import Effect, Wish, Withholding
+from counterfoil.model import Target
+from counterfoil.results.wording import Wording
+
+_GUESSES = 20  # of a value that was never supplied
+_MOST_TOGETHER, _BEAM = 4, 6
+_MOST_TOLD = 5
+
+
+@dataclass(frozen=True, repr=False)
+class Scenario(Report):
+    """One other choice. Where it shares a value that was never supplied, its outcome is open."""
+
+    share: list[str]
+    withhold: list[str]
+    outcome: Any
+    confidence: float | None
+    score: float | None
+    chance_of_change: float | None  # that the outcome differs from now; None for a plain number
+    effect: Effect | None
+
+    def __str__(self) -> str:
+        words, features = self.words, self.listed(self.share or self.withhold)
+        if self.outcome is None:
+            share = words.percent(self.chance_of_change or 0)
+            return words.say("privacy_if_unknown", features=features, share=share)
+        key = "privacy_if_shared" if self.share else "privacy_if_withheld"
+        sentence = words.say(key, features=features, outcome=words.outcome(self.outcome))
+        if self.confidence is None:
+            return f"{sentence}."
+        return words.say(
+            "privacy_with_sureness", sentence=sentence, share=self.sure(self.confidence)
+        )
+
+
+@dataclass(frozen=True, repr=False)
+class Sharing(Report):
+    """A scenario for each feature. Where none changes the outcome, also a few together that do."""
+
+    now: Withholding
+    scenarios: list[Scenario]  # those that change the outcome first, then by how far they move it
+
+    def plot(self) -> Any:
+        """A Matplotlib figure of the score, or the chance of the outcome, in each scenario."""
+        from counterfoil.disclosure import plots
+
+        return plots.scenarios(self)
+
+    def __str__(self) -> str:
+        told = [s for s in self.scenarios if s.chance_of_change != 0][:_MOST_TOLD]
+        lines = [f"  - {scenario}" for scenario in told] or [self.words.say("privacy_no_change")]
+        return "\n".join([str(self.now), *lines])
+
+
+def sharing(forecaster: Forecaster, target: Target, words: Wording) -> Sharing:
+    form, (_, supplied, shared) = forecaster.donors.form, forecaster.person
+    optional, singles = form.is_question & ~form.required, np.eye(len(shared), dtype=bool)
+    toggles = singles[optional & supplied]
+    now, *forecasts = forecaster.many(np.vstack([shared, shared ^ toggles]))
+    tried = list(zip(toggles, forecasts, strict=True))
+    for side in (shared, ~shared) if now.decision.labels else ():
+        tried += _together(forecaster, now, [pair for pair in tried if pair[0][side].any()])
+
+    wish, ranked = Wish.of(target, now.decision, now.average), []
+    for toggle, forecast in tried:
+        outcome, score = wish.verdict(forecast)
+        change = float(forecast.label != now.label) if now.decision.labels else None
+        names = form.names(toggle & ~shared), form.names(toggle & shared)
+        effect = wish.effect(now, forecast)
+        scenario = Scenario(words, *names, outcome, forecast.confidence, score, change, effect)
+        ranked.append((scenario, np.abs(forecast.average.scores - now.average.scores).max()))
+    for j in np.flatnonzero(optional & ~supplied) if now.decision.labels else ():
+        chance = _chance_of_change(forecaster, now, int(j))
+        scenario = Scenario(words, form.names(singles[j]), [], None, None, None, chance, None)
+        ranked.append((scenario, 0))
+    ranked.sort(key=lambda pair: (-(pair[0].chance_of_change or 0), -pair[1]))
+    return Sharing(words, Withholding.of(forecaster, now, wish, words), [s for s, _ in ranked])
+
+
+def _together(
+    forecaster: Forecaster, now: Forecast, singles: list[tuple[Flags, Forecast]]
+) -> list[tuple[Flags, Forecast]]:
+    """If no toggle changes the outcome alone, the fewest that a beam finds to do so together."""
+
+    def weakest(pairs: list[tuple[Flags, Forecast]]) -> list[Flags]:
+        pairs = sorted(pairs, key=lambda pair: pair[1].weights @ pair[1].leads(now.label))
+        return [toggle for toggle, _ in pairs[:_BEAM]]
+
+    if any(forecast.label != now.label for _, forecast in singles):
+        return []
+    parts, tried = weakest(singles), singles
+    for _ in range(min(_MOST_TOGETHER, len(parts)) - 1):
+        grown = np.unique([a | b for a in weakest(tried) for b in parts if (b & ~a).any()], axis=0)
+        tried = list(zip(grown, forecaster.many(forecaster.person.shared ^ grown), strict=True))
+        if changing := [pair for pair in tried if pair[1].label != now.label]:
+            return [max(changing, key=lambda pair: pair[1].confidence or 0)]
+    return []
+
+
+def _chance_of_change(forecaster: Forecaster, now: Forecast, j: int) -> float:
+    """How often the outcome changes when a donor's value is shared as if it were the person's."""
+    donors, (fact, _, shared) = forecaster.donors, forecaster.person
+    givers = forecaster.choose(shared[None])[0]
+    givers = givers[np.argsort(donors.matrix[givers, j], kind="stable")]
+    givers = givers[((np.arange(_GUESSES) + 0.5) * len(givers) / _GUESSES).astype(int)]
+    values, guesses = np.unique(donors.matrix[givers, j], return_inverse=True)
+    is_near = forecaster.replacement == "nearest"
+    distances = shared @ forecaster.gaps + np.array([donors.gap(j, v) * is_near for v in values])
+    chosen = donors.nearest(distances, forecaster.rows)
+    rows = np.where(shared, fact.matrix, donors.matrix[chosen])
+    rows[:, :, j] = values[:, None]
+    forecasts = forecaster.of_hybrids(rows, chosen)
+    changes = np.array([forecast.label != now.label for forecast in forecasts])
+    return float(np.average(changes[guesses], weights=donors.weights[givers]))
