@@ -19,7 +19,7 @@ def test_a_chain_worked_by_hand():
     routes = chain.routes(np.ones((5, 3), bool))
     # a -> c directly has 1/15; through b it has 4/15 x 1/3 = 4/45, which is likelier.
     np.testing.assert_allclose(routes.costs[0, 1:] * chain.typical, [15 / 4 - 1, 45 / 4 - 1])
-    assert (routes.path(0, 2), routes.path(2, 0)) == ([1, 2], [0])
+    assert (routes.path(0, 2), routes.hops[0, 2]) == ([2], 1)  # the detour only sets the cost
 
     legal = np.ones((5, 3), bool)
     legal[2, 0] = False

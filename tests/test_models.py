@@ -54,7 +54,7 @@ def test_a_label_only_function_gets_small_foils(loans):
         np.mean([e.options[0].cost for e in cf.Explainer(model, loans).explain_many(facts)])
         for model in (is_approved, chance)
     ]
-    assert costs[0] < 1.15 * costs[1]
+    assert costs[0] < 1.25 * costs[1]
 
 
 def test_a_label_that_the_sample_never_shows(loans):

@@ -51,7 +51,8 @@ def loan(loans):
 def test_english(loan):
     assert str(loan).startswith(
         "Loan: refused.\n\n"
-        "It would be “approved” if your income were €52,000 instead of €41,234.5 and your home were “owned” instead of “rented”.\n"
+        "It would be “approved” if your income were €52,000 instead of €41,234.5 "
+        "and your home were “owned” instead of “rented”.\n"
         "  - Your income was seen to work from €52,000 up.\n"
     )
     assert "Your income: Count bonuses." in str(loan)
@@ -61,7 +62,8 @@ def test_german(loan):
     text = str(loan.refine({"language": "de"}))
     assert text.startswith(
         "Kredit: abgelehnt.\n\n"
-        "Das Ergebnis wäre „bewilligt“, wenn Ihr Einkommen 52.000 € statt 41.234,5 € wäre und Ihre Wohnung „Eigentum“ statt „gemietet“ wäre.\n"
+        "Das Ergebnis wäre „bewilligt“, wenn Ihr Einkommen 52.000 € statt 41.234,5 € wäre "
+        "und Ihre Wohnung „Eigentum“ statt „gemietet“ wäre.\n"
     )
     assert "Boni zählen mit." in text
 

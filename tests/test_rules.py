@@ -1,7 +1,7 @@
 """Limits and rules, each checked by plain Python on what is returned."""
 
 import re
-from itertools import product
+from itertools import pairwise, product
 
 import numpy as np
 import pandas as pd
@@ -102,7 +102,7 @@ def test_no_rule_is_ever_broken(loans, both, start):
             rows = [fact, *(pd.Series(step.values) for step in option.steps)]
             for row in rows[1:]:
                 check(layer, row, fact)
-            for before, after in zip(rows, rows[1:], strict=False) if e.found else ():
+            for before, after in pairwise(rows) if e.found else ():
                 assert [before.school, after.school] not in layer["features"].get("school", {}).get(
                     "forbid", []
                 )
@@ -273,7 +273,8 @@ def test_a_bad_rule_is_named_and_never_run(explainer, fact, rule, message):
         explainer.explain(fact, preferences={"rules": [rule]})
 
 
-WORDS = "age home guarantor `x y` 'own' 1 2.5 1e999 true ( ) [ ] , + - * / ** < == = != and or not if then in change old missing min . \0 #"
+WORDS = "age home guarantor `x y` 'own' 1 2.5 1e999 true ( ) [ ] , + - * / ** < == = != "
+WORDS += "and or not if then in change old missing min . \0 #"
 
 
 @settings(max_examples=300)

@@ -17,6 +17,7 @@ from counterfoil.errors import SettingsError
 from counterfoil.settings import Feature, Policy
 from counterfoil.table import Category, Sample, quantiles
 
+_DIRECT = -9999  # SciPy's mark for no predecessor
 _SPAN = 10  # after smoothing, no transition is more than this many times likelier than another
 _QUERIES = 600  # rows per column whose density is taken under every level
 
@@ -32,7 +33,7 @@ class Routes:
     def path(self, start: int, end: int) -> list[int]:
         """The levels passed after `start`, up to `end`."""
         before = int(self.before[start, end])
-        return [end] if before in (start, -9999) else [*self.path(start, before), end]
+        return [end] if before in (start, _DIRECT) else [*self.path(start, before), end]
 
     @cached_property
     def hops(self) -> Floats:
@@ -96,7 +97,7 @@ class Chain:
         stays = np.eye(states, levels, dtype=bool)
         single = np.where(legal | stays, self.transitions, 0.0)
         chances = np.where(stays, 0.0, single)
-        before = np.full((states, levels), -9999, np.int32)
+        before = np.full((states, levels), _DIRECT, np.int32)
         # Two steps cannot beat a direct one that is likelier than the best two steps anywhere.
         wanted = chances.any(axis=0) & ~stays
         best_two = chances.max(axis=1, keepdims=True) * chances.max(axis=0)
@@ -105,6 +106,7 @@ class Chain:
             graph = csr_array((1e-12 - np.log(chances[edges]), edges), (states, states))
             lengths, previous = csgraph.dijkstra(graph, indices=starts, return_predecessors=True)
             chances[starts], before[starts] = np.exp(-lengths[:, :levels]), previous[:, :levels]
+        before[legal & (self.transitions > 0)] = _DIRECT  # nobody takes a detour that is not forced
         with np.errstate(divide="ignore", over="ignore"):
             return Routes(np.maximum(1 / chances - 1, 0) / self.typical, before, single)
 

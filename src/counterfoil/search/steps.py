@@ -19,7 +19,7 @@ def plan(job: Job, foil: Floats) -> Floats | None:
     """
     row, steps = job.problem.moves.fact, []
     pending = {j: _route(job, j, foil[j]) for j in job.changes(foil)}
-    while sum(map(len, pending.values())) > 1:
+    while pending:
         groups: list[tuple[int, ...]] = [(j,) for j in pending]
         groups += combinations(pending, 2) if 2 < len(pending) <= _MOST_FOR_PAIRS else []
         groups += [tuple(pending)] if len(pending) > 1 else []
@@ -36,7 +36,7 @@ def plan(job: Job, foil: Floats) -> Floats | None:
             return None
         steps.append(row := rows[best])
         pending = {j: rest for j, route in pending.items() if (rest := route[j in groups[best] :])}
-    return np.array([*steps, foil] if pending else steps)
+    return np.array(steps)
 
 
 def _route(job: Job, j: int, value: float) -> list[float]:

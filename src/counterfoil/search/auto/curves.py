@@ -21,13 +21,16 @@ class Curves(NamedTuple):
     efforts: Floats
     odds: Floats  # what a knot's change alone adds to the cost by being odd
     counts: Ints
+    peaks: Floats  # per feature, no knot has a higher gain
 
     @classmethod
     def flat(cls, fact: Floats, knots: int) -> Self:
         """Only the fact's own values are known, with a gain of 0."""
         values, gains, efforts, odds = np.zeros((4, len(fact), knots))
         values[:, 0] = fact
-        return cls(values, gains, efforts, odds, (fact == fact).astype(np.int64))
+        return cls(
+            values, gains, efforts, odds, (fact == fact).astype(np.int64), np.zeros(len(fact))
+        )
 
 
 @inner
@@ -106,7 +109,7 @@ def _set_knot(
     scratch: Floats,
 ) -> None:
     count, values = curves.counts[j], curves.values[j]
-    at = first_at_least(values, 0, count, x)
+    at, curves.peaks[j] = first_at_least(values, 0, count, x), max(curves.peaks[j], to)
     if at < count and values[at] == x:
         if overwrite:
             curves.gains[j, at] = to

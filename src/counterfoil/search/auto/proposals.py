@@ -76,9 +76,7 @@ def _try(state: State, parent: int) -> int:
         if not blind:
             lead = predict(problem, state.curves, archive, parent, row)
             if lead < aim:
-                moved = advance(
-                    state, row, aim - lead, biases, caution, 1.2 * ceiling - effort(problem, row)
-                )
+                moved = advance(state, row, aim - lead, biases, caution, 1.2 * ceiling)
                 blamed = blamed if moved == NONE else moved
                 lead = predict(problem, state.curves, archive, parent, row)
             if lead > aim and (mends == 0 or uniform(state) < 0.5):

@@ -12,7 +12,7 @@ from counterfoil.density.coherence import fill_field
 from counterfoil.moves.legal import NONE, can_move, count_changes, snap
 from counterfoil.search.auto.curves import gain, odd
 from counterfoil.search.auto.state import State, pick, uniform
-from counterfoil.search.problem import effort_of
+from counterfoil.search.problem import effort, effort_of
 
 
 @inner
@@ -34,62 +34,86 @@ def _cheapest(state: State, j: int, needed: float, caution: float) -> float:
             share = (needed - gains[k - side]) / (gains[k] - gains[k - side])
             share += caution * (1 - share if caution > 0 else share)
             x = snap(moves, j, values[k - side] + max(share, 1e-6) * (x - values[k - side]), side)
-        effort = efforts[k] if x == values[k] else effort_of(state.problem, j, x)
-        if effort < lowest:
-            best, lowest = x, effort
+        price = efforts[k] if x == values[k] else effort_of(state.problem, j, x)
+        if price < lowest:
+            best, lowest = x, price
     return best
+
+
+@inner
+def _offer(
+    state: State, j: int, now: float, need: float, least: float, caution: float, fussy: float
+) -> tuple[float, float]:
+    """The best next value of one feature, and its worth: gain up to `need` per added cost.
+
+    A gain below `least` is too small for the few changes that are left.
+    """
+    problem, curves = state.problem, state.curves
+    has, paid, was_odd = (
+        gain(problem, curves, j, now),
+        effort_of(problem, j, now),
+        odd(problem, curves, j, now),
+    )
+    best, highest, suffices = now, 0.0, False
+    for k in range(curves.counts[j]):
+        more, price = curves.gains[j, k] - has, curves.efforts[j, k] - paid
+        if more >= need:
+            suffices = True
+        elif more > 0:
+            worth = _worth(more, price, fussy * (curves.odds[j, k] - was_odd))
+            worth *= 1.0 if more >= least else (more / least) ** 3
+            if worth > highest:
+                best, highest = curves.values[j, k], worth
+    x = _cheapest(state, j, has + need, caution) if suffices else np.nan
+    if x == x:
+        worth = _worth(
+            need, effort_of(problem, j, x) - paid, fussy * (odd(problem, curves, j, x) - was_odd)
+        )
+        if worth > highest:
+            best, highest = x, worth
+    return best, highest
+
+
+@inner
+def _worth(more: float, price: float, odder: float) -> float:
+    return more / max(price + odder, 0.2 * price, 1e-3)
 
 
 @inner
 def advance(
     state: State, row: Floats, need: float, biases: Floats, caution: float, limit: float
 ) -> int:
-    """Make the changes with the most gain per effort until `need` is met. Returns the last one."""
+    """Make the worthiest changes until `need` is met or `limit` is spent. Returns the last one."""
     problem, moves, curves = state.problem, state.problem.moves, state.curves
-    last, fussy = (
-        NONE,
-        min(max(1.6 * uniform(state) - 0.3, 0.0), 1.0),
-    )  # an odd change may be mended
+    fussy = min(max(1.6 * uniform(state) - 0.3, 0.0), 1.0)  # an odd change may be mended later
+    last = NONE
     for _ in range(len(row) + 2):
-        if need <= 0 or limit <= 0:
+        spare = limit - effort(problem, row)
+        if need <= 0 or spare <= 0:
             break
         slots = moves.max_changes - count_changes(moves, row)
-        best, best_value, best_gain, best_effort, highest = NONE, 0.0, 0.0, 0.0, 0.0
+        best, best_value, highest = NONE, 0.0, 0.0
         for j in range(len(row)):
             is_new = not differs(row[j], moves.fact[j])
-            if curves.counts[j] == 0 or biases[j] == np.inf or (is_new and slots <= 0):
+            fee = problem.per_change * moves.ruler.weights[j] if is_new else 0.0
+            is_open = biases[j] < np.inf and fee < spare and (slots > 0 or not is_new)
+            if not is_open or (is_new and min(need, curves.peaks[j]) <= highest * fee * biases[j]):
                 continue
-            has, paid, was_odd = 0.0, 0.0, 0.0
-            if not is_new:
-                has, paid = gain(problem, curves, j, row[j]), effort_of(problem, j, row[j])
-                was_odd = odd(problem, curves, j, row[j])
-            suffices = False
-            for k in range(curves.counts[j] + 1):
-                if k < curves.counts[j]:
-                    x, more, effort = (
-                        curves.values[j, k],
-                        curves.gains[j, k] - has,
-                        curves.efforts[j, k] - paid,
-                    )
-                    suffices |= more >= need
-                    if not 0 < more < need:
-                        continue
-                    odder = curves.odds[j, k] - was_odd
-                elif suffices:
-                    x, more = _cheapest(state, j, has + need, caution), need
-                    effort = effort_of(problem, j, x) - paid if x == x else np.inf
-                    odder = odd(problem, curves, j, x) - was_odd if x == x else 0.0
-                else:
-                    break
-                worth = more / (max(effort + fussy * odder, 0.2 * effort, 1e-3) * biases[j])
-                if is_new and more * slots < need:  # too small for the few changes that are left
-                    worth *= (more * slots / need) ** 3
-                if worth > highest and effort < limit:
-                    best, best_value, best_gain, best_effort, highest = j, x, more, effort, worth
+            x, worth = _offer(
+                state, j, row[j], need, need / slots if is_new else 0.0, caution, fussy
+            )
+            if worth > highest * biases[j]:
+                best, best_value, highest = j, x, worth / biases[j]
         if best == NONE:
             break
+        need -= gain(problem, curves, best, best_value) - gain(problem, curves, best, row[best])
         last, row[best] = best, best_value
-        need, limit = need - best_gain, limit - (0.0 if moves.ruler.squared else best_effort)
+        if (
+            caution < 0
+            and need > 0
+            and curves.peaks[best] >= gain(problem, curves, best, best_value) + need
+        ):
+            break  # it stopped short on purpose
     return last
 
 
@@ -128,13 +152,15 @@ def mend(state: State, row: Floats, kept: int, need: float) -> int:
             more = min(gauge.field[b] - has, need)
             if more < 0.3 * need:
                 continue
-            if moves.is_category[j] or b < now:
-                x = snap(moves, j, gauge.bins.tops[b], -1)
-            else:
-                x = snap(moves, j, np.nextafter(gauge.bins.tops[b - 1], np.inf), 1)
-            worth = more * bias / (max(effort_of(problem, j, x) - paid, 0) + 0.3)
-            if worth > highest and bin_of(gauge.bins, j, x) == b:
-                best, best_value, highest = j, x, worth
+            side = -1 if moves.is_category[j] or b < now else 1
+            edge = gauge.bins.tops[b if side < 0 else b - 1]  # the end of the bin that is nearest
+            if edge > moves.high[j] and (side > 0 or moves.is_category[j] or edge == np.inf):
+                continue
+            worth = more * bias / (max(effort_of(problem, j, edge) - paid, 0) + 0.3)
+            if worth > highest:
+                x = snap(moves, j, edge if side < 0 else np.nextafter(edge, np.inf), side)
+                if bin_of(gauge.bins, j, x) == b:
+                    best, best_value, highest = j, x, worth
     if best != NONE:
         row[best] = best_value
     return best

@@ -13,11 +13,10 @@ from counterfoil.search.auto.state import State, absorb, nearest
 from counterfoil.search.auto.sweeps import (
     LEVELS,
     POINTS,
-    borrow,
+    leap,
     count_rows,
     exhaust,
     reverts,
-    scatter,
     sweep,
 )
 from counterfoil.search.job import Job, Outcome
@@ -83,7 +82,7 @@ class _Run:
 
     def explore(self) -> Asking[None]:
         self._sweep(0, 1, np.inf)
-        borrow(self._room(3), 0, 3)
+        leap(self._room(3), 3, 0)
         yield from self._ask()
         if not self.has_foil:
             yield from self._round()
@@ -98,8 +97,8 @@ class _Run:
                 self.by_margin, archive.leads[:] = True, archive.margins
                 self.state = self.state._replace(curves=self._flat_curves())
             self._sweep(self._best_miss(), 1 + turn // 2, np.inf)
-            borrow(self._room(_DONORS), 0, _DONORS if turn else _DONORS // 4)
-            scatter(self._room(100 * turn), 100 * turn)
+            strangers = 100 * turn
+            leap(self._room(_DONORS + strangers), _DONORS if turn else _DONORS // 4, strangers)
             yield from self._ask()
             if not self.has_foil:
                 yield from self._round()

@@ -95,20 +95,14 @@ def _sweep_levels(state: State, centre: int, j: int, most: int, limit: float) ->
 
 
 @kernel
-def borrow(state: State, first: int, stop: int) -> None:
-    """Move the fact as near to each of these donors as it may go."""
+def leap(state: State, donors: int, strangers: int) -> None:
+    """Rows far from the fact: as near to each donor as it may go, and some at random."""
     moves, row = state.problem.moves, state.scratch[0]
-    for donor in range(first, min(stop, len(state.donors))):
+    for donor in state.donors[:donors]:
         for j in range(len(row)):
-            row[j] = snap(moves, j, state.sample[state.donors[donor], j], 0)
+            row[j] = snap(moves, j, state.sample[donor, j], 0)
         _add_legal(state, row)
-
-
-@kernel
-def scatter(state: State, count: int) -> None:
-    """Random legal rows, for a goal that nothing points to."""
-    moves, row = state.problem.moves, state.scratch[0]
-    for _ in range(count):
+    for _ in range(strangers):
         share, extreme = uniform(state), uniform(state)
         for j in range(len(row)):
             row[j] = moves.fact[j]
