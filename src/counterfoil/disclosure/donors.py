@@ -1,13 +1,14 @@
 """The sample's rows as donors of the values that a person does not share."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 import pandas as pd
 
 from counterfoil._arrays import Flags, Floats, Ints
-from counterfoil.disclosure.form import Form
+from counterfoil.disclosure.form import Form, overwritten
 from counterfoil.model import Answers, Decision
 from counterfoil.moves.space import with_derived
 from counterfoil.search import Engine
@@ -46,6 +47,13 @@ class Donors:
     def decision(self) -> Decision:
         return self.engine.oracle.decision
 
+    @cached_property
+    def filler(self) -> Records:
+        """Plain values to hold the place of secrets, as preprocessing may refuse a gap."""
+        first = np.argmax(self.matrix == self.matrix, axis=0)
+        row, blank = self.matrix[first, np.arange(len(first))], self.form.blank
+        return blank.schema.read(blank.for_user(row[None], np.zeros(1, np.int64)))
+
     def gaps(self, row: Floats, features: Flags) -> Floats:
         """Per feature and donor, how far apart that value is from the row's. 0 for the others."""
         gaps = np.zeros(self.matrix.T.shape)
@@ -80,7 +88,7 @@ class Donors:
         for j in np.flatnonzero(is_gap.any(axis=0)):
             records = pd.factorize(2 * records + is_gap[:, j])[0]
         _, first, records = np.unique(records, return_index=True, return_inverse=True)
-        spelled = self.form.blanked(facts.take(owners[first]), is_gap[first])
+        spelled = overwritten(facts.take(owners[first]), is_gap[first], self.form.blank)
         return self.engine.oracle.quick(spelled)(rows, records)
 
     def _derive(self, facts: Floats, own: Flags, rows: Floats) -> tuple[Flags, Floats]:

@@ -2,13 +2,14 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from math import ceil
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
 from counterfoil._arrays import Flags, Floats, Ints
 from counterfoil.disclosure.donors import Donors
-from counterfoil.disclosure.form import Person
+from counterfoil.disclosure.form import Person, overwritten
 from counterfoil.errors import ModelError
 from counterfoil.model import Answers, Decision
 from counterfoil.model.blackbox import Output
@@ -18,6 +19,12 @@ from counterfoil.table import Records
 Replacement: TypeAlias = Literal["nearest", "random"]
 
 ROWS = 100
+_MOST_ROWS = 1_000
+
+
+def rows_for(risk: float) -> int:
+    """Enough donors for a risk of this size to be five of them."""
+    return max(ROWS, ceil(5 / max(risk, 5 / _MOST_ROWS) - 1e-6))
 
 
 @dataclass(frozen=True)
@@ -81,7 +88,7 @@ class Forecaster:
     rows: int = ROWS
 
     def now(self) -> Forecast:
-        return self.many(self.person.shared[None])[0]
+        return self.many(self.person.shared[None], self.chosen)[0]
 
     def many(self, choices: Flags, chosen: Ints | None = None) -> list[Forecast]:
         """In one call of the model. Each choice sees a fact that holds only what it shares."""
@@ -108,8 +115,8 @@ class Forecaster:
 
     def only(self, choices: Flags) -> Records:
         """The fact once for each choice, with nothing left of what that withholds."""
-        form, fact = self.donors.form, self.person.fact
-        return form.blanked(fact.take([0] * len(choices)), ~form.with_derived(choices))
+        donors, facts = self.donors, self.person.fact.take([0] * len(choices))
+        return overwritten(facts, ~donors.form.with_derived(choices), donors.filler)
 
     def _tally(self, answers: Answers, givers: Ints) -> Forecast:
         """Leaves out the hybrids for which the model has no answer."""
@@ -125,6 +132,11 @@ class Forecaster:
     def choose(self, choices: Flags) -> Ints:
         """The donors for each choice. Only the values that it shares have a say."""
         return self.donors.nearest(choices.astype(float) @ self.gaps, self.rows)
+
+    @cached_property
+    def chosen(self) -> Ints:
+        """One row: the donors for what is shared now."""
+        return self.choose(self.person.shared[None])
 
     @cached_property
     def gaps(self) -> Floats:

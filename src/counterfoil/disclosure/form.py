@@ -106,14 +106,6 @@ class Form:
         shared = supplied if withheld is None else ~withheld
         return Person(self.schema.read(table), supplied, shared & self.is_question)
 
-    def blanked(self, facts: Records, cells: Flags) -> Records:
-        """A copy in which `cells`, flagged by row and feature, hold nothing of the person's."""
-        raw = dict(facts.raw)
-        for j in np.flatnonzero(cells.any(axis=0)):
-            for name in self.schema.columns[j].sources:
-                raw[name] = np.where(cells[:, j], self.blank.raw[name], raw[name])
-        return replace(facts, matrix=np.where(cells, self.blank.matrix, facts.matrix), raw=raw)
-
     def _question(self, name: str, where: str) -> int:
         if formula := self.policy.feature(name).derived:
             raise SettingsError(f"{where}: {name!r} follows from {formula!r}. Name those columns.")
@@ -135,3 +127,12 @@ class Form:
             is_known = name in self.schema.layout.keys
             if not is_known and (advice := suggest(name, absent)).startswith("Did"):
                 raise DataError(f"The model has no column {name!r}. {advice}")
+
+
+def overwritten(facts: Records, cells: Flags, source: Records) -> Records:
+    """A copy in which `cells`, flagged by row and feature, are those of the one row of `source`."""
+    raw = dict(facts.raw)
+    for j in np.flatnonzero(cells.any(axis=0)):
+        for name in facts.schema.columns[j].sources:
+            raw[name] = np.where(cells[:, j], source.raw[name], raw[name])
+    return replace(facts, matrix=np.where(cells, source.matrix, facts.matrix), raw=raw)

@@ -1,13 +1,12 @@
 """Asks for one feature at a time, and stops once the decision is settled."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from counterfoil._arrays import Flags, Floats
-from counterfoil.disclosure.donors import Donors
-from counterfoil.disclosure.forecast import Forecast, Forecaster, leads
+from counterfoil.disclosure.forecast import Forecast, Forecaster, leads, rows_for
 from counterfoil.disclosure.report import Report
 from counterfoil.results.wording import Wording
 
@@ -45,39 +44,50 @@ def interview(
 ) -> Interview:
     form, shared, now = forecaster.donors.form, forecaster.person.shared, forecaster.now()
     owed = form.names(form.required & ~shared)
-    settled = not owed and _is_settled(forecaster.donors, now, confidence)
+    doubter = _doubter(forecaster, now, confidence)
     open_ = form.is_question & ~shared & ~refused
-    question = owed[0] if owed else None
-    if not (owed or settled) and open_.any():
-        question = form.schema.names[_most_telling(forecaster, now, open_, costs)]
+    question = owed[0] if owed else doubter and _most_telling(doubter, now.label, open_, costs)
     prompt = words.say("privacy_question", label=words.label(question)) if question else None
-    names = form.names(shared), form.names(refused)
+    settled, names = not (owed or doubter), (form.names(shared), form.names(refused))
     return Interview(words, question, prompt, settled, now.outcome, now.confidence or 0.0, *names)
 
 
-def _is_settled(donors: Donors, forecast: Forecast, confidence: float) -> bool:
-    """Sure enough, and still so if every outcome were equally common.
+def _doubter(forecaster: Forecaster, now: Forecast, confidence: float) -> Forecaster | None:
+    """None if the outcome is sure enough, and would be so if every outcome were equally common.
 
     Without the second test, an outcome that 96% get would be settled before the first question,
-    and nobody would be found to have the other one.
+    and nobody would be found to have the other one. The risk that it allows can be too small to
+    show in the usual donors, and then a wider circle of them must agree.
     """
-    is_label = donors.decided[:, None] == np.arange(len(forecast.chances))
-    evidence = forecast.chances / (donors.weights @ is_label + donors.weights.mean())
-    balanced = evidence[forecast.label] / evidence.sum()
-    return bool(min(forecast.chances[forecast.label], balanced) >= confidence)
+    donors = forecaster.donors
+    is_label = donors.decided[:, None] == np.arange(len(now.chances))
+    priors = donors.weights @ is_label + donors.weights.mean()
+
+    def is_sure(forecast: Forecast) -> bool:
+        evidence = forecast.chances / priors
+        balanced = evidence[now.label] / evidence.sum()
+        return bool(min(forecast.chances[now.label], balanced) >= confidence)
+
+    if not is_sure(now):
+        return forecaster
+    rows = rows_for((1 - confidence) * min(priors.min() / priors[now.label], 1))
+    wider = replace(forecaster, rows=rows)
+    return None if rows <= forecaster.rows or is_sure(wider.now()) else wider
 
 
-def _most_telling(forecaster: Forecaster, now: Forecast, open_: Flags, costs: Floats) -> int:
-    """The open feature that moves the decision most for its sensitivity.
+def _most_telling(forecaster: Forecaster, label: int, open_: Flags, costs: Floats) -> str | None:
+    """The open feature that moves the decision most for its sensitivity, if any moves it.
 
     That is its total effect: how far the output moves when it alone comes from another donor.
     """
     (fact, _, shared), features = forecaster.person, np.flatnonzero(open_)
-    chosen = np.repeat(forecaster.choose(shared[None]), len(features) + 1, axis=0)
+    chosen = np.repeat(forecaster.chosen, len(features) + 1, axis=0)
     rows = np.where(shared, fact.matrix, forecaster.donors.matrix[chosen])
     for k, j in enumerate(features, 1):
         rows[k, :, j] = np.roll(rows[0, :, j], chosen.shape[1] // 2)
-    lead = np.nan_to_num(leads(forecaster.answers(rows), now.label)).reshape(chosen.shape)
-    soft = np.tanh(lead / (lead[0].std() + 1e-12))  # only movement near the boundary matters
-    effects = ((soft[1:] - soft[0]) ** 2).mean(axis=1)
-    return int(features[np.argmax((effects + 1e-12) / (costs[features] + 1e-9))])
+    lead = np.nan_to_num(leads(forecaster.answers(rows), label)).reshape(chosen.shape)
+    soft = np.tanh(lead / (lead[0].std() + 1e-6))  # only movement near the boundary matters
+    effects = np.round(((soft[1:] - soft[0]) ** 2).mean(axis=1), 12)
+    if not effects.any():
+        return None
+    return fact.schema.names[features[int(np.argmax(effects / (costs[features] + 1e-9)))]]

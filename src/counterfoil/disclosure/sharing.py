@@ -13,7 +13,6 @@ from counterfoil.model import Target
 from counterfoil.results.wording import Wording
 
 _GUESSES = 20  # of a value that was never supplied
-_MOST_TOGETHER, _BEAM = 4, 6
 _MOST_TOLD = 5
 
 
@@ -90,27 +89,27 @@ def sharing(forecaster: Forecaster, target: Target, words: Wording) -> Sharing:
 def _together(
     forecaster: Forecaster, now: Forecast, singles: list[tuple[Flags, Forecast]]
 ) -> list[tuple[Flags, Forecast]]:
-    """If no toggle changes the outcome alone, the fewest that a beam finds to do so together."""
-
-    def weakest(pairs: list[tuple[Flags, Forecast]]) -> list[Flags]:
-        pairs = sorted(pairs, key=lambda pair: pair[1].weights @ pair[1].leads(now.label))
-        return [toggle for toggle, _ in pairs[:_BEAM]]
-
-    if any(forecast.label != now.label for _, forecast in singles):
+    """If no toggle changes the outcome alone, some that do so together, with none to spare."""
+    if len(singles) < 2 or any(forecast.label != now.label for _, forecast in singles):
         return []
-    parts, tried = weakest(singles), singles
-    for _ in range(min(_MOST_TOGETHER, len(parts)) - 1):
-        grown = np.unique([a | b for a in weakest(tried) for b in parts if (b & ~a).any()], axis=0)
-        tried = list(zip(grown, forecaster.many(forecaster.person.shared ^ grown), strict=True))
-        if changing := [pair for pair in tried if pair[1].label != now.label]:
-            return [max(changing, key=lambda pair: pair[1].confidence or 0)]
-    return []
+    singles = sorted(singles, key=lambda pair: pair[1].weights @ pair[1].leads(now.label))
+    shared, toggles = forecaster.person.shared, np.array([toggle for toggle, _ in singles])
+    piles = np.logical_or.accumulate(toggles)
+    forecasts = forecaster.many(shared ^ piles)
+    if (k := next((k for k, f in enumerate(forecasts) if f.label != now.label), None)) is None:
+        return []
+    pile, forecast = piles[k], forecasts[k]
+    for toggle in toggles[:k][::-1]:
+        (fewer,) = forecaster.many((shared ^ pile ^ toggle)[None])
+        if fewer.label != now.label:
+            pile, forecast = pile ^ toggle, fewer
+    return [(pile, forecast)]
 
 
 def _chance_of_change(forecaster: Forecaster, now: Forecast, j: int) -> float:
     """How often the outcome changes when a donor's value is shared as if it were the person's."""
     donors, (fact, _, shared) = forecaster.donors, forecaster.person
-    givers = forecaster.choose(shared[None])[0]
+    givers = forecaster.chosen[0]
     givers = givers[np.argsort(donors.matrix[givers, j], kind="stable")]
     givers = givers[((np.arange(_GUESSES) + 0.5) * len(givers) / _GUESSES).astype(int)]
     values, guesses = np.unique(donors.matrix[givers, j], return_inverse=True)

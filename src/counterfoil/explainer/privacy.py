@@ -1,8 +1,7 @@
 """The explainer's verbs for data minimisation. docs/privacy.md shows them at work."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property
-from math import ceil
 from numbers import Integral, Real
 from typing import Any, get_args
 
@@ -21,19 +20,19 @@ from counterfoil.disclosure import (
     foils,
 )
 from counterfoil.disclosure.donors import Donors
-from counterfoil.disclosure.forecast import ROWS, Forecaster, Replacement
+from counterfoil.disclosure.forecast import Forecaster, Replacement, rows_for
 from counterfoil.disclosure.interview import interview
 from counterfoil.disclosure.minimum import minimize
 from counterfoil.disclosure.sharing import sharing
 from counterfoil.disclosure.withholding import withhold
 from counterfoil.errors import SettingsError, suggest
-from counterfoil.explainer.dialogue import MAX_FOILS, Dialogue
+from counterfoil.explainer.dialogue import MAX_FOILS, Dialogue, deadline
 from counterfoil.model import as_targets
-from counterfoil.results import Request
+from counterfoil.results import Explanation, Request
 from counterfoil.results.wording import Wording
+from counterfoil.search import Engine
 from counterfoil.settings import Settings, SettingsLike, load, merge
-
-_MOST_ROWS = 2_000
+from counterfoil.table import Records
 
 
 class Privacy:
@@ -178,6 +177,8 @@ class Privacy:
         n: int = 1,
         confidence: float | None = None,
         preferences: SettingsLike = None,
+        time_limit: float | None = None,
+        exclude: Sequence[Mapping[Any, Any]] = (),
     ) -> PrivateExplanation:
         """`explain` for a person who withholds `features`: the foils change only shared ones.
 
@@ -187,8 +188,14 @@ class Privacy:
         levels = foils.LEVELS if confidence is None else (confidence,)
         forecaster = self._forecaster(fact, features, "features", "nearest", levels[0])
         settings = self._dialogue.settings(preferences)
-        request = Request(as_targets(target, 1)[0], settings, _count(n, "n", MAX_FOILS))
-        return foils.explain(forecaster, request, levels, self._words(preferences))
+        context, until = self._dialogue.context, deadline(time_limit)
+
+        def search(engine: Engine, records: Records, request: Request) -> Explanation:
+            (case,) = Dialogue(engine, context).cases(records, [request], until)
+            return Explanation(records, case, context, None)
+
+        request, words = Request(as_targets(target, 1)[0], settings, n), Wording(context, settings)
+        return foils.explain(forecaster, request, exclude, levels, words, search)
 
     @cached_property
     def _donors(self) -> Donors:
@@ -231,10 +238,9 @@ class Privacy:
 
 
 def _rows(confidence: Any) -> int:
-    """Enough donors for the allowed risk to be five of them."""
     if not isinstance(confidence, Real) or not 0.5 <= float(confidence) <= 1:
         raise SettingsError(f"confidence lies between 0.5 and 1, such as 0.95, not {confidence!r}.")
-    return max(ROWS, ceil(5 / max(1 - float(confidence), 5 / _MOST_ROWS) - 1e-6))
+    return rows_for(1 - float(confidence))
 
 
 def _count(value: Any, name: str, most: int | None = None) -> int:

@@ -1,0 +1,111 @@
+"""A cautious stand-in for the model, on which the usual search finds foils without the secrets.
+
+For each candidate it gives the answer that all but the riskiest few donors do at least as well as.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from counterfoil._arrays import Flags, Floats, Ints
+from counterfoil.disclosure.forecast import Forecast, Forecaster
+from counterfoil.model import Answers, Goal, Oracle
+from counterfoil.model.oracle import Ask
+from counterfoil.search import Engine
+from counterfoil.settings import Policy, Settings, parse
+from counterfoil.table import Records, changed
+
+_ROWS_AT_ONCE = 200
+
+
+@dataclass(frozen=True)
+class Caution:
+    forecaster: Forecaster
+    goal: Goal
+
+    @cached_property
+    def visible(self) -> Flags:
+        return self.forecaster.donors.form.with_derived(self.forecaster.person.shared)
+
+    @cached_property
+    def fact(self) -> Records:
+        """The shared values, and a middling donor's for the rest, so that realism can be judged."""
+        fact, near = self.forecaster.only(self.visible[None]), self.forecaster.donors.matrix
+        near = near[self.forecaster.chosen[0]]
+        middle = near[np.argmin([changed(near, row).sum() for row in near])]
+        return replace(fact, matrix=np.where(self.visible, fact.matrix, middle))
+
+    def settings(self, settings: Settings) -> Settings:
+        """Locks the secrets. A rule about one cannot be checked, so its columns are locked too."""
+        form = self.forecaster.donors.form
+        columns = {rule: form.sources(parse(rule).columns()) for rule in settings.rules}
+        blind = [rule for rule, used in columns.items() if (used & ~self.visible).any()]
+        is_locked = np.any([~self.visible, *(columns[rule] for rule in blind)], axis=0)
+        locked = [form.schema.names[j] for j in np.flatnonzero(is_locked)]
+
+        def narrowed(layer: Policy, features: dict[str, Any]) -> Policy:
+            features |= {name: own for name, own in layer.features.items() if name not in locked}
+            rules = {"rules": [r for r in layer.rules if r not in blind]} if layer.rules else {}
+            return layer.model_copy(update={"features": features, **rules})
+
+        lock = {"immutable": True, "derived": None}
+        locks = {name: settings.policy.feature(name).model_copy(update=lock) for name in locked}
+        return Settings(narrowed(settings.policy, locks), narrowed(settings.preferences, {}))
+
+    def engine(self, policy: Policy, confidence: float) -> Engine:
+        engine = self.forecaster.donors.engine
+        oracle = _Oracle(engine.oracle.box, engine.oracle.decision, None, self, confidence)
+        return replace(engine, oracle=oracle, settings=Settings(policy))
+
+    def forecasts(self, rows: Floats) -> list[tuple[Forecast, Forecast]]:
+        """Two for each changed row, and a foil must pass both.
+
+        Donors like the changed row are what a system that sees only that row would use. Donors
+        like the person as they are stand for the secrets, which no change alters.
+        """
+        forecaster, donors = self.forecaster, self.forecaster.donors
+        fact, _, shared = forecaster.person
+        distances = np.tile(shared @ forecaster.gaps, (len(rows), 1))
+        for i, j in zip(*np.nonzero(changed(rows, fact.matrix) & shared), strict=True):
+            distances[i] += donors.gap(j, rows[i, j]) - forecaster.gaps[j]
+        near = donors.nearest(distances, forecaster.rows)
+        chosen = np.vstack([near, forecaster.chosen.repeat(len(rows), axis=0)])
+        hybrids = np.where(shared, np.tile(rows, (2, 1))[:, None], donors.matrix[chosen])
+        both = forecaster.of_hybrids(hybrids, chosen)
+        return list(zip(both[: len(rows)], both[len(rows) :], strict=True))
+
+    def chance(self, forecast: Forecast) -> float:
+        return float(np.round(forecast.weights @ self.goal.is_met(forecast.answers), 12))
+
+    def answers(self, rows: Floats, confidence: float) -> Answers:
+        """Each meets the goal just if at least that share of the donors' answers do."""
+
+        def edge(forecast: Forecast) -> tuple[float, Answers]:
+            margins = self.goal.rate(forecast.answers)[0]
+            order = np.argsort(-margins, kind="stable")
+            at = order[np.searchsorted(np.cumsum(forecast.weights[order]), confidence - 1e-9)]
+            return margins[at], forecast.answers.take([at])
+
+        worse = [
+            min(map(edge, pair), key=lambda found: found[0])[1]
+            for start in range(0, len(rows), _ROWS_AT_ONCE)
+            for pair in self.forecasts(rows[start : start + _ROWS_AT_ONCE])
+        ]
+        return Answers(*map(np.concatenate, zip(*worse, strict=True)))
+
+
+@dataclass(frozen=True)
+class _Oracle(Oracle):
+    caution: Caution
+    confidence: float
+
+    def exact(self, facts: Records) -> Ask:
+        def ask(rows: Floats, owners: Ints) -> Answers:
+            return self.caution.answers(rows, self.confidence)
+
+        return ask
+
+    def quick(self, facts: Records) -> Ask:
+        return self.exact(facts)

@@ -1,0 +1,361 @@
+"""Withholding, minimising, the interview, and foils for a person who withholds."""
+
+import json
+import pickle
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from sklearn.compose import make_column_transformer
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from support import Spy, chance, is_approved, make_loans, merit
+
+import counterfoil as cf
+
+POLICY = {"outcome": {"favourable": "approved"}, "groups": {"money": ["income", "debt"]}}
+PERSON = {
+    "age": 45,
+    "sex": "f",
+    "school": "college",
+    "school_years": 16,
+    "job_years": 20,
+    "income": 9_876.54,
+    "debt": 0,
+    "home": "own",
+    "guarantor": False,
+}
+
+
+@pytest.fixture(scope="module")
+def lender(model, loans):
+    return cf.Explainer(model, loans, policy=POLICY)
+
+
+@pytest.fixture(scope="module")
+def strangers():
+    return make_loans(200, seed=5)
+
+
+def without(fact, *names):
+    return {name: value for name, value in fact.items() if name not in names}
+
+
+def interviewed(explainer, fact, **keywords):
+    answers = {}
+    while question := (state := explainer.interview(answers, **keywords)).question:
+        answers[question] = fact[question]
+    return state, list(answers)
+
+
+def every_verb(explainer, fact, private):
+    return [
+        explainer.withhold(fact, private),
+        explainer.sharing(fact, private),
+        explainer.minimize(fact, refuse=private),
+        explainer.interview(fact, refuse=private),
+        explainer.explain_withholding(fact, private),
+    ]
+
+
+class TestWithhold:
+    def test_random_replacement_averages_over_the_sample(self):
+        data = make_loans(100)
+        w = cf.Explainer(chance, data).withhold(PERSON, ["income", "debt"], replacement="random")
+        outputs = chance(data.assign(**without(PERSON, "income", "debt")))
+        assert w.score == pytest.approx(outputs.mean())
+        assert w.outcome == (outputs.mean() > 0.5)
+        assert w.confidence == pytest.approx(np.mean((outputs > 0.5) == w.outcome))
+
+    def test_nearest_rows_know_what_the_shared_values_give_away(self, loans):
+        explainer = cf.Explainer(lambda rows: rows["school_years"] > 12, loans)
+        shared = {"school": "college"}
+        assert (explainer.withhold(shared).outcome, explainer.withhold(shared).confidence) == (1, 1)
+        assert explainer.withhold(shared, replacement="random").confidence < 0.6
+
+    def test_it_says_whether_privacy_helps(self, lender):
+        poor = lender.withhold(PERSON, "money")
+        assert (poor.full.outcome, poor.outcome, poor.effect) == ("refused", "approved", "helps")
+        assert poor.withheld == ["income", "debt"] and "helps you" in str(poor)
+        rich = PERSON | {"income": 2e5, "job_years": 0, "home": "rent", "debt": 25_000}
+        assert lender.withhold(rich, ["income"]).effect == "hurts"
+        assert lender.withhold(rich, ["income"], target="refused").effect == "helps"
+        assert lender.withhold(rich, ["sex"]).effect == "neutral"
+        everything = lender.withhold(PERSON, [])
+        assert (everything.outcome, everything.confidence) == ("refused", 1)
+
+    def test_withheld_values_never_enter(self, lender):
+        results = [
+            without(lender.withhold(fact, ["income", "home"]).to_dict(), "full", "effect", "text")
+            for fact in (
+                PERSON,
+                PERSON | {"income": 1e6, "home": "houseboat"},
+                without(PERSON, "income", "home"),
+            )
+        ]
+        assert results[0] == results[1] == results[2]
+
+    def test_one_call_in_which_only_the_full_row_has_the_secret(self, loans):
+        explainer = cf.Explainer(spy := Spy(chance), loans)
+        spy.calls.clear()
+        explainer.withhold(PERSON, ["income"])
+        (rows,) = spy.calls
+        assert len(rows) == 101 and (rows["income"] == PERSON["income"]).sum() == 1
+        assert rows.dtypes.equals(loans.dtypes)
+
+    def test_missing_is_shared_and_withheld_is_not(self, loans):
+        explainer = cf.Explainer(lambda rows: rows["income"].isna() | (rows["age"] > 64), loans)
+        assert explainer.withhold(PERSON | {"income": None}).outcome
+        assert not explainer.withhold(without(PERSON, "income")).outcome
+
+    def test_sure_claims_come_true(self, lender, model, strangers):
+        rng, claims = np.random.default_rng(0), []
+        for (_, fact), decided in zip(strangers.iterrows(), model.predict(strangers), strict=True):
+            w = lender.withhold(fact[rng.random(len(fact)) < 0.8])
+            claims += [(w.outcome, w.outcome == decided)] if w.confidence >= 0.95 else []
+        true = pd.DataFrame(claims).groupby(0)[1].agg(["mean", "size"])
+        assert len(true) == 2 and (true["mean"] >= 0.94).all() and (true["size"] > 15).all()
+
+    def test_a_number_gets_an_interval(self, loans):
+        explainer = cf.Explainer(lambda rows: 10 * merit(rows), loans)
+        w = explainer.withhold(PERSON, "income", target=cf.Target(min=0))
+        assert w.interval[0] < w.outcome < w.interval[1] and w.confidence is None
+        assert w.effect == "helps" and "between" in str(w)
+        with pytest.raises(cf.SettingsError, match=r"outcome\.threshold"):
+            explainer.minimize(PERSON)
+
+
+class TestReplacements:
+    """The matrix cannot spell a rare or missing cell, and the person's own must not stand in."""
+
+    def test_rare_missing_and_identifying_cells(self, loans):
+        data = loans.assign(name=[f"person {i}" for i in loans.index], home=loans["home"].tolist())
+        data.loc[::3, "debt"], data.loc[1::3, "home"] = -7, "not said"
+        data.loc[2::6, "home"] = [f"rare {i % 200}" for i in range(len(data[2::6]))]
+        missing = {"debt": {"missing": [-9, -7]}, "home": {"missing": ["n/a", "not said"]}}
+        explainer = cf.Explainer(spy := Spy(chance), data, policy={"features": missing})
+        fact = PERSON | {"name": "my name", "home": "my houseboat", "debt": -9}
+        spy.calls.clear()
+        explainer.withhold(fact, ["name", "home", "debt"])
+        rows = spy.calls[0].iloc[:-1]
+        assert set(rows["home"]) == {"rent", "own", "parents", "not said"}
+        assert set(rows["name"]) == {""} and rows["debt"].min() == -7
+        spy.calls.clear()
+        explainer.withhold(fact, ["income"])
+        assert spy.calls[0][["name", "home", "debt"]].drop_duplicates().values.tolist() == [
+            ["my name", "my houseboat", -9]
+        ]
+
+    def test_strict_preprocessing_sees_no_gap(self, loans):
+        encoder = make_column_transformer(
+            (OneHotEncoder(), ["sex", "school", "home"]), remainder=StandardScaler()
+        )
+        model = make_pipeline(encoder, LogisticRegression()).fit(loans, is_approved(loans))
+        explainer = cf.Explainer(model, loans)
+        shared = without(PERSON, "home", "debt")
+        assert all(map(str, every_verb(explainer, shared, ["home", "debt"])))
+
+    def test_a_derived_feature_gives_nothing_away(self, loans):
+        data = loans.assign(burden=loans["debt"] / loans["income"])
+        policy = {"features": {"burden": {"derived": "debt / income"}}}
+        spy = Spy(lambda rows: rows["burden"] < 0.2)
+        explainer = cf.Explainer(spy, data, policy=policy)
+        spy.calls.clear()
+        w = explainer.withhold(PERSON | {"debt": 9_000, "burden": 0.91125}, "income")
+        rows = spy.calls[0].iloc[:-1]
+        np.testing.assert_allclose(rows["burden"], 9_000 / rows["income"])
+        assert "burden" not in w.shared + w.withheld
+        assert explainer.minimize(PERSON).shared in ([], ["debt"])
+        foils = explainer.explain_withholding(without(PERSON, "income") | {"debt": 25_000})
+        assert foils.found and "burden" not in foils.to_json()
+        with pytest.raises(cf.SettingsError, match="follows from"):
+            explainer.withhold(PERSON, "burden")
+
+    @pytest.mark.parametrize("kind", ["polars", "numpy", "dummies", "dates"])
+    def test_other_tables(self, loans, kind):
+        some = loans[["income", "debt", "job_years"]]
+        days = pd.Timestamp("2020-01-01") + pd.to_timedelta(loans["age"] * 9, "D")
+        data, private = {
+            "polars": (pl.from_pandas(loans[["income", "debt", "home"]]), "home"),
+            "numpy": (some.to_numpy(), 2),
+            "dummies": (some.join(pd.get_dummies(loans[["home"]])), "home"),
+            "dates": (some.assign(day=days.mask(loans["guarantor"])), "day"),
+        }[kind]
+
+        def decide(rows):
+            income, debt = rows.T[:2] if kind == "numpy" else (rows["income"], rows["debt"])
+            return np.asarray(income - debt > 60_000)
+
+        explainer = cf.Explainer(decide, data)
+        w, *_, foils = results = every_verb(explainer, data[:1], [private])
+        assert (w.outcome, w.confidence) == (decide(data[:1])[0], 1)
+        assert foils.found and foils.foils.shape[1] == len(explainer.features) - 1
+        assert all(json.loads(result.to_json())["text"] for result in results)
+
+
+class TestMinimize:
+    def test_it_finds_the_smallest_set_within_its_budget(self, loans, strangers):
+        explainer = cf.Explainer(spy := Spy(chance), loans)
+        for _, fact in strangers.iloc[:6].iterrows():
+            spy.calls.clear()
+            least = explainer.minimize(fact)
+            assert len(spy.calls) <= 15 and sum(map(len, spy.calls)) <= 30_000
+            w = explainer.withhold(fact, least.withheld)
+            assert (w.outcome, w.confidence) == (w.full.outcome, least.confidence)
+            assert least.reached and least.confidence >= 0.95
+            for names in combinations(fact.index, len(least.shared) - 1):
+                other = explainer.withhold(fact[list(names)])
+                assert other.outcome != least.outcome or other.confidence < 0.95
+
+    def test_sensitivity_requirements_and_refusals(self, loans):
+        explainer = cf.Explainer(lambda rows: rows["school_years"] > 12, loans)
+        least = explainer.minimize(PERSON)
+        sets = {tuple(choice.shared) for choice in [least, *least.alternatives]}
+        assert {("school",), ("school_years",)} <= sets
+        assert "can itself hint at the decision" in str(least)
+        assert explainer.minimize(PERSON, sensitivity={"school": 5}).shared == ["school_years"]
+        own = {"features": {"school_years": {"sensitivity": 5}}}
+        assert explainer.minimize(PERSON, preferences=own).shared == ["school"]
+        assert explainer.minimize(without(PERSON, "school"), refuse="school").cost == 1
+
+        strict = explainer.with_policy({"features": {"age": {"required": True}}})
+        assert strict.minimize(PERSON, refuse=["school"]).shared == ["age", "school_years"]
+        with pytest.raises(cf.SettingsError, match="requires 'age'"):
+            strict.minimize(PERSON, refuse=["age"])
+        missed = explainer.minimize(PERSON, refuse=["school", "school_years"])
+        assert not missed.reached and missed.confidence < 0.95 and "no choice" in str(missed)
+
+    def test_alternatives_suffice_and_none_contains_another(self, lender, strangers):
+        for _, fact in strangers.iloc[:8].iterrows():
+            least = lender.minimize(fact, n=4)
+            for choice in least.alternatives:
+                assert lender.withhold(fact, choice.withheld).confidence >= 0.95
+                assert choice.cost >= least.cost and not set(least.shared) <= set(choice.shared)
+
+    def test_a_wide_table(self):
+        data = pd.DataFrame(np.random.default_rng(0).normal(size=(400, 120))).add_prefix("x")
+        explainer = cf.Explainer(lambda rows: (rows["x7"] > 0) & (rows["x99"] > 0), data)
+        assert explainer.minimize(data.iloc[0] * 0 + 1).shared == ["x7", "x99"]
+
+
+class TestSharing:
+    def test_each_scenario_is_what_withhold_says(self, lender):
+        result = lender.sharing(PERSON, ["income"])
+        assert "If you also shared income, the outcome would be “refused”" in str(result)
+        assert result.scenarios[0].effect == "hurts"
+        for s in result.scenarios:
+            w = lender.withhold(PERSON, {"income", *s.withhold} - {*s.share})
+            assert (w.outcome, w.confidence) == (s.outcome, s.confidence)
+        assert "Had you kept income private" in str(lender.sharing(PERSON, []))
+
+    def test_several_features_together(self, loans):
+        explainer = cf.Explainer(lambda r: (r["debt"] > 27_000) | (r["job_years"] > 38), loans)
+        first = explainer.sharing(PERSON | {"debt": 29_000, "job_years": 40}, []).scenarios[0]
+        assert (first.withhold, first.outcome) == (["job_years", "debt"], False)
+
+    def test_a_value_never_supplied_gets_a_chance(self, loans):
+        explainer = cf.Explainer(lambda rows: rows["guarantor"], loans)
+        result = explainer.sharing(without(PERSON, "guarantor", "sex"))
+        chances = {s.share[0]: s.chance_of_change for s in result.scenarios if s.share}
+        assert chances["guarantor"] == pytest.approx(1 - result.now.confidence, abs=0.05)
+        assert chances["sex"] == 0
+
+    def test_the_plot_names_each_scenario(self, lender):
+        known, unknown = lender.sharing(without(PERSON, "income")).plot().axes
+        assert len(known.get_yticklabels()) >= 8
+        assert [label.get_text() for label in unknown.get_yticklabels()] == ["share income"]
+
+
+class TestInterview:
+    def test_it_finds_the_rare_class_too(self, loans):
+        def decide(rows):
+            return merit(rows) > 3.5
+
+        explainer, others = cf.Explainer(decide, loans), make_loans(3_000, seed=7)
+        assert decide(loans).mean() < 0.05
+        for decision in (False, True):
+            facts = others[decide(others) == decision].iloc[:40].to_dict("records")
+            ends = [interviewed(explainer, fact) for fact in facts]
+            assert np.mean([state.outcome == decision for state, _ in ends]) >= 0.94
+            assert decision or np.mean([len(asked) for _, asked in ends]) <= 4.5
+
+    def test_sensitivity_requirements_and_refusals(self, loans):
+        explainer = cf.Explainer(lambda r: (r["income"] > 30_000) & (r["debt"] < 1_000), loans)
+        assert explainer.interview(sensitivity={"income": 9}).question == "debt"
+        assert explainer.interview(sensitivity={"debt": 9}).question == "income"
+        strict = explainer.with_policy({"features": {"age": {"required": True}}})
+        state, asked = interviewed(strict, PERSON, sensitivity={"debt": 9})
+        assert asked == ["age", "income"] and state.settled
+        state, asked = interviewed(explainer, PERSON, refuse=["income"])
+        assert not state.settled and "income" not in asked and "do not settle" in str(state)
+        assert "sex" not in asked  # it cannot help
+
+    def test_a_misspelt_answer_is_not_taken_for_a_secret(self, lender):
+        with pytest.raises(cf.DataError, match="Did you mean 'income'"):
+            lender.interview({"incom": 5})
+
+
+class TestFoils:
+    def test_they_change_only_shared_features_and_hold_for_the_person(self, lender, model, refused):
+        held = []
+        for i in range(8):
+            fact = refused.iloc[[i]]
+            result = lender.explain_withholding(fact.drop(columns=["debt", "home"]), n=2)
+            assert result.found and not {"debt", "home"} & {*result.foils}
+            for option, foil in zip(result.options, result.foils.to_dict("records"), strict=True):
+                w = lender.withhold(foil)
+                assert w.outcome == "approved" and w.confidence >= option.confidence >= 0.95
+                held.append(model.predict(fact.assign(**foil))[0] == "approved")
+        assert np.mean(held) >= 0.85
+
+    def test_the_result_holds_no_secret_and_nobody_elses_values(self, lender, loans):
+        result = lender.explain_withholding(PERSON | {"debt": 28_765}, ["debt"])
+        assert result.found and "debt" not in json.dumps(without(result.to_dict(), "now", "text"))
+        assert result.to_dict() == lender.explain_withholding(without(PERSON, "debt")).to_dict()
+        pickled = pickle.dumps(result)
+        assert not any(income.tobytes() in pickled for income in loans["income"].to_numpy())
+
+    def test_a_rule_about_a_secret_is_kept(self, lender):
+        ruled = lender.with_policy(POLICY | {"rules": ["job_years <= age - 18"]})
+        free = {"features": {name: {"immutable": True} for name in without(PERSON, "job_years")}}
+        shared = without(PERSON, "age")
+        assert lender.explain_withholding(shared, preferences=free).found
+        stuck = ruled.explain_withholding(shared, preferences=free)
+        assert not stuck.found and "Sharing more" in stuck.reason and stuck.to_dict()["relaxations"]
+
+    def test_less_sure_foils_where_there_are_no_sure_ones(self, lender):
+        shared = without(PERSON, "income") | {"job_years": 0, "home": "rent"}
+        only = {"features": {name: {"immutable": True} for name in without(PERSON, "home")}}
+        only["features"]["guarantor"] = {}
+        assert (
+            0.6 <= lender.explain_withholding(shared, preferences=only).options[0].confidence < 0.95
+        )
+        assert not lender.explain_withholding(shared, confidence=0.95, preferences=only).found
+
+
+def test_german_text(lender):
+    german = {"language": "de"}
+    assert "Es nützt Ihnen" in str(lender.withhold(PERSON, "money", preferences=german))
+    assert "hindeuten" in str(lender.minimize(PERSON, preferences=german))
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda e: e.withhold(PERSON, ["mony"]), "Did you mean 'money'"),
+        (lambda e: e.withhold(without(PERSON, "age"), ["debt"]), "lacks the column 'age'"),
+        (lambda e: e.withhold(PERSON, [], replacement="mean"), "no replacement 'mean'"),
+        (lambda e: e.withhold([PERSON, PERSON], []), "One fact"),
+        (lambda e: e.minimize(PERSON, 95), "such as 0.95"),
+        (lambda e: e.minimize(PERSON, sensitivity={"age": -1}), "age.sensitivity"),
+        (lambda e: e.minimize(PERSON, preferences={"groups": {"a": ["age"]}}), "knowledge"),
+        (lambda e: e.reasons(PERSON, 0), "count must be"),
+        (lambda e: e.attributions(PERSON, groups={"a": ["agee"]}), "groups.a: .* 'age'"),
+    ],
+)
+def test_bad_input_is_named(lender, call, message):
+    with pytest.raises(cf.CounterfoilError, match=message):
+        call(lender)
