@@ -26,16 +26,10 @@ class Interview(Report):
     def __str__(self) -> str:
         if self.prompt:
             return self.prompt
-        is_partial = len(self.answered) < len(self.words.context.schema.names)
+        outcome, share = self.words.outcome(self.outcome), self.sure(self.confidence)
+        key = "privacy_settled" if self.settled else "privacy_unsettled"
         return self.words.say(
-            "privacy_unsettled"
-            if not self.settled
-            else "privacy_settled"
-            if is_partial
-            else "privacy_all_shared",
-            outcome=self.words.outcome(self.outcome),
-            share=self.sure(self.confidence),
-            features=self.listed(self.answered),
+            key, outcome=outcome, share=share, features=self.listed(self.answered)
         )
 
 
@@ -46,7 +40,9 @@ def interview(
     owed = form.names(form.required & ~shared)
     doubter = _doubter(forecaster, now, confidence)
     open_ = form.is_question & ~shared & ~refused
-    question = owed[0] if owed else doubter and _most_telling(doubter, now.label, open_, costs)
+    question = owed[0] if owed else None
+    if doubter and not owed:
+        question = _most_telling(doubter, now.label, open_, costs)
     prompt = words.say("privacy_question", label=words.label(question)) if question else None
     settled, names = not (owed or doubter), (form.names(shared), form.names(refused))
     return Interview(words, question, prompt, settled, now.outcome, now.confidence or 0.0, *names)
@@ -90,4 +86,4 @@ def _most_telling(forecaster: Forecaster, label: int, open_: Flags, costs: Float
     effects = np.round(((soft[1:] - soft[0]) ** 2).mean(axis=1), 12)
     if not effects.any():
         return None
-    return fact.schema.names[features[int(np.argmax(effects / (costs[features] + 1e-9)))]]
+    return fact.schema.names[int(features[np.argmax(effects / (costs[features] + 1e-9))])]

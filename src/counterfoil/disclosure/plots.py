@@ -16,7 +16,7 @@ def scenarios(sharing: "Sharing") -> Any:
     known = [s for s in sharing.scenarios if s.outcome is not None][:_MOST_ROWS]
     unknown = [s for s in sharing.scenarios if s.outcome is None][:_MOST_ROWS]
     parts = [(draw, some) for draw, some in ((_known, known), (_unknown, unknown)) if some]
-    height = 1.7 + 0.3 * max(len(known), len(unknown))
+    height = 2.0 + 0.33 * max(len(known), len(unknown))
     with panels_of(max(len(parts), 1), max(len(parts), 1), (7.0, height)) as (figure, panels):
         figure.suptitle(fill(str(sharing.now), 88 * len(panels)), x=0.01, ha="left", fontsize=10.5)
         for panel, (draw, some) in zip(panels, parts, strict=False):
@@ -51,12 +51,13 @@ def _known(panel: Any, sharing: "Sharing", some: list["Scenario"]) -> None:
         panel.axvline(decision.threshold, color=NOW, ls=":", label=words.say("privacy_plot_cut"))
     panel.xaxis.set_major_formatter(lambda value, _: spell(value))
     panel.set_xlabel(title)
-    panel.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=4, columnspacing=1, borderpad=0)
+    panel.figure.legend(loc="outside lower center", ncols=4)
 
 
 def _unknown(panel: Any, sharing: "Sharing", some: list["Scenario"]) -> None:
     words = sharing.words
-    panel.barh(range(len(some)), [s.chance_of_change for s in some], 0.5, color=FOIL)
+    bars = panel.barh(range(len(some)), [s.chance_of_change for s in some], 0.4, color=FOIL)
+    panel.bar_label(bars, fmt=words.percent, padding=3)
     panel.set_xlim(0, 1)
     panel.xaxis.set_major_formatter(lambda share, _: words.percent(share))
     panel.set_xlabel(words.say("privacy_plot_change"))

@@ -29,7 +29,12 @@ class Report(ABC):
         return serial.to_json(self.to_dict(), indent)
 
     def listed(self, names: Iterable[str]) -> str:
-        return self.words.join(map(self.words.label, names)) or self.words.say("privacy_nothing")
+        """The features' labels. A whole group goes by its own label, if it has one."""
+        words, labels = self.words, {name: self.words.label(name) for name in names}
+        for group in words.policy.groups.values():
+            if (label := words.text(group.label)) and labels.keys() >= set(group.features):
+                labels |= dict.fromkeys(group.features, label)
+        return words.join(dict.fromkeys(labels.values())) or words.say("privacy_nothing")
 
     def sure(self, confidence: float) -> str:
         """Rounded down, and never 100%: it is an estimate from a sample."""

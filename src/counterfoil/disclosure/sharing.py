@@ -8,7 +8,7 @@ import numpy as np
 from counterfoil._arrays import Flags
 from counterfoil.disclosure.forecast import Forecast, Forecaster
 from counterfoil.disclosure.report import Report
-from counterfoil.disclosure.withholding import Effect, Wish, Withholding
+from counterfoil.disclosure.withholding import Effect, Wish, Withholding, withhold
 from counterfoil.model import Target
 from counterfoil.results.wording import Wording
 
@@ -83,7 +83,7 @@ def sharing(forecaster: Forecaster, target: Target, words: Wording) -> Sharing:
         scenario = Scenario(words, form.names(singles[j]), [], None, None, None, chance, None)
         ranked.append((scenario, 0))
     ranked.sort(key=lambda pair: (-(pair[0].chance_of_change or 0), -pair[1]))
-    return Sharing(words, Withholding.of(forecaster, now, wish, words), [s for s, _ in ranked])
+    return Sharing(words, withhold(forecaster, target, words), [s for s, _ in ranked])
 
 
 def _together(
