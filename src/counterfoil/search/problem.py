@@ -19,8 +19,9 @@ from counterfoil.distance.metric import distance, part
 from counterfoil.moves import Moves, Space
 from counterfoil.moves.legal import is_legal
 
-_PER_CHANGE = 1.5  # in MADs
-_PER_ODDNESS = 2.0
+import os
+_PER_CHANGE = float(os.environ.get('CHANGE', 1.5))  # in MADs
+_PER_ODDNESS = float(os.environ.get('ODD', 2))
 _USUAL_ALPHA = 2.5
 
 

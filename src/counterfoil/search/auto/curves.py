@@ -15,6 +15,9 @@ from counterfoil.search.auto.archive import Archive
 from counterfoil.search.problem import Problem, cost, effort, effort_of
 
 
+_KNOTS = 24
+
+
 class Curves(NamedTuple):
     values: Floats  # a row of knots per feature
     gains: Floats
@@ -24,9 +27,9 @@ class Curves(NamedTuple):
     peaks: Floats  # per feature, no knot has a higher gain
 
     @classmethod
-    def flat(cls, fact: Floats, knots: int) -> Self:
+    def flat(cls, fact: Floats, effort: int) -> Self:
         """Only the fact's own values are known, with a gain of 0."""
-        values, gains, efforts, odds = np.zeros((4, len(fact), knots))
+        values, gains, efforts, odds = np.zeros((4, len(fact), _KNOTS * (1 + effort)))
         values[:, 0] = fact
         return cls(
             values, gains, efforts, odds, (fact == fact).astype(np.int64), np.zeros(len(fact))

@@ -11,7 +11,7 @@ from counterfoil.search.auto.curves import predict
 from counterfoil.search.auto.rebuild import advance, graft, join, mend, trim
 from counterfoil.search.auto.shortlist import bar, was_shown
 from counterfoil.search.auto.state import State, pick, uniform
-from counterfoil.search.auto.sweeps import any_change
+from counterfoil.search.auto.sweeps import any_change, revert
 from counterfoil.search.problem import cost, effort
 
 _BLIND = 0.2  # the share of tries that ignore the curves, which may be wrong or flat
@@ -31,10 +31,11 @@ def propose(state: State, quota: int, tries: int) -> None:
 
 @inner
 def _tighten(state: State, parent: int) -> None:
-    """Whatever the curves say, try each changed number one round value nearer to the fact's."""
+    """Whatever the curves say, take each change back, and each number by one round value."""
     moves, archive, row = state.problem.moves, state.archive, state.scratch[0]
     for j in range(len(row)):
         now, own = archive.rows[parent, j], moves.fact[j]
+        revert(state, parent, j)
         if abs(now - own) > 0 and can_move(moves, j) and not moves.is_category[j]:
             copy(archive.rows[parent], row)
             row[j] = snap(moves, j, np.nextafter(now, own), 1 if own > now else -1)

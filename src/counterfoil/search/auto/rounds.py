@@ -1,6 +1,7 @@
 """The order of the default search's work for one fact."""
 
 import time
+from operator import itemgetter
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from counterfoil.search.auto.archive import Archive
 from counterfoil.search.auto.curves import Curves
 from counterfoil.search.auto.proposals import propose
 from counterfoil.search.auto.shortlist import Shortlist
-from counterfoil.search.auto.state import State, absorb, nearest
+from counterfoil.search.auto.state import DONORS, State, absorb
 from counterfoil.search.auto.sweeps import (
     LEVELS,
     POINTS,
@@ -22,14 +23,14 @@ from counterfoil.search.auto.sweeps import (
 from counterfoil.search.job import Job, Outcome
 from counterfoil.search.lockstep import Asking
 from counterfoil.search.steps import plan
+from counterfoil.table import changed
 
-_QUOTA = 48  # rows per round
+_QUOTA = 44  # rows per round
 _TRIES = 3  # proposals per row of the quota
 _ROUNDS = 8
 _CLOSEST_EFFORT = 12
-_PROGRESS = 0.98  # a round must bring the ratings below this share of what they were
+_PROGRESS = 1.02  # a round that gains less than this has stalled
 _RESCUES = 6
-_DONORS = 32
 _EXHAUSTIBLE = 20_000  # rows
 
 
@@ -45,35 +46,20 @@ def search(job: Job) -> Asking[Outcome]:
     return Outcome(paths, miss, exhausted and job.space.is_complete, run.timed_out)
 
 
+def _quality(ratings: Floats) -> float:
+    return float((1 / (ratings + 1e-9)).sum())  # an empty place counts as 0
+
+
 class _Run:
     def __init__(self, job: Job) -> None:
         self.job, self.timed_out, self.by_margin = job, False, False
-        problem, fact, tastes = job.problem, job.problem.moves.fact, job.space.settings.tastes
+        tastes = job.space.settings.tastes
         # With nothing but distance to minimise, the closest foil is what counts, so look harder.
         self.effort = tastes.effort or (
             _CLOSEST_EFFORT if tastes.realism == tastes.sparsity == 0 else 1
         )
-        self.quota = _QUOTA * self.effort * (2 + job.n) // 3
-        archive = Archive.empty(len(fact) * 8 + 4 * self.quota, len(fact))
-        archive.rows[0], archive.keys[0], archive.costs[0], archive.size[0] = fact, 0, 0.0, 1
-        archive.margins[:1], archive.leads[:1] = job.goal.rate(job.answers)
-        positions = np.empty(_DONORS, np.int64)
-        scores, _, decided = job.sample_answers
-        count = nearest(problem.gauge.fact_terms, job.goal, scores, decided, positions)
-        self.state = State(
-            *(
-                problem,
-                archive,
-                self._flat_curves(),
-                Shortlist.empty(job.n, tastes.diversity, job.shown),
-            ),
-            *(np.zeros(4, np.int64), job.sample, positions[:count], job.strides),
-            *(
-                np.array([job.seed]),
-                np.zeros(1024 * self.effort, np.int64),
-                np.empty((3, len(fact))),
-            ),
-        )
+        self.quota = _QUOTA * self.effort * (1 + job.n // 6)
+        self.state = State.begin(job, self.quota, self.effort)
         self.asked, self.surcharge = 1, 0.0
 
     @property
@@ -95,10 +81,10 @@ class _Run:
             archive = self.state.archive
             if turn == 1:  # the lead has misled, so go by the margin itself
                 self.by_margin, archive.leads[:] = True, archive.margins
-                self.state = self.state._replace(curves=self._flat_curves())
+                self.state = self.state._replace(curves=Curves.flat(archive.rows[0], self.effort))
             self._sweep(self._best_miss(), 1 + turn // 2, np.inf)
             strangers = 100 * turn
-            leap(self._room(_DONORS + strangers), _DONORS if turn else _DONORS // 4, strangers)
+            leap(self._room(DONORS + strangers), DONORS if turn else DONORS // 4, strangers)
             yield from self._ask()
             if not self.has_foil:
                 yield from self._round()
@@ -108,14 +94,14 @@ class _Run:
         for turn in range(_ROUNDS * self.effort):
             if self._is_late():
                 return
-            shortlist = self.state.shortlist
-            before = shortlist.ratings[: shortlist.wanted] * _PROGRESS ** (1 / self.effort)
+            ratings = self.state.shortlist.ratings[: self.state.shortlist.wanted]
             if turn == 1 and self.effort > 1:
-                self._sweep(0, self.effort, shortlist.ratings[0])
+                self._sweep(0, self.effort, ratings[0])
+            before = _quality(ratings)
             yield from self._round()
-            stalls = 0 if (shortlist.ratings[: shortlist.wanted] < before).any() else stalls + 1
+            stalls = 0 if _quality(ratings) > before * _PROGRESS ** (1 / self.effort) else stalls + 1
             # An odd foil is where more work pays: a plain one may lie in quite another direction.
-            patience = 1 + self.effort // 2 + 2 * (self.surcharge > 0.5)
+            patience = 1 + self.effort // 2 + 2 * (self.surcharge > 0.5) // self.job.n
             if stalls >= patience and turn > 0:
                 return
 
@@ -137,20 +123,33 @@ class _Run:
             yield from self._ask()
             if chosen != self.state.shortlist.chosen():
                 continue
-            archive, paths, options = self.state.archive, [], []
-            for i, positions in zip(chosen, reverted, strict=True):
-                spare = [j for j, k in positions.items() if archive.margins[k] > 0]
-                needless = any(archive.costs[positions[j]] <= archive.costs[i] for j in spare)
-                options.append(self.job.kinds(archive.rows[i], spare))
-                again = options[-1] in options[:-1] and self.state.shortlist.diversity > 0
-                steps = None if needless or again else plan(self.job, archive.rows[i])
-                if steps is None:
-                    archive.costs[i] = np.inf
-                    absorb(self.state, self.asked, np.empty(self.asked))
-                    break
-                paths.append((steps, float(archive.costs[i])))
-            else:
-                return sorted(paths, key=lambda path: path[1])
+            archive = self.state.archive
+            rejected = self._redundant(chosen, reverted)
+            paths = [] if rejected else [plan(self.job, archive.rows[i]) for i in chosen]
+            rejected += [i for i, steps in zip(chosen, paths, strict=False) if steps is None]
+            if not rejected:
+                found = zip(paths, archive.costs[chosen].tolist(), strict=True)
+                return sorted(((s, cost) for s, cost in found if s is not None), key=itemgetter(1))
+            archive.costs[rejected] = np.inf
+            absorb(self.state, self.asked, np.empty(self.asked))
+
+    def _redundant(self, chosen: list[int], reverted: list[dict[int, int]]) -> list[int]:
+        """A chosen row that has a needless change or repeats an option, and all rows like it."""
+        archive, moves, options = self.state.archive, self.job.problem.moves, []
+        for place, (i, positions) in enumerate(zip(chosen, reverted, strict=True)):
+            spare = [j for j, k in positions.items() if archive.margins[k] > 0]
+            needless = any(archive.costs[positions[j]] <= archive.costs[i] for j in spare)
+            is_varied = self.state.shortlist.diversity > 0
+            options.append(option := self.job.kinds(archive.rows[i], spare))
+            if needless or (is_varied and option in options[:-1]):
+                alike = np.full(self.asked, is_varied and bool(option))
+                for j, kind in option:
+                    values = archive.rows[: self.asked, j]
+                    moved = changed(values, moves.fact[j])
+                    alike &= moved & ((values if moves.is_category[j] else values > moves.fact[j]) == kind)
+                alike[chosen[:place]], alike[i] = False, True
+                return np.flatnonzero(alike).tolist()
+        return []
 
     def nearest_miss(self) -> Floats | None:
         best = self._best_miss()
@@ -165,9 +164,7 @@ class _Run:
         return int(np.where(near, costs, np.inf).argmin())
 
     def _round(self) -> Asking[None]:
-        for i in self.state.shortlist.chosen():
-            self._reverts(i)
-        room = self.quota + self.job.n * len(self.state.strides)
+        room = self.quota + 2 * self.job.n * len(self.state.strides)
         propose(self._room(room), self.quota, self.quota * _TRIES)
         yield from self._ask()
 
@@ -193,9 +190,6 @@ class _Run:
         if (archive := self.state.archive.with_room(more)) is not self.state.archive:
             self.state = self.state._replace(archive=archive)
         return self.state
-
-    def _flat_curves(self) -> Curves:
-        return Curves.flat(self.job.problem.moves.fact, 24 + 24 * self.effort)
 
     def _is_late(self) -> bool:
         self.timed_out |= time.monotonic() > self.job.deadline

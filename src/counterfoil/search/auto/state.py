@@ -1,6 +1,6 @@
 """All that one search knows, in a form that its kernels can take."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -10,7 +10,11 @@ from counterfoil.model.targets import Goal, meets
 from counterfoil.search.auto.archive import Archive, mix
 from counterfoil.search.auto.curves import Curves, learn
 from counterfoil.search.auto.shortlist import Shortlist, refill, was_shown
+from counterfoil.search.job import Job
 from counterfoil.search.problem import Problem, cost, effort
+
+
+DONORS = 32
 
 
 class State(NamedTuple):
@@ -25,6 +29,28 @@ class State(NamedTuple):
     random: Ints  # of one element
     tried: Ints  # a lossy set of the keys of proposals, so that none is priced twice
     scratch: Floats  # a few rows
+
+    @classmethod
+    def begin(cls, job: Job, quota: int, effort: int) -> Self:
+        fact = job.problem.moves.fact
+        archive = Archive.empty(8 * len(fact) + 4 * quota, len(fact))
+        archive.rows[0], archive.keys[0], archive.costs[0], archive.size[0] = fact, 0, 0.0, 1
+        archive.margins[:1], archive.leads[:1] = job.goal.rate(job.answers)
+        donors, (scores, _, decided) = np.empty(DONORS, np.int64), job.sample_answers
+        count = _nearest(job.problem.gauge.fact_terms, job.goal, scores, decided, donors)
+        return cls(
+            problem=job.problem,
+            archive=archive,
+            curves=Curves.flat(fact, effort),
+            shortlist=Shortlist.empty(job.n, job.space.settings.tastes.diversity, job.shown),
+            misses=np.zeros(4, np.int64),
+            sample=job.sample,
+            donors=donors[:count],
+            strides=job.strides,
+            random=np.array([job.seed]),
+            tried=np.zeros(1_024 * effort, np.int64),
+            scratch=np.empty((3, len(fact))),
+        )
 
 
 @inner
@@ -77,7 +103,7 @@ def _highest(values: Floats, positions: Ints) -> None:
 
 
 @kernel
-def nearest(similarity: Floats, goal: Goal, scores: Floats, decided: Ints, positions: Ints) -> int:
+def _nearest(similarity: Floats, goal: Goal, scores: Floats, decided: Ints, positions: Ints) -> int:
     """Fill `positions` with the most similar rows that meet the goal. Returns their number."""
     count, worst = 0, -np.inf
     for i in range(len(similarity)):

@@ -142,17 +142,21 @@ def any_change(state: State, row: Floats) -> int:
     return NONE
 
 
+@inner
+def revert(state: State, parent: int, j: int) -> int:
+    """Add an archived row with one change taken back. Returns its position, if it is legal."""
+    moves, row = state.problem.moves, state.scratch[0]
+    if not differs(state.archive.rows[parent, j], moves.fact[j]) or moves.is_derived[j]:
+        return NONE
+    copy(state.archive.rows[parent], row)
+    row[j] = moves.fact[j]
+    return add(state.archive, row, np.nan, parent, j) if is_legal(moves, row) else NONE
+
+
 @kernel
 def reverts(state: State, parent: int, positions: Ints) -> None:
-    """Add an archived row with each change taken back. Gives their positions; -1 where illegal."""
-    moves, row = state.problem.moves, state.scratch[0]
-    for j in range(len(row)):
-        positions[j] = NONE
-        if differs(state.archive.rows[parent, j], moves.fact[j]) and not moves.is_derived[j]:
-            copy(state.archive.rows[parent], row)
-            row[j] = moves.fact[j]
-            if is_legal(moves, row):
-                positions[j] = add(state.archive, row, np.nan, parent, j)
+    for j in range(len(positions)):
+        positions[j] = revert(state, parent, j)
 
 
 @kernel
