@@ -7,6 +7,7 @@ Oddness multiplies, so it means the same on any data: an odd foil must be severa
 than a plain one to win, and a small foil is not buried under changes that only make it plainer.
 """
 
+import os
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -19,9 +20,8 @@ from counterfoil.distance.metric import distance, part
 from counterfoil.moves import Moves, Space
 from counterfoil.moves.legal import is_legal
 
-import os
-_PER_CHANGE = float(os.environ.get('CHANGE', 1.5))  # in MADs
-_PER_ODDNESS = float(os.environ.get('ODD', 2))
+_PER_CHANGE = float(os.environ.get("CHANGE", 1.5))  # in MADs
+_PER_ODDNESS = float(os.environ.get("ODD", 2))
 _USUAL_ALPHA = 2.5
 
 

@@ -14,7 +14,6 @@ from counterfoil.moves.legal import NONE
 from counterfoil.search.auto.archive import Archive
 from counterfoil.search.problem import Problem, cost, effort, effort_of
 
-
 _KNOTS = 24
 
 

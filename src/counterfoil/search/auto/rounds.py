@@ -6,17 +6,15 @@ from operator import itemgetter
 import numpy as np
 
 from counterfoil._arrays import Floats
-from counterfoil.search.auto.archive import Archive
 from counterfoil.search.auto.curves import Curves
 from counterfoil.search.auto.proposals import propose
-from counterfoil.search.auto.shortlist import Shortlist
 from counterfoil.search.auto.state import DONORS, State, absorb
 from counterfoil.search.auto.sweeps import (
     LEVELS,
     POINTS,
-    leap,
     count_rows,
     exhaust,
+    leap,
     reverts,
     sweep,
 )
@@ -99,7 +97,9 @@ class _Run:
                 self._sweep(0, self.effort, ratings[0])
             before = _quality(ratings)
             yield from self._round()
-            stalls = 0 if _quality(ratings) > before * _PROGRESS ** (1 / self.effort) else stalls + 1
+            stalls = (
+                0 if _quality(ratings) > before * _PROGRESS ** (1 / self.effort) else stalls + 1
+            )
             # An odd foil is where more work pays: a plain one may lie in quite another direction.
             patience = 1 + self.effort // 2 + 2 * (self.surcharge > 0.5) // self.job.n
             if stalls >= patience and turn > 0:
@@ -146,7 +146,9 @@ class _Run:
                 for j, kind in option:
                     values = archive.rows[: self.asked, j]
                     moved = changed(values, moves.fact[j])
-                    alike &= moved & ((values if moves.is_category[j] else values > moves.fact[j]) == kind)
+                    alike &= moved & (
+                        (values if moves.is_category[j] else values > moves.fact[j]) == kind
+                    )
                 alike[chosen[:place]], alike[i] = False, True
                 return np.flatnonzero(alike).tolist()
         return []

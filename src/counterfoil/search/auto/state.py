@@ -13,7 +13,6 @@ from counterfoil.search.auto.shortlist import Shortlist, refill, was_shown
 from counterfoil.search.job import Job
 from counterfoil.search.problem import Problem, cost, effort
 
-
 DONORS = 32
 
 
