@@ -1,7 +1,8 @@
 """What was asked and what was found: an explanation's material. None of it is the sample."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 from counterfoil._arrays import Floats
 from counterfoil.model import Decision, Target
@@ -18,6 +19,8 @@ class Context:
     decision: Decision
     assumptions: Mapping[str, Assumption]
     years: frozenset[str]  # written without a thousands separator
+    # Of the model, the policy and the sample; and the version and the seed
+    fingerprints: Mapping[str, Any] = field(default_factory=dict)
 
     @staticmethod
     def looks_like_year(profile: Profile) -> bool:

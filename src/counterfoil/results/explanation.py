@@ -102,6 +102,11 @@ class Explanation:
         """Features taken to be "immutable" or to go only "up", because of their names."""
         return dict(self._context.assumptions)
 
+    @property
+    def fingerprints(self) -> dict[str, Any]:
+        """Of the model, the policy and the sample, with the version and the seed."""
+        return dict(self._context.fingerprints)
+
     @cached_property
     def fact(self) -> Step:
         """The fact's values, with the model's outcome and score, and how typical it is."""
@@ -234,6 +239,7 @@ class Explanation:
             ],
             "assumptions": self.assumptions,
             "timed_out": self.timed_out,
+            "fingerprints": self.fingerprints,
         }
 
     def to_json(self, indent: int | None = None) -> str:
