@@ -13,6 +13,7 @@ from counterfoil.cli.init import init
 from counterfoil.cli.output import complain
 from counterfoil.cli.privacy import privacy
 from counterfoil.cli.recheck import recheck
+from counterfoil.cli.save import save
 from counterfoil.cli.serve import serve
 from counterfoil.cli.study import study
 from counterfoil.errors import CounterfoilError
@@ -24,7 +25,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for command in (demo, explain, init, recheck, privacy, serve, evaluate, study):
+for command in (demo, explain, init, save, recheck, privacy, serve, evaluate, study):
     app.command()(command)
 
 

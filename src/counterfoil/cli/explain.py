@@ -1,5 +1,138 @@
 """`counterfoil explain`"""
 
+import json
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
-def explain() -> None:
-    raise NotImplementedError
+import typer
+
+from counterfoil.cli.options import (
+    AllowPickleOption,
+    DataOption,
+    DecimalOption,
+    FactsOption,
+    ModelOption,
+    PolicyOption,
+    SeedOption,
+    TargetOption,
+    build_explainer,
+    parse_target,
+)
+from counterfoil.cli.output import (
+    BAD_ROWS,
+    Format,
+    choose_format,
+    complain,
+    progress,
+    refuse_overwriting,
+    show,
+)
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from counterfoil.batch.run import Run
+    from counterfoil.results import Summary
+
+
+def explain(
+    model: ModelOption,
+    data: DataOption,
+    facts: FactsOption,
+    target: TargetOption = None,
+    policy: PolicyOption = None,
+    preferences: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="TOML that narrows the policy for this run.")
+    ] = None,
+    n: Annotated[int, typer.Option("--n", "-n", min=1, help="Foils per fact.")] = 1,
+    reasons: Annotated[
+        int, typer.Option(min=0, max=50, metavar="N", help="Add each decision's principal reasons.")
+    ] = 0,
+    method: Annotated[str, typer.Option(help="auto, foerster, wachter or becker.")] = "auto",
+    format: Annotated[
+        Format | None, typer.Option(help="By default from the ending of --out, else text.")
+    ] = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Write here. The same command resumes a broken-off run."),
+    ] = None,
+    restart: Annotated[
+        bool, typer.Option("--restart", help="Discard an unfinished run for --out.")
+    ] = False,
+    workers: Annotated[int, typer.Option(help="Processes, or -1 for one per core.")] = 1,
+    by: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="Compare its groups in the summary.")
+    ] = None,
+    summary: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Also write the summary, as JSON.")
+    ] = None,
+    seed: SeedOption = None,
+    decimal: DecimalOption = None,
+    allow_pickle: AllowPickleOption = False,
+) -> None:
+    """Say for each row of a file what would have to be different.
+
+    \b
+    counterfoil explain --model model.skops --data sample.csv \\
+        --facts refused.xlsx --target approved --out foils.csv
+
+    Exits with 0 when done, whether or not foils exist; 1 after an error; 2 for wrong usage; and 3
+    when done but for some bad rows, which have the status "error".
+    """
+    chosen = choose_format(format, out)
+    refuse_overwriting([out, summary], [model, data, facts, policy, preferences])
+    from counterfoil.batch import Task
+    from counterfoil.batch.run import Run
+    from counterfoil.files import write_atomically
+    from counterfoil.results import Summary
+    from counterfoil.settings.loading import as_keys
+
+    explainer = build_explainer(model, data, policy, allow_pickle, seed=seed, decimal=decimal)
+    task = Task(parse_target(target, explainer), n, as_keys(preferences), method, reasons)
+    run, totals = Run(explainer, facts, task, chosen, by, decimal), Summary(by)
+    if out:
+        _write(run, out, workers, restart, totals)
+    else:
+        _print(run, workers, totals)
+    if summary:
+        content = totals.to_dict() | {"fingerprints": explainer.fingerprints}
+        with write_atomically(summary) as file:
+            file.write(json.dumps(content, indent=2, ensure_ascii=False).encode())
+    if out or totals.statuses.total() > 1:
+        complain(f"{totals}" + (f"\n\nWrote {out}." if out else ""))
+    raise typer.Exit(BAD_ROWS if totals.statuses["error"] else 0)
+
+
+def _print(run: "Run", workers: int, totals: "Summary") -> None:
+    from counterfoil.files.reports import DOCUMENT
+
+    with progress(run.count, hidden=sys.stdout.isatty()) as advance:
+
+        def parts() -> Iterator["pd.DataFrame"]:
+            for part in run.parts(workers):
+                yield part
+                advance(totals.statuses.total())
+
+        if run.format != Format.TEXT:
+            run.write(sys.stdout.buffer, parts(), totals)
+            return
+        for part in run.counted(parts(), totals):
+            for title, _, body in part[DOCUMENT].str.partition("\n").to_numpy():
+                show(title, bold=True)
+                show(body, indent=2)
+
+
+def _write(run: "Run", out: Path, workers: int, restart: bool, totals: "Summary") -> None:
+    from counterfoil.batch.run import Checkpoint
+    from counterfoil.files import write_atomically
+
+    checkpoint = Checkpoint(out, run, restart)
+    if checkpoint.facts_done:
+        complain(f"Resuming after {checkpoint.facts_done:,} facts.")
+    with progress(run.count) as advance:
+        checkpoint.finish(workers, advance)
+    with write_atomically(out) as file:
+        run.write(file, checkpoint.parts(), totals)
+    checkpoint.remove()

@@ -1,6 +1,5 @@
 """The options that several commands share, and what is built from them."""
 
-import re
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -59,12 +58,11 @@ TargetOption = Annotated[
 AllowPickleOption = Annotated[
     bool, typer.Option("--allow-pickle", help="Open a model file that can run any code.")
 ]
+SeedOption = Annotated[int | None, _option("--seed", "N", "Of all random choices; 0 by default.")]
 DecimalOption = Annotated[
     Mark | None, _option("--decimal", "MARK", "'.' or ',', where a file's numbers do not show it.")
 ]
 
-_NUMBER = r"\s*([+-]?(?:\d[\d_]*(?:\.\d+)?|\.\d+)(?:[eE][+-]?\d+)?)\s*"
-_RANGES = (rf"(?:{_NUMBER})?\.\.(?:{_NUMBER})?", rf">={_NUMBER}()", rf"()<={_NUMBER}")
 _MOST_WARNINGS = 5
 
 
@@ -79,10 +77,16 @@ def build_explainer(
 ) -> "Explainer":
     """From a sample or a saved explainer, whose own policy holds unless another is given."""
     from counterfoil import Explainer
+    from counterfoil.explainer.saving import is_saved
     from counterfoil.files import load_model
 
     loaded = load_model(model, allow_pickle=allow_pickle)
-    return Explainer(loaded, read_sample(data, loaded, decimal), policy=policy, seed=seed or 0)
+    if not is_saved(data):
+        return Explainer(loaded, read_sample(data, loaded, decimal), policy=policy, seed=seed or 0)
+    explainer = Explainer.load(data, loaded)
+    if seed not in (None, own := explainer.fingerprints["seed"]):
+        raise SettingsError(f"{data} was saved with seed {own}. Another needs the sample itself.")
+    return explainer if policy is None else explainer.with_policy(policy)
 
 
 def read_sample(path: Path, model: Any = None, decimal: str | None = None) -> "pd.DataFrame":
@@ -99,7 +103,7 @@ def read_sample(path: Path, model: Any = None, decimal: str | None = None) -> "p
 
 
 def read_all_facts(
-    path: Path, explainer: "Explainer", decimal: str | None = None
+    path: Path, explainer: "Explainer", decimal: str | None = None, *, partial: bool = False
 ) -> "pd.DataFrame":
     """A whole file in the model's columns, indexed by row number. A bad row is an error."""
     import pandas as pd
@@ -107,7 +111,7 @@ def read_all_facts(
     from counterfoil.files import read_facts
 
     parts, frames = explainer.internals, []
-    for chunk in read_facts(path, parts.schema, parts.model, decimal=decimal):
+    for chunk in read_facts(path, parts.schema, parts.model, decimal=decimal, partial=partial):
         if chunk.problems:
             number = min(chunk.problems)
             raise DataError(f"Row {number} of {path}: {chunk.problems[number]}")
@@ -118,28 +122,8 @@ def read_all_facts(
 def parse_target(text: str | None, explainer: "Explainer") -> "Target":
     """One of the model's labels by its text, perhaps with `:probability`, or a range."""
     from counterfoil import Target
+    from counterfoil.results.targets import read_target
 
     if text is None:
         return Target()
-    decision, text = explainer.internals.context.decision, text.strip()
-    labels = {str(label).strip().casefold(): label for label in decision.labels}
-    labels |= {str(label): label for label in decision.labels}
-
-    def label(written: str) -> Any:
-        own = labels.get(written, labels.get(written.strip().casefold(), written))
-        known = decision.knowing([own])
-        return known.labels[known.position(own, "--target")]
-
-    if text.casefold() not in labels:  # a label may look like anything, such as "<=50"
-        for pattern in _RANGES:
-            if (found := re.fullmatch(pattern, text)) and any(found.groups()):
-                low, high = (float(end) if end else None for end in found.groups())
-                return Target(min=low, max=high)
-        if not labels:
-            raise SettingsError(
-                f"--target: the model gives a number, so {text!r} does not fit. Write a range "
-                "such as 300000.., ..250000 or 200000..300000."
-            )
-        if found := re.fullmatch(rf"(.+):{_NUMBER}(%?)", text):
-            return Target(label(found[1]), float(found[2]) / (100 if found[3] else 1))
-    return Target(label(text))
+    return read_target(text, explainer.internals.context.decision)

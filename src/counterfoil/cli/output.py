@@ -1,19 +1,75 @@
-"""Writing to a terminal. What is written is always text, never markup."""
+"""Where output goes. What is written to a terminal is always text, never markup."""
 
+import re
 import shutil
 import sys
 import textwrap
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from enum import StrEnum
 from itertools import zip_longest
+from pathlib import Path
 
 import typer
 
+from counterfoil.errors import CounterfoilError
+
+BAD_ROWS, FOILS_LOST = 3, 4  # exit codes, after 1 for an error and 2 for wrong usage
 _WIDEST = 100
+_CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")  # would steer a terminal
+
+
+class Format(StrEnum):
+    TEXT = "text"
+    JSON = "json"
+    JSONL = "jsonl"
+    CSV = "csv"
+    PARQUET = "parquet"
+    HTML = "html"
+
+
+def choose_format(
+    named: Format | None, out: Path | None, among: Iterable[Format] = Format
+) -> Format:
+    if named == Format.PARQUET and out is None:
+        raise typer.BadParameter("Parquet is no text, so name a file with --out.")
+    if named or out is None:
+        return named or Format.TEXT
+    endings = {".txt" if format == Format.TEXT else f".{format}": format for format in among}
+    if out.suffix.lower() not in endings:
+        raise typer.BadParameter(f"--out must end in one of {', '.join(endings)}.")
+    return endings[out.suffix.lower()]
+
+
+def refuse_overwriting(outputs: Iterable[Path | None], inputs: Iterable[Path | str | None]) -> None:
+    taken = {Path(path).resolve() for path in inputs if path}
+    for path in filter(None, outputs):
+        if path.resolve() in taken:
+            raise CounterfoilError(f"{path} is named twice, and would be replaced. Name another.")
+        if not path.parent.is_dir() or (path.exists() and not path.is_file()):
+            raise CounterfoilError(f"Cannot write {path}: name a file in a folder that exists.")
+        taken.add(path.resolve())
+
+
+@contextmanager
+def progress(count: Callable[[], int], hidden: bool = False) -> Iterator[Callable[[int], None]]:
+    """Gives a function to tell how much is done. Only a terminal gets a bar."""
+    if hidden or not sys.stderr.isatty():
+        yield lambda done: None
+        return
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress
+
+    columns = *Progress.get_default_columns(), MofNCompleteColumn()
+    console, total = Console(stderr=True), count()
+    with Progress(*columns, console=console, transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task("Explaining", total=total)
+        yield lambda done: bar.update(task, completed=min(done, total))
 
 
 def show(text: str, bold: bool = False, indent: int = 0) -> None:
     """Wraps to the terminal, with list items hanging."""
-    for line in text.split("\n"):
+    for line in _CONTROL.sub(" ", text).split("\n"):
         hanging = " " * (indent + (4 if line.startswith("  - ") else 0))
         wrapped = textwrap.fill(
             line,
@@ -41,4 +97,4 @@ def _width() -> int:
 
 
 def complain(text: str) -> None:
-    typer.echo(text, err=True)
+    typer.echo(_CONTROL.sub(" ", text), err=True)

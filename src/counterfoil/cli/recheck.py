@@ -1,5 +1,97 @@
 """`counterfoil recheck`"""
 
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
-def recheck() -> None:
-    raise NotImplementedError
+import typer
+
+from counterfoil.cli.options import (
+    AllowPickleOption,
+    DataOption,
+    DecimalOption,
+    ModelOption,
+    PolicyOption,
+    build_explainer,
+    parse_target,
+)
+from counterfoil.cli.output import (
+    BAD_ROWS,
+    FOILS_LOST,
+    Format,
+    choose_format,
+    complain,
+    refuse_overwriting,
+    show,
+)
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def recheck(
+    model: ModelOption,
+    data: DataOption,
+    results: Annotated[
+        Path, typer.Option(metavar="FILE", help="What `explain` wrote, as CSV, Parquet or JSON.")
+    ],
+    policy: PolicyOption = None,
+    threshold: Annotated[
+        float | None, typer.Option(help="A new cut-off, in place of the policy's.")
+    ] = None,
+    target: Annotated[
+        str | None, typer.Option(help="As for `explain`, in place of each foil's own.")
+    ] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Every foil's verdict, as .csv or .parquet.")
+    ] = None,
+    decimal: DecimalOption = None,
+    allow_pickle: AllowPickleOption = False,
+) -> None:
+    """Show which issued foils survive a retrained model or a new cut-off.
+
+    Exits with 0 if all hold, 4 if some are lost, and else 3 if some could not be checked.
+    """
+    format = choose_format(None, out, among=(Format.CSV, Format.PARQUET))
+    refuse_overwriting([out], [model, data, results, policy])
+    from counterfoil.batch.recheck import HOLDS, LOST, recheck
+    from counterfoil.files import write_atomically
+    from counterfoil.files.reports import write_report
+    from counterfoil.results.flat import ERROR
+
+    explainer = build_explainer(model, data, policy, allow_pickle, decimal=decimal)
+    if threshold is not None:
+        keys = explainer.policy.given()
+        outcome = keys.get("outcome", {}) | {"threshold": threshold}
+        explainer = explainer.with_policy(keys | {"outcome": outcome})
+    aim = None if target is None else parse_target(target, explainer)
+    counts: Counter[str] = Counter()
+
+    def parts() -> Iterator["pd.DataFrame"]:
+        for part in recheck(explainer, results, aim, decimal):
+            counts.update(part["status"].tolist())
+            yield part
+
+    if out:
+        with write_atomically(out) as file:
+            write_report(file, format, parts())
+    else:
+        for part in parts():
+            _list(part[part["status"] != HOLDS])
+    verdicts = f"{counts[HOLDS]:,} hold and {counts[LOST]:,} are lost"
+    unchecked = f"; {counts[ERROR]:,} could not be checked" if counts[ERROR] else ""
+    show(f"Of {counts.total():,} foils, {verdicts}{unchecked}.")
+    if out:
+        complain(f"Wrote {out}.")
+    raise typer.Exit(FOILS_LOST if counts[LOST] else BAD_ROWS if counts[ERROR] else 0)
+
+
+def _list(verdicts: "pd.DataFrame") -> None:
+    from counterfoil.files.reports import heading
+
+    own = verdicts.columns[1 : verdicts.columns.get_loc("foil")]
+    for verdict in verdicts.astype(object).to_dict("records"):
+        title = heading(verdict["row"], {name: verdict[name] for name in own})
+        fault = verdict["reason"] or f"wanted {verdict['target']}, now {verdict['outcome']}."
+        show(f"{title}, foil {verdict['foil']}: {fault}")

@@ -1,18 +1,22 @@
 """The one object that users make."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from os import PathLike
+from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 import pandas as pd
 
 from counterfoil.errors import DataError, SettingsError
+from counterfoil.explainer import saving
 from counterfoil.explainer.dialogue import Dialogue, deadline
 from counterfoil.explainer.learning import Learnt
 from counterfoil.explainer.privacy import Privacy
+from counterfoil.explainer.workers import count_workers, in_order
 from counterfoil.model import as_targets
 from counterfoil.results import Batch, Case, Context, Explanation, Request, WhatIf
 from counterfoil.results.wording import Wording
-from counterfoil.search import Engine
+from counterfoil.search import Engine, Method
 from counterfoil.settings import Policy, Settings, SettingsLike, load
 from counterfoil.table import Category, Records, Sample, Schema
 
@@ -64,6 +68,23 @@ class Explainer(Privacy):
         """
         return object.__new__(type(self))._adopt(self._learnt.under(load(policy)))
 
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write everything but the model to a file that only its owner can read.
+
+        It holds no pickle, no identifiers, and at most 8,192 rows of the sample's features.
+        """
+        saving.save(self._learnt, Path(path))
+
+    @classmethod
+    def load(cls, path: str | PathLike[str], model: Any) -> Self:
+        """A saved explainer, for the same model or for one retrained on the same columns."""
+        return object.__new__(cls)._adopt(saving.load(Path(path), model))
+
+    @property
+    def fingerprints(self) -> dict[str, Any]:
+        """Of the model, the policy and the sample, with the version and the seed."""
+        return dict(self._dialogue.context.fingerprints)
+
     @property
     def internals(self) -> Internals:
         """Internal: no part of the public interface, and free to change in any release."""
@@ -92,7 +113,7 @@ class Explainer(Privacy):
         *,
         n: int = 1,
         preferences: SettingsLike = None,
-        method: str = "auto",
+        method: str | Method = "auto",
         time_limit: float | None = None,
         exclude: Sequence[Mapping[Any, Any]] = (),
     ) -> Explanation:
@@ -104,7 +125,7 @@ class Explainer(Privacy):
                 outcome, else the likeliest other class.
             n: How many different foils are wanted.
             preferences: The user's own limits and tastes, in the shape of a policy.
-            method: The search method.
+            method: "auto", "foerster", "wachter", "becker", or a search of your own.
             time_limit: Seconds after which the search stops with what it has.
             exclude: Options that must not come again, each as its decisive changes, such as
                 `{"income": 52_000}`.
@@ -121,7 +142,7 @@ class Explainer(Privacy):
         *,
         n: int = 1,
         preferences: SettingsLike | Sequence[SettingsLike] = None,
-        method: str = "auto",
+        method: str | Method = "auto",
         time_limit: float | None = None,
         workers: int = 1,
         progress: bool = False,
@@ -217,22 +238,15 @@ def _in_chunks(
     workers: int,
     progress: bool,
 ) -> list[Case]:
-    from joblib import Parallel, delayed, effective_n_jobs
-    from rich.console import Console
-    from rich.progress import track
-
-    if not isinstance(workers, int) or not (workers >= 1 or workers == -1):
-        raise SettingsError(f"workers must be 1 or more, or -1 for one per core, not {workers!r}.")
-    size = max(
-        min(
-            _CELLS_PER_CHUNK // max(facts.matrix.shape[1], 16),
-            -(-len(facts) // effective_n_jobs(workers)),
-        ),
-        1,
-    )
+    workers = min(count_workers(workers), max(len(facts), 1))
+    most = _CELLS_PER_CHUNK // max(facts.matrix.shape[1], 16)
+    size = max(min(most, -(-len(facts) // workers)), 1)
     chunks = [slice(start, start + size) for start in range(0, len(facts), size)]
-    calls = (delayed(dialogue.cases)(facts.take(chunk), requests[chunk], until) for chunk in chunks)
-    results = Parallel(workers, return_as="generator", max_nbytes=None)(calls)
+    tasks = ((facts.take(chunk), requests[chunk], until) for chunk in chunks)
+    results: Iterable[list[Case]] = in_order(Dialogue.cases, dialogue, tasks, workers)
     if progress:
+        from rich.console import Console
+        from rich.progress import track
+
         results = track(results, "Explaining", len(chunks), console=Console(stderr=True))
     return [case for cases in results for case in cases]

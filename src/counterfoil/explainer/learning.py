@@ -11,6 +11,7 @@ from counterfoil._arrays import Floats
 from counterfoil.density.coherence import NEIGHBOUR_ROWS, Coherence
 from counterfoil.distance import Chain, estimate_chains
 from counterfoil.errors import SettingsError, suggest
+from counterfoil.explainer.fingerprints import fingerprints
 from counterfoil.model import Answers, BlackBox, Oracle
 from counterfoil.results import Context
 from counterfoil.search import Engine
@@ -110,7 +111,8 @@ class Learnt:
         )
         profiles = zip(sample.schema.names, sample.profiles, strict=True)
         years = frozenset(name for name, profile in profiles if Context.looks_like_year(profile))
-        return engine, Context(sample.schema, self.oracle.decision, assumptions, years)
+        decision = self.oracle.decision
+        return engine, Context(sample.schema, decision, assumptions, years, fingerprints(engine))
 
 
 def settle(policy: Policy, schema: Schema) -> tuple[Policy, dict[str, Assumption]]:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, datetime, time
-from typing import Any, Self, TypeAlias
+from typing import Any, TypeAlias
 from unicodedata import normalize
 
 Read: TypeAlias = Callable[[Any], Any]  # gives None for missing, and raises ValueError
@@ -73,19 +73,6 @@ class Numbers:
 
     mark: str | None
 
-    @classmethod
-    def of(cls, cells: Iterable[Any], delimiter: str | None) -> Self:
-        """Follows the cells that read only one way, and without any, the custom of the format."""
-        marks, has_comma = set[str](), False
-        for cell in {cell for cell in cells if isinstance(cell, str)}:
-            if "." in cell or "," in cell:
-                readings = _readings(cell)
-                marks.update(readings if len(readings) == 1 else ())
-                has_comma |= bool(readings) and "," in cell
-        if not marks and not has_comma and delimiter != ";":
-            return cls(".")
-        return cls(marks.pop() if len(marks) == 1 else None)
-
     def __call__(self, cell: Any) -> int | float | None:
         if isinstance(cell, int | float):
             return cell if cell == cell else None
@@ -104,6 +91,19 @@ class Numbers:
         if is_missing(cell) or fold(written) in _NO_NUMBER:
             return None
         raise ValueError("is not a number. Correct it, or leave it empty")
+
+
+def decimal_mark(cells: Iterable[Any], delimiter: str | None) -> str | None:
+    """That of the cells that read only one way; without any, the custom of the format."""
+    marks, has_comma = set[str](), False
+    for cell in {cell for cell in cells if isinstance(cell, str)}:
+        if "." in cell or "," in cell:
+            readings = _readings(cell)
+            marks.update(readings if len(readings) == 1 else ())
+            has_comma |= bool(readings) and "," in cell
+    if not marks and not has_comma and delimiter != ";":
+        return "."
+    return marks.pop() if len(marks) == 1 else None
 
 
 class Ambiguous(ValueError):

@@ -6,6 +6,8 @@ from typing import Any, NamedTuple, Self
 
 import pandas as pd
 
+from counterfoil.model import BlackBox
+
 
 class Expected(NamedTuple):
     names: Sequence[str]
@@ -16,7 +18,7 @@ class Expected(NamedTuple):
     def by(cls, model: Any) -> Self:
         if model is None:
             return cls((), {})
-        names = [str(name) for name in getattr(model, "feature_names_in_", ())]
+        names = [str(name) for name in BlackBox(model).feature_names() or ()]
         coded = _boosted(model, names)
         return cls(names, dict(_encoded(model, None)) | coded, list(coded))
 

@@ -1,7 +1,7 @@
 """Reads a sample, whose types must be found out, and facts, whose types the sample gives."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from datetime import date
 from functools import lru_cache
 from itertools import chain, islice
@@ -15,8 +15,9 @@ from counterfoil.errors import DataError, suggest
 from counterfoil.files import cells
 from counterfoil.files.cells import Ambiguous, Numbers, Read
 from counterfoil.files.expectations import Expected
-from counterfoil.files.rows import Row, fold, open_sheet, reading, suffix
-from counterfoil.table import Category, Date, OneHot, Schema
+from counterfoil.files.rows import Row, Sheet, fold, open_sheet, reading, suffix
+from counterfoil.results.flat import passing
+from counterfoil.table import Category, Date, Number, OneHot, Schema
 
 _EVIDENCE = 2_000  # rows that show the decimal mark
 _MOSTLY = 0.9  # a column is of numbers, and the rest are slips, from this share of its values up
@@ -55,7 +56,7 @@ def read_table(
         names, rows = _spelled(sheet.header, expected.names, path), list(sheet.rows)
     problems = {row.number: row.problem for row in rows if row.problem}
     rows = [row for row in rows if not row.problem]
-    numbers = Numbers(decimal) if decimal else _numbers(rows, range(len(names)), sheet.delimiter)
+    numbers = Numbers(decimal or _mark(rows, range(len(names)), sheet.delimiter))
     columns = {}
     for j, name in enumerate(names):
         known = expected.categories.get(name)
@@ -77,35 +78,47 @@ def read_facts(
     *,
     decimal: str | None = None,
     size: int = 500,
+    partial: bool = False,
+) -> Generator[Chunk, None, None]:
+    """A file of facts in chunks of `size` rows, however long it is. No row is left out.
+
+    With `partial`, the file may lack some of the model's columns.
+    """
+    with open_sheet(Path(path), schema.inputs) as sheet:
+        yield from in_chunks(sheet, Path(path), schema, model, decimal, size, partial)
+
+
+def in_chunks(
+    sheet: Sheet,
+    path: Path,
+    schema: Schema,
+    model: Any,
+    decimal: str | None,
+    size: int = 500,
+    partial: bool = False,
 ) -> Iterator[Chunk]:
-    """A file of facts in chunks of `size` rows, however long it is. No row is left out."""
-    path = Path(path)
-    with open_sheet(path, schema.inputs) as sheet:
-        names = _spelled(sheet.header, schema.inputs, path)
-        if absent := [name for name in schema.inputs if name not in names]:
-            spare = suggest(absent[0], [name for name in names if name not in schema.inputs])
-            raise DataError(
-                f"{path} lacks the column {', '.join(map(repr, absent[:10]))}. "
-                + (spare if spare.startswith("Did") else "Add it; an empty cell means missing.")
-            )
-        top, inputs = list(islice(sheet.rows, _EVIDENCE)), [*map(names.index, schema.inputs)]
-        if not top:
-            raise DataError(f"{path} has a header, but no rows.")
-        numbers = Numbers(decimal) if decimal else _numbers(top, inputs, sheet.delimiter)
-        readers = _readers(schema, Expected.by(model), numbers)
-        features = {n for c in schema.columns if getattr(c, "levels", True) for n in c.sources}
-        others = [(j, name) for j, name in enumerate(names) if name not in features]
-        stream = chain(top, sheet.rows)
-        while rows := list(islice(stream, size)):
-            index = pd.Index([row.number for row in rows], name="row")
-            problems = {row.number: row.problem for row in rows if row.problem}
-            values = {
-                n: _column(rows, j, n, readers[n], problems)
-                for j, n in zip(inputs, schema.inputs, strict=True)
-            }
-            texts = {n: [cells.as_written(row.cells[j]) for row in rows] for j, n in others}
-            facts = pd.DataFrame(values, index, dtype=object).drop(index=list(problems))
-            yield Chunk(facts, pd.DataFrame(texts, index, dtype="string"), problems)
+    names = _spelled(sheet.header, schema.inputs, path)
+    inputs = [name for name in schema.inputs if name in names]
+    if not partial and (absent := [name for name in schema.inputs if name not in names]):
+        spare = suggest(absent[0], [name for name in names if name not in schema.inputs])
+        raise DataError(
+            f"{path} lacks the column {', '.join(map(repr, absent[:10]))}. "
+            + (spare if spare.startswith("Did") else "Add it; an empty cell means missing.")
+        )
+    if not (top := list(islice(sheet.rows, _EVIDENCE))):
+        raise DataError(f"{path} has a header, but no rows.")
+    at = {name: j for j, name in enumerate(names)}
+    numeric = [at[c.name] for c in schema.columns if isinstance(c, Number) and c.name in at]
+    decimal = decimal or _mark(top, numeric, sheet.delimiter)
+    readers, others = cell_readers(schema, model, decimal), passing(schema, names)
+    stream = chain(top, sheet.rows)
+    while rows := list(islice(stream, size)):
+        index = pd.Index([row.number for row in rows])
+        problems = {row.number: row.problem for row in rows if row.problem}
+        values = {n: _column(rows, at[n], n, readers[n], problems) for n in inputs}
+        texts = {n: [cells.as_written(row.cells[at[n]]) for row in rows] for n in others}
+        facts = pd.DataFrame(values, index, dtype=object).drop(index=list(problems))
+        yield Chunk(facts, pd.DataFrame(texts, index, dtype="string"), problems)
 
 
 def _spelled(header: list[str], expected: Sequence[str], path: Path) -> list[str]:
@@ -120,11 +133,15 @@ def _spelled(header: list[str], expected: Sequence[str], path: Path) -> list[str
     return names
 
 
-def _numbers(rows: list[Row], columns: Sequence[int], delimiter: str | None) -> Numbers:
-    return Numbers.of((row.cells[j] for row in rows[:_EVIDENCE] for j in columns), delimiter)
+def _mark(rows: list[Row], columns: Sequence[int], delimiter: str | None) -> str | None:
+    return cells.decimal_mark(
+        (row.cells[j] for row in rows[:_EVIDENCE] for j in columns), delimiter
+    )
 
 
-def _readers(schema: Schema, expected: Expected, numbers: Numbers) -> dict[str, Read]:
+def cell_readers(schema: Schema, model: Any, decimal: str | None = None) -> dict[str, Read]:
+    """For each of the model's columns, a function from a cell as it was typed to its value."""
+    expected, numbers = Expected.by(model), Numbers(decimal)
     readers: dict[str, Read] = {}
     for column in schema.columns:
         name = column.name

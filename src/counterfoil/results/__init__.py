@@ -4,6 +4,7 @@ from counterfoil.results.batch import Batch
 from counterfoil.results.case import Case, Context, Request
 from counterfoil.results.explanation import Explanation, Relaxation
 from counterfoil.results.parts import Change, Option, Step
+from counterfoil.results.summary import Summary
 from counterfoil.results.what_if import WhatIf
 
 __all__ = [
@@ -16,5 +17,6 @@ __all__ = [
     "Relaxation",
     "Request",
     "Step",
+    "Summary",
     "WhatIf",
 ]

@@ -5,11 +5,14 @@ from collections.abc import Iterator, Sequence
 from typing import Any, overload
 
 import numpy as np
+import pandas as pd
 
 from counterfoil._arrays import Flags, Frame
-from counterfoil.results import serial
+from counterfoil.errors import SettingsError
+from counterfoil.results import flat, serial
 from counterfoil.results.case import Case, Context
 from counterfoil.results.explanation import CHANGE_COLUMNS, Explanation, Partner
+from counterfoil.results.summary import Summary
 from counterfoil.table import Records, tidy_frame
 
 
@@ -59,6 +62,32 @@ class Batch(Sequence[Explanation]):
             about = {"fact": label, "status": explanation.status, "reason": explanation.reason}
             rows += [about | change for change in explanation.change_rows() or [{}]]
         return tidy_frame(rows, ("fact", "status", *CHANGE_COLUMNS, "reason"), self._facts.polars)
+
+    def to_table(self) -> pd.DataFrame:
+        """A row for each foil, and one for each fact without any, on the facts' index."""
+        table = flat.flatten(self._facts, self._cases, self._context)
+        return table.set_axis(self._facts.index[table.index])
+
+    def summary(self, by: Any = None) -> Summary:
+        """The share with a foil, the features that change most, and cost by group.
+
+        Args:
+            by: The name of a feature, or a group for each fact.
+        """
+        table, name = flat.flatten(self._facts, self._cases, self._context), None
+        if isinstance(by, str):
+            name, j = by, self._facts.schema.position(by, "summary")
+            by = [self._facts.value(i, j) for i in range(len(self))]
+        if by is not None and len(by) != len(self):
+            raise SettingsError(f"Got {len(by)} groups for {len(self)} facts. Give one each.")
+        summary = Summary(name or getattr(by, "name", None))
+        summary.add(table, None if by is None else np.array(by, object)[table.index].tolist())
+        return summary
+
+    @property
+    def fingerprints(self) -> dict[str, Any]:
+        """Of the model, the policy and the sample, with the version and the seed."""
+        return dict(self._context.fingerprints)
 
     def to_json(self, indent: int | None = None) -> str:
         return serial.to_json([explanation.to_dict() for explanation in self], indent)

@@ -55,10 +55,9 @@ class Table:
     def categories(self, name: str) -> tuple[list[Any], bool] | None:
         """The levels that a column's dtype declares, and whether they are ordered."""
         dtype = self.layout.dtypes[name]
-        if isinstance(dtype, pd.CategoricalDtype):
-            return dtype.categories.tolist(), bool(dtype.ordered)
+        levels = declared_levels(dtype)
         # An Enum is Polars' usual type for any closed list, so its order says nothing.
-        return (dtype.categories.to_list(), False) if type(dtype).__name__ == "Enum" else None
+        return None if levels is None else (levels, bool(getattr(dtype, "ordered", False)))
 
     def is_single_precision(self, name: str) -> bool:
         return str(self.layout.dtypes[name]).lower().startswith(("float32", "float["))
@@ -66,6 +65,44 @@ class Table:
     def time_zone(self, name: str) -> Any:
         dtype = self.layout.dtypes[name]
         return getattr(dtype, "tz", None) or getattr(dtype, "time_zone", None)
+
+
+def declared_levels(dtype: Any) -> list[Any] | None:
+    is_list = isinstance(dtype, pd.CategoricalDtype) or type(dtype).__name__ == "Enum"
+    return list(dtype.categories.to_list()) if is_list else None
+
+
+def with_levels(dtype: Any, levels: Sequence[Any]) -> Any:
+    """A dtype that declares its levels, with other ones."""
+    if isinstance(dtype, pd.CategoricalDtype):
+        return pd.CategoricalDtype(pd.Index(levels, dtype.categories.dtype), dtype.ordered)
+    return type(dtype)(levels)
+
+
+def dtype_data(dtype: Any, library: str) -> dict[str, Any]:
+    """A dtype as plain data, for `dtype_from`."""
+    data: dict[str, Any] = {"name": type(dtype).__name__ if library == "polars" else str(dtype)}
+    if (levels := declared_levels(dtype)) is not None:
+        data["categories"] = levels
+    if isinstance(dtype, pd.CategoricalDtype):
+        return data | {"ordered": bool(dtype.ordered), "of": str(dtype.categories.dtype)}
+    own = ("time_unit", "time_zone", "precision", "scale") if library == "polars" else ()
+    return data | {key: getattr(dtype, key) for key in own if hasattr(dtype, key)}
+
+
+def dtype_from(data: Mapping[str, Any], library: str) -> Any:
+    options = {key: value for key, value in data.items() if key != "name"}
+    if library == "polars":
+        import polars as pl
+
+        kinds = (pl.List, pl.Array, pl.Struct)  # only ever carried along, like objects
+        kind = getattr(pl.datatypes.classes, data["name"])
+        if not issubclass(kind, pl.DataType):
+            raise TypeError(f"{kind} is no dtype")
+        return pl.Object() if kind in kinds else kind(**options)
+    if "categories" in data:
+        return pd.CategoricalDtype(pd.Index(data["categories"], data["of"]), data["ordered"])
+    return pd.api.types.pandas_dtype(data["name"])
 
 
 def count_rows(data: Any) -> int:

@@ -1,0 +1,117 @@
+"""The one function behind files, Dask and Spark: a frame of facts in, a flat table out."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from counterfoil.disclosure import Reason
+from counterfoil.errors import DataError, ModelError
+from counterfoil.explainer import Explainer
+from counterfoil.model import Answers
+from counterfoil.model.oracle import refuse_gaps
+from counterfoil.results import Batch, flat
+from counterfoil.search import Method
+from counterfoil.settings import SettingsLike
+
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class Task:
+    """What is asked about every fact, as in `Explainer.explain_many`."""
+
+    target: Any = None
+    n: int = 1
+    preferences: SettingsLike = None
+    method: str | Method = "auto"
+    reasons: int = 0  # how many of each decision's principal reasons to add
+
+
+class Explained(NamedTuple):
+    table: pd.DataFrame  # indexed like the facts
+    batches: list[tuple[pd.Index, Batch]]  # of the facts that could be explained
+    reasons: dict[int, list[Reason]]
+
+
+def explain_partition(explainer: Explainer, frame: pd.DataFrame, task: Task) -> pd.DataFrame:
+    """A row for each foil, and one for each fact without any, on the frame's index.
+
+    Identifiers and columns that are no features pass through. A fact that cannot be read, or that
+    the model refuses, gets the status "error" and does not stop the others.
+    """
+    schema = explainer.internals.schema
+    schema.read(frame.iloc[:0])  # a column that is absent is no fault of one row
+    facts = frame.reset_index(drop=True)
+    others = facts[flat.passing(schema, frame)]
+    table = beside(others, explain_rows(explainer, facts, task, {}).table)
+    return table.set_axis(frame.index[table.index])
+
+
+def explain_rows(
+    explainer: Explainer, facts: pd.DataFrame, task: Task, unread: Mapping[int, str]
+) -> Explained:
+    """`facts` are indexed by rising numbers, among which the `unread` rows take their place."""
+
+    def explain(some: pd.DataFrame) -> Batch:
+        return explainer.explain_many(
+            some, task.target, n=task.n, preferences=task.preferences, method=task.method
+        )
+
+    # Bad rows are found first with a cheap call, so that the good ones still advance together.
+    problems = dict(unread)
+    sift(lambda some: decide(explainer, some), facts, problems)
+    batches = sift(explain, facts[~facts.index.isin(list(problems))], problems)
+    tables = [batch.to_table() for _, batch in batches]
+    if problems or not tables:
+        tables.append(flat.failures(problems, explainer.internals.context))
+    table, reasons = pd.concat(tables).sort_index(kind="stable"), dict[int, list[Reason]]()
+    for index, _ in batches if task.reasons else ():
+        own = explainer.reasons(facts.loc[index], task.reasons, preferences=task.preferences)
+        reasons.update(zip(index, own, strict=True))
+    for k in range(task.reasons):
+        texts = pd.Series({n: r[k].text for n, r in reasons.items() if k < len(r)}, dtype="string")
+        table.insert(table.columns.get_loc("reason") + 1 + k, f"principal_reason_{k + 1}", texts)
+    return Explained(table, batches, reasons)
+
+
+def decide(explainer: Explainer, rows: pd.DataFrame) -> Answers:
+    """The model's answers for rows as they are."""
+    parts, owners = explainer.internals, np.arange(len(rows))
+    records = parts.schema.read(rows)
+    answers = parts.engine.oracle.exact(records)(records.matrix, owners)
+    refuse_gaps(answers, records, "the facts", owners)
+    return answers
+
+
+def sift(
+    function: Callable[[pd.DataFrame], Result], rows: pd.DataFrame, problems: dict[int, str]
+) -> list[tuple[pd.Index, Result]]:
+    """The results for runs of good rows. Halving finds the bad ones, which join the `problems`."""
+    try:
+        return [(rows.index, function(rows))] if len(rows) else []
+    except (DataError, ModelError) as error:
+        if len(rows) == 1:
+            problems[rows.index[0]] = str(error)
+            return []
+    halves = rows.iloc[: len(rows) // 2], rows.iloc[len(rows) // 2 :]
+    return [result for half in halves for result in sift(function, half, problems)]
+
+
+def beside(others: pd.DataFrame, table: pd.DataFrame) -> pd.DataFrame:
+    """The facts' own columns before the table's."""
+    own = others.loc[table.index].set_axis(_free_names(others, table), axis=1)
+    return pd.concat([own, table], axis=1)
+
+
+def _free_names(names: Iterable[Any], taken: Iterable[str]) -> list[Any]:
+    """A fact's column that is named like a result's, such as "status", becomes "fact_status"."""
+    used, free = {name.casefold() for name in taken}, []
+    for name in names:
+        while str(name).casefold() in used:
+            name = f"fact_{name}"
+        used.add(str(name).casefold())
+        free.append(name)
+    return free

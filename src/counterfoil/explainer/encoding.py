@@ -1,0 +1,119 @@
+"""Values as JSON with arrays beside it. Reading builds only the classes listed here."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, fields, is_dataclass
+from datetime import date, datetime, tzinfo
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from counterfoil._arrays import Cells
+from counterfoil.density import KDE, Coherence
+from counterfoil.density.bins import Bins
+from counterfoil.density.kde import Points
+from counterfoil.density.trees import Trees
+from counterfoil.distance import Chain
+from counterfoil.errors import DataError
+from counterfoil.explainer.fingerprints import digest
+from counterfoil.model import Answers, Decision
+from counterfoil.table import Category, Date, Number, OneHot, Profile, Schema
+from counterfoil.table.frames import Layout, dtype_data, dtype_from, objects
+
+# Saved files name these classes and their fields. Those of the first line must stay readable:
+# give a new field a default. The others are only read by the release that wrote them.
+_CLASSES: dict[str, Any] = {
+    kind.__name__: kind
+    for kind in (
+        *(Schema, Number, Date, Category, OneHot),
+        *(Answers, Bins, Chain, Coherence, Decision, KDE, Points, Profile, Trees),
+    )
+}
+_BUILDERS: dict[str, Callable[..., Any]] = {
+    "tuple": lambda *items: items,
+    "set": lambda *items: frozenset(items),
+    "dict": lambda keys, values: dict(zip(keys, values, strict=True)),
+    "objects": lambda distinct, codes: objects(distinct)[codes],
+    "date": date.fromisoformat,
+    "time": pd.Timestamp,
+    "decimal": Decimal,
+    "interval": pd.Interval,
+    "NA": lambda: pd.NA,
+    "layout": lambda library, keys, dtypes: Layout(
+        library, keys, {name: dtype_from(data, library) for name, data in dtypes.items()}
+    ),
+}
+
+
+@dataclass
+class Codec:
+    """Anything but a plain value or a list becomes `{kind: [parts]}`."""
+
+    arrays: dict[str, Cells] = field(default_factory=dict)  # by content, so each is kept once
+
+    def encode(self, value: Any) -> Any:
+        if isinstance(value, np.number | np.bool_ | np.str_):
+            value = value.item()
+        if value is None or isinstance(value, bool | int | float | str):
+            return value
+        if isinstance(value, tzinfo):
+            return str(value)
+        if isinstance(value, list):
+            return [self.encode(item) for item in value]
+        if isinstance(value, np.ndarray) and value.dtype != object:
+            name = digest(value)
+            self.arrays[name] = value
+            return {"array": [name]}
+        kind, parts = _parts(value)
+        return {kind: self.encode(parts)}
+
+    def decode(self, data: Any) -> Any:
+        if not isinstance(data, dict):
+            return [self.decode(item) for item in data] if isinstance(data, list) else data
+        ((kind, parts),) = data.items()
+        parts = self.decode(parts)
+        if kind == "array":
+            return self.arrays[parts[0]]
+        if kind in _BUILDERS:
+            return _BUILDERS[kind](*parts)
+        if is_dataclass(_CLASSES[kind]) or issubclass(_CLASSES[kind], tuple):
+            return _CLASSES[kind](**parts[0])
+        built = object.__new__(_CLASSES[kind])
+        vars(built).update(parts[0])
+        return built
+
+
+def _parts(value: Any) -> tuple[str, list[Any]]:
+    kind = type(value).__name__
+    if _CLASSES.get(kind) is type(value):
+        if is_dataclass(value):
+            return kind, [{f.name: getattr(value, f.name) for f in fields(value) if f.init}]
+        if isinstance(value, tuple):
+            return kind, [value._asdict()]  # type: ignore[attr-defined]
+        # A cached property is the only attribute that the class has too.
+        return kind, [{k: v for k, v in vars(value).items() if not hasattr(type(value), k)}]
+    match value:
+        case tuple():
+            return "tuple", list(value)
+        case frozenset():
+            return "set", sorted(value)
+        case dict():
+            return "dict", [list(value), list(value.values())]
+        case np.ndarray():
+            distinct: dict[tuple[type, str], tuple[int, Any]] = {}  # None and NaN stay apart
+            codes = [distinct.setdefault((type(c), str(c)), (len(distinct), c))[0] for c in value]
+            return "objects", [[cell for _, cell in distinct.values()], np.array(codes, np.int32)]
+        case datetime() | np.datetime64():
+            return "time", [str(value)]
+        case date():
+            return "date", [str(value)]
+        case Decimal():
+            return "decimal", [str(value)]
+        case pd.Interval():
+            return "interval", [value.left, value.right, value.closed]
+        case Layout(library, keys, dtypes):
+            return "layout", [library, keys, {n: dtype_data(d, library) for n, d in dtypes.items()}]
+    if value is pd.NA:
+        return "NA", []
+    raise DataError(f"A value of type {kind} cannot be saved. Turn its column into text.")

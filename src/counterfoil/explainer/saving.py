@@ -1,0 +1,133 @@
+"""An explainer without its model as a zip file of JSON and NumPy arrays.
+
+explainer.json  The format's number, and what every later release reads: the schema, the policy,
+                the seed and the rows that the search uses.
+estimates.json  What took time to learn. Another release learns it again from those rows.
+*.npy           The arrays that both refer to.
+"""
+
+import json
+import zlib
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
+
+import numpy as np
+import pandas as pd
+from numpy.lib.format import read_array, write_array
+
+from counterfoil._atomic import write_atomically
+from counterfoil._version import __version__
+from counterfoil.errors import CounterfoilError, DataError, ModelError
+from counterfoil.explainer.anonymous import anonymous
+from counterfoil.explainer.encoding import Codec
+from counterfoil.explainer.fingerprints import behaviour
+from counterfoil.explainer.learning import Estimates, Learnt, settle
+from counterfoil.model import BlackBox, Oracle
+from counterfoil.settings import load as load_policy
+from counterfoil.table import Records, Sample, Schema
+
+FORMAT = 1
+SUFFIX = ".counterfoil"
+_MAIN, _ESTIMATES = "explainer.json", "estimates.json"
+_MOST_BYTES = 2**31
+_DAMAGE = (BadZipFile, zlib.error, EOFError, LookupError, TypeError, ValueError, RuntimeError)
+
+
+def save(learnt: Learnt, path: Path) -> None:
+    sample, coherence, chains = learnt.estimates
+    rows, oracle, codec = anonymous(learnt.rows, learnt.oracle), learnt.oracle, Codec()
+    lasting = {
+        "schema": rows.schema,
+        "policy": learnt.policy.given(),
+        "seed": learnt.seed,
+        "matrix": sample.matrix,
+        "weights": sample.weights,
+        "cells": rows.raw,
+    }
+    probe = behaviour(oracle.exact(rows)(rows.matrix, np.arange(len(rows))), oracle.decision)
+    estimates = [sample.profiles, coherence, chains, probe, oracle.decision, learnt.answers]
+    documents = {
+        _MAIN: {"format": FORMAT, "release": __version__, "content": codec.encode(lasting)},
+        _ESTIMATES: codec.encode(estimates),
+    }
+    with write_atomically(path, 0o600) as file, ZipFile(file, "w", ZIP_DEFLATED) as archive:
+        for name, document in documents.items():
+            archive.writestr(name, json.dumps(document))
+        for name, array in codec.arrays.items():
+            with archive.open(f"{name}.npy", "w") as member:
+                write_array(member, array, allow_pickle=False)
+
+
+def is_saved(path: Path) -> bool:
+    """By its ending, or under any other name by its first entry, so also when it is damaged."""
+    try:
+        with path.open("rb") as file:
+            start = file.read(64)
+    except OSError:
+        start = b""
+    return path.suffix == SUFFIX or (start.startswith(b"PK") and _MAIN.encode() in start)
+
+
+def load(path: Path, model: Any) -> Learnt:
+    try:
+        lasting, estimates = _read(path)
+        schema, given, seed = lasting["schema"], load_policy(lasting["policy"]), lasting["seed"]
+        matrix, weights = lasting["matrix"], lasting["weights"]
+        rows = Records(schema, matrix, lasting["cells"], pd.RangeIndex(len(matrix)))
+    except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
+        raise DataError(f"Cannot read {path}: {error.strerror}.") from error
+    except (OSError, *_DAMAGE) as error:
+        raise DataError(
+            f"{path} is damaged, or is not a saved explainer. Save it again from the sample."
+        ) from error
+    box, (policy, _) = BlackBox(model), settle(given, schema)
+    _check_columns(box, schema, path)
+    oracle, answers = Oracle.learn(box, rows, policy.outcome)
+    if estimates is None:
+        fresh = Estimates.of(
+            Sample.of(schema, matrix, weights), policy, np.random.default_rng(seed)
+        )
+        return Learnt(given, seed, rows, fresh, oracle, answers)
+    profiles, coherence, chains, probe, decision, own_answers = estimates
+    if behaviour(answers, oracle.decision) == probe and oracle.decision.labels == decision.labels:
+        # The same model, so its answers for the real rows replace those for the stand-ins.
+        oracle, answers = replace(oracle, decision=decision), own_answers
+    kept = Estimates(Sample(schema, matrix, weights, profiles), coherence, chains)
+    return Learnt(given, seed, rows, kept, oracle, answers)
+
+
+def _read(path: Path) -> tuple[dict[str, Any], list[Any] | None]:
+    with ZipFile(path) as archive:
+        if sum(entry.file_size for entry in archive.infolist()) > _MOST_BYTES:
+            raise DataError(f"{path} unpacks to more than the limit of {_MOST_BYTES >> 30} GiB.")
+        main, codec = json.loads(archive.read(_MAIN)), Codec()
+        if main["format"] > FORMAT:
+            raise CounterfoilError(
+                f"{path} was saved by the newer Counterfoil {main['release']}, in format "
+                f"{main['format']}. This release reads up to format {FORMAT}: upgrade it."
+            )
+        for name in archive.namelist():
+            if name.endswith(".npy"):
+                with archive.open(name) as member:
+                    codec.arrays[name.removesuffix(".npy")] = read_array(member, allow_pickle=False)
+        is_own = main["release"] == __version__
+        estimates = codec.decode(json.loads(archive.read(_ESTIMATES))) if is_own else None
+        return codec.decode(main["content"]), estimates
+
+
+def _check_columns(box: BlackBox, schema: Schema, path: Path) -> None:
+    try:
+        own = None if schema.layout.library == "numpy" else box.inputs(schema.inputs)
+    except DataError:
+        own = box.feature_names()
+    if own is not None and tuple(own) != schema.inputs:
+        odd = sorted(set(own) ^ set(schema.inputs))
+        difference = (
+            f"only one has {', '.join(map(repr, odd[:10]))}" if odd else "the order differs"
+        )
+        raise ModelError(
+            f"{path} was saved for other columns than this model's: {difference}. "
+            "Make a new explainer from a sample."
+        )

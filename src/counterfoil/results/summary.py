@@ -1,0 +1,111 @@
+"""What a batch comes to: the share with a foil, the features that change, and cost by group."""
+
+import json
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from itertools import zip_longest
+from typing import Any
+
+import pandas as pd
+
+from counterfoil.results.flat import ERROR
+from counterfoil.search import Status
+
+_SHOWN = 12  # features and groups in the text; `to_dict` has all
+
+
+class Summary:
+    """Counts each fact's best foil. Shares leave out facts that need none, and bad rows."""
+
+    def __init__(self, by: str | None = None) -> None:
+        self.by = by
+        self.statuses: Counter[str] = Counter()
+        self._features: Counter[str] = Counter()
+        self._groups: defaultdict[str, dict[str, float]] = defaultdict(lambda: defaultdict(float))
+
+    def add(self, table: pd.DataFrame, groups: Sequence[Any] | None = None) -> None:
+        """Count a flat table, or one more part of it, with the group of each of its rows."""
+        table = table.assign(group=None if groups is None else list(groups))
+        best = table[table["foil"].fillna(0) == 0]
+        self.statuses.update(best["status"].tolist())
+        self._features.update(n for own in best["changed"].dropna() for n in json.loads(own))
+        if groups is None:
+            return
+        asked = best[~best["status"].isin([Status.ALREADY.value, ERROR])]
+        columns = (asked[name].tolist() for name in ("group", "status", "cost", "distance"))
+        for group, status, cost, distance in zip(*columns, strict=True):
+            totals = self._groups["missing" if pd.isna(group) else str(group)]
+            totals["facts"] += 1
+            if status == Status.FOUND:
+                totals["found"] += 1
+                totals["cost"] += cost
+                totals["distance"] += distance
+
+    @property
+    def share_found(self) -> float | None:
+        """Of the facts that lack the wanted outcome, the share with a foil."""
+        return _ratio(self.statuses[Status.FOUND], self._asked)
+
+    @property
+    def features(self) -> dict[str, float]:
+        """The share of best foils that change each feature, highest first."""
+        return {k: n / self.statuses[Status.FOUND] for k, n in self._features.most_common()}
+
+    @property
+    def groups(self) -> dict[str, dict[str, Any]]:
+        """Per group, largest first: its facts, their share with a foil, mean cost and distance."""
+        return {
+            group: {"facts": int(own["facts"]), "share_found": own["found"] / own["facts"]}
+            | {key: _ratio(own[key], own["found"]) for key in ("cost", "distance")}
+            for group, own in sorted(self._groups.items(), key=lambda g: (-g[1]["facts"], g[0]))
+        }
+
+    def to_dict(self) -> dict[str, Any]:
+        counts = {"facts": self.statuses.total(), "statuses": dict(self.statuses)}
+        shares = {"share_found": self.share_found, "features": self.features}
+        return counts | shares | {"by": self.by, "groups": self.groups}
+
+    def headline(self) -> str:
+        counts = ", ".join(f"{n:,} {status}" for status, n in self.statuses.most_common())
+        line = f"{self.statuses.total():,} facts: {counts}."
+        if self.share_found is None:
+            return line
+        return f"{line} Of the {self._asked:,} that need a foil, {self.share_found:.1%} have one."
+
+    def tables(self) -> list[tuple[list[str], list[list[str]]]]:
+        """The leading features and groups, each as a header and rows of text."""
+        features = [[name, f"{share:.0%}"] for name, share in self.features.items()]
+        groups = [
+            [group, f"{own['facts']:,}", f"{own['share_found']:.1%}"]
+            + ["" if own[key] is None else f"{own[key]:.2f}" for key in ("cost", "distance")]
+            for group, own in self.groups.items()
+        ]
+        headers = (
+            ["Feature", "Changed in"],
+            [self.by or "Group", "Need a foil", "Have one", "Mean cost", "Mean distance"],
+        )
+        return [
+            (header, rows[:_SHOWN] + [[f"and {len(rows) - _SHOWN:,} more"]] * (len(rows) > _SHOWN))
+            for header, rows in zip(headers, (features, groups), strict=True)
+            if rows
+        ]
+
+    def __repr__(self) -> str:
+        tables = (_aligned([header, *rows]) for header, rows in self.tables())
+        return "\n\n".join([self.headline(), *tables])
+
+    @property
+    def _asked(self) -> int:
+        return self.statuses.total() - self.statuses[Status.ALREADY] - self.statuses[ERROR]
+
+
+def _aligned(rows: list[list[str]]) -> str:
+    widths = [max(map(len, column)) for column in zip_longest(*rows, fillvalue="")]
+    return "\n".join(
+        "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]).rstrip()
+        for row in rows
+    )
+
+
+def _ratio(part: float, whole: float) -> float | None:
+    return part / whole if whole and part == part else None

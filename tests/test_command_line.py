@@ -1,0 +1,219 @@
+import csv
+import json
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from support import chance, make_loans
+
+from counterfoil.batch import run
+from counterfoil.cli import main
+
+MODELS = """
+import os
+from support import chance
+
+def model(rows):
+    if (rows["home"] == "boat").any():
+        raise ValueError("no boats")
+    return chance(rows)
+
+def stricter(rows):
+    return chance(rows) ** 1.3
+
+def interrupted(rows):
+    if (rows["customer_id"] == os.environ.get("STOP_AT")).any():
+        raise KeyboardInterrupt
+    return chance(rows)
+"""
+EXPLAIN = "explain --model lender.py:model --data saved --facts facts.csv --target 1"
+
+
+def customers(rows, seed):
+    return make_loans(rows, seed).assign(customer_id=[f"c{i:04}" for i in range(rows)])
+
+
+@pytest.fixture(scope="module")
+def prepared(tmp_path_factory):
+    import counterfoil as cf
+
+    folder = tmp_path_factory.mktemp("inputs")
+    (folder / "lender.py").write_text(MODELS)
+    customers(500, 0).to_csv(folder / "sample.csv", index=False)
+    cf.Explainer(chance, customers(500, 0)).save(folder / "saved")
+    facts = customers(40, 1).assign(status="=1+1").astype({"age": object})
+    facts.loc[3, "age"], facts.loc[5, "home"], facts.loc[7, "status"] = "old", "boat", "<script>"
+    facts.to_csv(folder / "facts.csv", index=False)
+    return folder
+
+
+@pytest.fixture
+def cli(prepared, tmp_path, monkeypatch, capsys):
+    """Runs a command in a fresh folder, and gives its exit code, its output and its errors."""
+    for path in prepared.glob("[fls]*"):
+        (tmp_path / path.name).write_bytes(path.read_bytes())
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(run, "CHUNK_ROWS", 10)
+
+    def call(command):
+        monkeypatch.setattr(sys, "argv", ["counterfoil", *command.split()])
+        with pytest.raises(SystemExit) as end:
+            main()
+        return end.value.code, *capsys.readouterr()
+
+    return call
+
+
+def test_every_row_is_in_the_table_with_its_own_columns_and_a_status(cli):
+    code, out, errors = cli(f"{EXPLAIN} --format csv")
+    rows = list(csv.DictReader(out.splitlines()))
+    assert code == 3 and "2 error" in errors
+    assert [(r["row"], r["customer_id"]) for r in rows] == [
+        (f"{i + 2}", f"c{i:04}") for i in range(40)
+    ]
+    assert "'old'" in rows[3]["reason"] and "no boats" in rows[5]["reason"]
+    assert {row["status"] for row in rows} == {"found", "already", "error"}
+    assert rows[0]["fact_status"] == "'=1+1"
+
+
+def test_all_formats_hold_the_same_foils(cli):
+    for ending in ("csv", "parquet", "json", "jsonl"):
+        cli(f"{EXPLAIN} -n 2 --out foils.{ending}")
+    table, documents = pd.read_parquet("foils.parquet"), json.loads(Path("foils.json").read_text())
+    foils = table[table["status"] == "found"].filter(regex="^new_").rename(columns=lambda n: n[4:])
+    assert (chance(foils.astype(make_loans(1).dtypes)) > 0.5).all()
+    assert foils.to_dict("records") == [f["values"] for d in documents for f in d["foils"]]
+    assert pd.read_csv("foils.csv")["new_income"].equals(table["new_income"])
+    assert [*map(json.loads, Path("foils.jsonl").read_text().splitlines())] == documents
+    assert set(table["model_fingerprint"]) == {documents[0]["fingerprints"]["model"]}
+    assert not list(Path().glob("*.unfinished"))
+
+
+def test_text_html_and_the_summary(cli):
+    _, out, errors = cli(f"{EXPLAIN} --by sex --summary summary.json")
+    assert "Row 2 (customer_id: c0000" in out and "It would be" in out and "Mean cost" in errors
+    summary = json.loads(Path("summary.json").read_text())
+    assert summary["facts"] == 40 and set(summary["groups"]) == {"f", "m"}
+    assert (
+        sum(group["facts"] for group in summary["groups"].values()) == summary["statuses"]["found"]
+    )
+    cli(f"{EXPLAIN} --out report.html")
+    page = Path("report.html").read_text()
+    assert page.count("<article>") == 40 and "40 facts" in page
+    assert "<script" not in page and "http" not in page.replace("http-equiv", "")
+
+
+def test_principal_reasons_come_in_the_policys_words_also_without_a_foil(cli):
+    locked = "".join(f"{name}.immutable = true\n" for name in make_loans(1))
+    Path("policy.toml").write_text(f'[features]\n{locked}income.label = "Yearly pay"')
+    command = f"{EXPLAIN} --policy policy.toml --reasons 2"
+    rows = csv.DictReader(cli(f"{command} --format csv")[1].splitlines())
+    documents = json.loads(cli(f"{command} --format json")[1])
+    for row, document in zip(rows, documents, strict=True):
+        texts = [reason["text"] for reason in document.get("principal_reasons", ())]
+        assert [text for k in (1, 2) if (text := row[f"principal_reason_{k}"])] == texts
+        assert row["status"] != "found" and bool(texts) == (row["status"] != "error")
+    assert all("Yearly pay: " in cli(f"{command} --format {f}")[1] for f in ("text", "html"))
+
+
+def test_a_sample_a_saved_explainer_and_two_workers_agree(cli):
+    assert cli("save --model lender.py:model --data sample.csv --out own.counterfoil")[0] == 0
+    sources = ("sample.csv", "own.counterfoil", "saved --workers 2")
+    assert len({cli(f"{EXPLAIN} --format csv --data {source}")[1] for source in sources}) == 1
+
+
+@pytest.mark.parametrize(
+    ("options", "code", "message"),
+    [
+        ("--facts absent.csv", 1, "Cannot read absent.csv"),
+        ("--facts lender.py", 1, "lacks the column"),
+        ("--target granted", 1, "no outcome 'granted'"),
+        ("--method magic --out a.csv", 1, "no method 'magic'"),
+        ("--by sexx --format json", 1, "Did you mean 'sex'"),
+        ("--out facts.csv", 1, "would be replaced"),
+        ("--out nowhere/a.csv", 1, "Cannot write"),
+        ("--seed 4", 1, "saved with seed 0"),
+        ("--out a.doc", 2, "must end in"),
+    ],
+)
+def test_errors_name_their_cause_and_leave_nothing(cli, options, code, message):
+    before = sorted(Path().iterdir())
+    ended, out, errors = cli(f"{EXPLAIN} {options}")
+    assert (ended, out) == (code, "") and message in errors
+    assert sorted(path for path in Path().iterdir() if path.name != "__pycache__") == before
+
+
+def test_an_interrupted_run_resumes_but_only_as_itself(cli, monkeypatch):
+    command = f"{EXPLAIN} --model lender.py:interrupted --out foils.csv"
+    cli(f"{command} --out whole.csv")
+    monkeypatch.setenv("STOP_AT", "c0025")
+    assert cli(command)[0] == 130 and not Path("foils.csv").exists()
+    Path("policy.toml").write_text("max_changes = 1")
+    others = {"model": "--model lender.py:stricter", "policy": "--policy policy.toml"}
+    others |= {"file of facts": "--facts sample.csv", "target": "--target 0"}
+    for difference, option in others.items():
+        assert f"differs in: {difference}." in cli(f"{command} {option}")[2]
+    monkeypatch.setenv("STOP_AT", "c0005")  # which is done, and so is not met again
+    assert "Resuming after 20 facts" in cli(command)[2]
+    assert Path("foils.csv").read_bytes() == Path("whole.csv").read_bytes()
+
+
+def test_restart_discards_an_unfinished_run(cli, monkeypatch):
+    monkeypatch.setenv("STOP_AT", "c0025")
+    cli(f"{EXPLAIN} --model lender.py:interrupted --out foils.csv")
+    cli(f"{EXPLAIN} --target 0 --out foils.csv --restart")
+    assert set(pd.read_csv("foils.csv")["target"].dropna()) == {0}
+
+
+def test_a_killed_run_loses_and_repeats_no_row(cli):
+    customers(2_000, 2).to_csv("many.csv", index=False)
+    command = [sys.executable, "-m", "counterfoil", *EXPLAIN.split(), "--facts", "many.csv"]
+    command += ["--model", "support:chance", "--out", str(out := Path("foils.parquet").resolve())]
+    Path("support.py").write_bytes(Path(__file__).with_name("support.py").read_bytes())
+    with subprocess.Popen(command) as process:
+        while not Path("foils.parquet.unfinished/000000.parquet").exists():
+            assert process.poll() is None
+            time.sleep(0.01)
+        process.send_signal(signal.SIGKILL)
+    assert not out.exists()
+    assert "Resuming" in subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    assert pd.read_parquet(out)["row"].tolist() == list(range(2, 2_002))
+
+
+@pytest.mark.parametrize("ending", ["csv", "parquet", "json", "jsonl"])
+def test_recheck_finds_exactly_the_foils_that_are_lost(cli, ending):
+    cli(f"{EXPLAIN} --out foils.{ending}")
+    cli(f"{EXPLAIN} --out reference.csv")
+    issued = pd.read_csv("reference.csv").dropna(subset="foil")
+    command = f"recheck --model lender.py:model --data saved --results foils.{ending}"
+    assert cli(command)[:2] == (0, f"Of {len(issued)} foils, {len(issued)} hold and 0 are lost.\n")
+
+    cut_off = issued["foil_score"].median() + 1e-9
+    assert cli(f"{command} --threshold {cut_off} --out verdicts.csv")[0] == 4
+    verdicts = pd.read_csv("verdicts.csv")
+    assert verdicts["customer_id"].tolist() == issued["customer_id"].tolist()
+    assert (verdicts["status"] == "holds").tolist() == (issued["foil_score"] >= cut_off).tolist()
+
+    out = cli(f"{command} --model lender.py:stricter")[1]
+    assert out.count("wanted 1, now 0") == (issued["foil_score"] ** 1.3 < 0.5).sum() > 0
+
+
+def test_recheck_refuses_another_file(cli):
+    assert (
+        "is not what" in cli("recheck --model lender.py:model --data saved --results facts.csv")[2]
+    )
+
+
+def test_init_drafts_a_policy_that_explain_takes(cli):
+    assert cli("init --data sample.csv --out policy.toml")[0] == 0
+    assert "exists" in cli("init --data sample.csv --out policy.toml")[2]
+    assert "found" in cli(f"{EXPLAIN} --data sample.csv --policy policy.toml")[2]
+
+
+def test_help_loads_nothing_heavy():
+    code = "import sys, counterfoil.cli; print({'numpy', 'pandas', 'pydantic'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"

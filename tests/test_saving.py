@@ -1,0 +1,194 @@
+import json
+import stat
+import threading
+from datetime import date
+from pathlib import Path
+from zipfile import ZipFile
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from sklearn.linear_model import LogisticRegression
+from support import SCHOOLS, chance, fit_pipeline, is_approved, make_loans, merit
+
+import counterfoil as cf
+
+VERSION_1 = Path(__file__).parent / "data" / "version-1.counterfoil"
+POLICY = {"features": {"school": {"order": SCHOOLS}, "income": {"step": 500}}}
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "loans.counterfoil"
+
+
+def reloaded(explainer, model, path):
+    explainer.save(path)
+    return cf.Explainer.load(path, model)
+
+
+def content(path):
+    with ZipFile(path) as archive:
+        return b"".join(map(archive.read, archive.namelist()))
+
+
+def with_secrets(rows=600):
+    data = make_loans(rows)
+    data.index = [f"key-{i}" for i in range(rows)]
+    data["home"] = data["home"].where(np.arange(rows) > 2, "castle")
+    return data.assign(customer_id=[f"person-{i}" for i in range(rows)])
+
+
+def test_a_large_sample_is_cut_down_and_still_gives_the_same_answers(model, refused, path):
+    data = make_loans(12_000, seed=1)
+    explainer = cf.Explainer(model, data, policy=POLICY, sample_weight=data["age"], seed=3)
+    again = reloaded(explainer, model, path)
+    assert len(again.internals.sample.matrix) == 8_192
+    assert (
+        again.explain_many(refused, n=2).to_json() == explainer.explain_many(refused, n=2).to_json()
+    )
+    pd.testing.assert_frame_equal(
+        again.explain_many(refused).best, explainer.explain_many(refused).best
+    )
+    assert stat.S_IMODE(path.stat().st_mode) == 0o600
+
+
+def test_a_model_that_cannot_be_pickled_is_saved_without_it(loans, refused, path):
+    class Locked:
+        def __init__(self):
+            self.lock = threading.Lock()
+
+        def predict(self, rows):
+            return is_approved(rows)
+
+    explainer = cf.Explainer(Locked(), loans)
+    again = reloaded(explainer, Locked(), path)
+    assert again.explain_many(refused).to_json() == explainer.explain_many(refused).to_json()
+    with pytest.raises(cf.ModelError, match="cannot be sent to other processes"):
+        explainer.explain_many(refused, workers=2)
+
+
+@pytest.mark.parametrize("kind", ["text", "category", "enum"])
+def test_identifiers_and_rare_categories_are_left_out(kind, path):
+    def model(rows):
+        rows = rows if kind != "enum" else rows.to_pandas()
+        return chance(rows) ** np.where(rows["home"] == "castle", 0.01, 1)
+
+    data = with_secrets()
+    if kind != "text":
+        data = data.astype({"home": "category", "customer_id": "category"})
+    if kind == "enum":
+        enums = {name: pl.Enum(list(data[name].cat.categories)) for name in ("home", "customer_id")}
+        data = pl.from_pandas(data).cast(enums)
+    explainer = cf.Explainer(model, data)
+    again = reloaded(explainer, model, path)
+    assert not any(secret in content(path) for secret in (b"castle", b"person-", b"key-"))
+    assert again.explain_many(data[:20]).to_json() == explainer.explain_many(data[:20]).to_json()
+
+
+def test_a_model_that_reads_category_codes_keeps_only_the_list_that_it_needs(path):
+    def model(rows):
+        return chance(rows) ** (1 + rows["home"].cat.codes.to_numpy())
+
+    data = with_secrets().astype({"home": "category", "customer_id": "category"})
+    explainer = cf.Explainer(model, data)
+    again = reloaded(explainer, model, path)
+    assert again.explain_many(data[:20]).to_json() == explainer.explain_many(data[:20]).to_json()
+    assert b"person-" not in content(path)
+
+
+def test_every_kind_of_column_comes_back_in_its_dtype(path):
+    data = make_loans(400).astype({"income": "float32", "debt": "Int32", "sex": "string"})
+    days = pd.to_timedelta(data["job_years"] * 30, "D")
+    data = data.assign(
+        opened=pd.Timestamp("2020-01-01", tz="Europe/Berlin") + days,
+        due=(pd.Timestamp("2024-01-01") + days).dt.date,
+        band=pd.cut(data["age"], 3),
+        note=pd.Series([None, "late", "fine", "fine"] * 100, dtype=object),
+        **pd.get_dummies(data["school"], prefix="went"),
+    )
+    explainer = cf.Explainer(chance, data, policy={"features": {"due": {"min": date(2024, 1, 1)}}})
+    again = reloaded(explainer, chance, path)
+    pd.testing.assert_frame_equal(
+        again.explain_many(data[:20]).best, explainer.explain_many(data[:20]).best
+    )
+
+
+def test_a_numpy_sample(loans, path):
+    matrix = loans.select_dtypes("number").to_numpy()[:500] / 1_000
+    model = LogisticRegression().fit(matrix, merit(loans)[:500] > 0)
+    explainer = cf.Explainer(model, matrix)
+    assert (
+        reloaded(explainer, model, path).explain(matrix[0]).to_json()
+        == explainer.explain(matrix[0]).to_json()
+    )
+
+
+def test_a_retrained_model_loads_and_has_another_fingerprint(explainer, loans, refused, path):
+    retrained = fit_pipeline(loans, np.where(merit(loans) > 1, "approved", "refused"))
+    again = reloaded(explainer, retrained, path)
+    assert set(retrained.predict(again.explain_many(refused).best)) == {"approved"}
+    differing = [k for k, v in again.fingerprints.items() if explainer.fingerprints[k] != v]
+    assert differing == ["model"]
+
+
+@pytest.mark.parametrize("change", [lambda d: d.drop(columns="debt"), lambda d: d.assign(pets=1)])
+def test_a_model_with_other_columns_is_refused(explainer, loans, path, change):
+    with pytest.raises(cf.ModelError, match=r"other columns.*'(debt|pets)'"):
+        reloaded(explainer, fit_pipeline(change(loans), is_approved(loans)), path)
+
+
+def test_a_damaged_file_is_refused(explainer, model, path):
+    explainer.save(path)
+    whole = path.read_bytes()
+    flipped = [
+        whole[:at] + bytes([whole[at] ^ 255]) + whole[at + 1 :] for at in (100, len(whole) // 2)
+    ]
+    for damaged in (b"", b"a,b\n1,2\n", whole[:-100], *flipped):
+        path.write_bytes(damaged)
+        with pytest.raises(cf.DataError, match="is damaged"):
+            cf.Explainer.load(path, model)
+
+
+def test_a_newer_format_is_refused(model, path):
+    with ZipFile(path, "w") as archive:
+        archive.writestr("explainer.json", json.dumps({"format": 2, "release": "9.0"}))
+    with pytest.raises(cf.CounterfoilError, match=r"newer Counterfoil 9\.0"):
+        cf.Explainer.load(path, model)
+
+
+def test_a_file_of_format_1_from_an_earlier_release_still_opens(refused):
+    """Never write this file again: users hold files like it."""
+    explainer = cf.Explainer.load(VERSION_1, chance)
+    best = explainer.explain_many(refused.assign(customer_id="new"), 1).best
+    assert len(best) > 20 and (chance(best) >= 0.6).all()
+    assert explainer.policy.feature("school").order == SCHOOLS
+    assert explainer.fingerprints["seed"] == 7
+
+
+@pytest.mark.parametrize(
+    "policy",
+    [
+        {"max_changes": 1, "features": {"income": {"immutable": True}}},
+        {"outcome": {"favourable": 1, "threshold": 0.8}},
+        {"features": {"home": {"allowed": ["castle", "rent"]}}},
+        {"features": {"income": {"bandwidth": 100}}},
+        POLICY,
+    ],
+)
+def test_another_policy_equals_a_fresh_explainer(policy):
+    data = with_secrets(300)
+    changed = cf.Explainer(chance, data, policy={"realism": 0}).with_policy(policy)
+    fresh = cf.Explainer(chance, data, policy=policy)
+    assert changed.explain_many(data[:10]).to_json() == fresh.explain_many(data[:10]).to_json()
+
+
+def test_a_loaded_explainer_takes_other_limits_but_no_other_knowledge(explainer, model, fact, path):
+    again, limits = reloaded(explainer, model, path), {"features": {"income": {"immutable": True}}}
+    assert (
+        again.with_policy(limits).explain(fact).to_json()
+        == explainer.with_policy(limits).explain(fact).to_json()
+    )
+    with pytest.raises(cf.SettingsError, match=r"features\.school\.order differs"):
+        again.with_policy(POLICY)

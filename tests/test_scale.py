@@ -1,0 +1,114 @@
+import os
+import shutil
+import signal
+import sys
+import time
+
+import numpy as np
+import pandas as pd
+import pytest
+from support import make_loans, need
+
+import counterfoil as cf
+from counterfoil.batch import Task, explain_dask, explain_partition, explain_spark
+
+
+@pytest.fixture(scope="module")
+def facts():
+    rows = make_loans(240, seed=5).assign(customer_id=np.arange(240), status="open")
+    rows.loc[17, "income"] = np.nan  # which the model refuses
+    return rows
+
+
+@pytest.fixture(scope="module")
+def alone(explainer, facts):
+    return explain_partition(explainer, facts, Task("approved", n=2))
+
+
+def test_a_partition_equals_the_library_and_keeps_its_bad_row(explainer, facts, alone):
+    table = explainer.explain_many(facts.drop(index=17), "approved", n=2).to_table()
+    pd.testing.assert_frame_equal(
+        alone.drop(index=17, columns=["customer_id", "fact_status"]), table
+    )
+    assert alone.loc[17, "status"] == "error" and "'income' is missing" in alone.loc[17, "reason"]
+    with pytest.raises(cf.DataError, match="lacks the column 'debt'"):
+        explain_partition(explainer, facts.drop(columns="debt"), Task())
+
+
+def test_workers_change_no_answer(explainer, refused):
+    two = explainer.explain_many(refused, workers=2, progress=True)
+    assert two.to_json() == explainer.explain_many(refused).to_json()
+
+
+def test_a_worker_that_dies_is_an_error_and_no_hang(loans, refused):
+    parent = os.getpid()
+    explainer = cf.Explainer(
+        lambda d: d["age"] > 40 if os.getpid() == parent else os._exit(1), loans
+    )
+    with pytest.raises(cf.CounterfoilError, match="worker process died"):
+        explainer.explain_many(refused, workers=2)
+
+
+def test_the_summary_counts_each_facts_best_foil(explainer, loans):
+    rows, only_debt = loans[:60], {"features": {n: {"immutable": n != "debt"} for n in loans}}
+    only_debt["features"] = {n: f for n, f in only_debt["features"].items() if f["immutable"]}
+    batch = explainer.explain_many(rows, "approved", n=2, preferences=only_debt)
+    summary, asked = batch.summary(by="sex"), np.array([e.status != "already" for e in batch])
+    assert 0 < summary.share_found == batch.found[asked].mean() < 1
+    assert summary.features == {"debt": 1.0}
+    costs = [e.options[0].cost for e in batch if e.found and e.fact.values["sex"] == "f"]
+    assert summary.groups["f"]["cost"] == pytest.approx(np.mean(costs))
+    assert batch.summary(rows["sex"]).to_dict() == summary.to_dict()
+
+
+def test_each_fingerprint_follows_its_own_part(model, loans):
+    def differing(*arguments, **options):
+        other = cf.Explainer(*arguments, **options).explain(loans[:1]).fingerprints
+        return {key for key in base if base[key] != other[key]}
+
+    base = cf.Explainer(model, loans[:200]).fingerprints
+    assert differing(model, loans[:200]) == set()
+    assert differing(model, loans[:200], policy={"max_changes": 2}) == {"policy"}
+    assert differing(model, loans[:200], sample_weight=loans["age"][:200]) == {"sample"}
+    assert "seed" in differing(model, loans[:200], seed=1)
+
+
+def test_dask_gives_the_same_answers_though_a_worker_is_killed(explainer, facts, alone):
+    import dask.dataframe as dd
+    from distributed import Client, LocalCluster, futures_of
+
+    from counterfoil.explainer.workers import unpack
+
+    options = {"host": "127.0.0.1", "dashboard_address": None, "worker_dashboard_address": None}
+    options["scheduler_kwargs"] = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
+    with (
+        LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster,
+        Client(cluster) as client,
+    ):
+        assert all("//127.0.0.1:" in address for address in client.nthreads())
+        victim = next(iter(client.run(os.getpid).values()))
+        running = explain_dask(
+            explainer, dd.from_pandas(facts, npartitions=24), "approved", n=2
+        ).persist()
+        while not any(future.done() for future in futures_of(running)):
+            time.sleep(0.005)
+        assert not all(future.done() for future in futures_of(running))
+        os.kill(victim, signal.SIGKILL)
+        result = running.compute()
+        assert max(client.run(lambda: unpack.cache_info().misses).values()) == 1
+    pd.testing.assert_frame_equal(result, alone.astype(result.dtypes))
+
+
+def test_spark_gives_the_same_answers(explainer, facts, alone, monkeypatch):
+    need(shutil.which("java"), "needs Java")
+    from pyspark.sql import SparkSession
+
+    monkeypatch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
+    monkeypatch.setenv("PYSPARK_PYTHON", sys.executable)
+    settings = {"spark.driver.host": "127.0.0.1", "spark.driver.bindAddress": "127.0.0.1"}
+    builder = SparkSession.builder.master("local[2]")
+    with builder.config(map=settings | {"spark.ui.enabled": "false"}).getOrCreate() as spark:
+        frame = spark.createDataFrame(facts).repartition(4)
+        result = explain_spark(explainer, frame, "approved", n=2).toArrow().to_pandas()
+    result = result.sort_values(["customer_id", "foil"]).astype(alone.dtypes)
+    pd.testing.assert_frame_equal(result.set_axis(alone.index), alone)
