@@ -48,6 +48,6 @@ def _options(
 def main() -> None:
     try:
         app(prog_name="counterfoil")
-    except CounterfoilError as error:
+    except (CounterfoilError, OSError) as error:
         complain(f"Error: {error}")
         sys.exit(1)

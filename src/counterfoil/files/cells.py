@@ -62,8 +62,9 @@ def day(cell: Any) -> Any:
     written = str(cell).strip()
     with suppress(ValueError):
         return datetime.fromisoformat(written.replace("/", "-"))
-    with suppress(ValueError):
-        return datetime.strptime(written, "%d.%m.%Y")
+    for form in ("%d.%m.%Y", "%d %b %Y", "%d %B %Y", "%b %d, %Y", "%B %d, %Y"):
+        with suppress(ValueError):
+            return datetime.strptime(written, form)
     raise ValueError("is not a date that reads only one way. Write it like 2024-01-31")
 
 
@@ -131,11 +132,17 @@ def one_of(known: Sequence[Any], numbers: Numbers) -> Read:
 
     def read(cell: Any) -> Any:
         written = as_written(cell) or ""
-        for key in (cell if isinstance(cell, str) else written, written, fold(written)):
+        loose = fold(written)
+        for key in (
+            cell if isinstance(cell, str) else written,
+            written,
+            loose,
+            loose.rstrip(".\0"),
+        ):
             if key in spelled:
                 return spelled[key]
-        if has_flags and fold(written) in _ANSWERS:
-            return _ANSWERS[fold(written)]
+        if has_flags and loose in _ANSWERS:
+            return _ANSWERS[loose]
         if not has_text:
             return cell if isinstance(cell, date) else numbers(cell)
         return text(cell)

@@ -21,6 +21,7 @@ from counterfoil.table import Category, Date, Number, OneHot, Schema
 
 _EVIDENCE = 2_000  # rows that show the decimal mark
 _MOSTLY = 0.9  # a column is of numbers, and the rest are slips, from this share of its values up
+_ADD_OR_IGNORE = "Add it, or if it is no feature, give it `ignore = true` in the policy."
 
 
 class Chunk(NamedTuple):
@@ -55,7 +56,7 @@ def read_table(
     with open_sheet(path, expected.names) as sheet:
         names, rows = _spelled(sheet.header, expected.names, path), list(sheet.rows)
     problems = {row.number: row.problem for row in rows if row.problem}
-    rows = [row for row in rows if not row.problem]
+    rows = [row for row in rows if not (row.problem or all(map(cells.is_missing, row.cells)))]
     numbers = Numbers(decimal or _mark(rows, range(len(names)), sheet.delimiter))
     columns = {}
     for j, name in enumerate(names):
@@ -103,7 +104,7 @@ def in_chunks(
         spare = suggest(absent[0], [name for name in names if name not in schema.inputs])
         raise DataError(
             f"{path} lacks the column {', '.join(map(repr, absent[:10]))}. "
-            + (spare if spare.startswith("Did") else "Add it; an empty cell means missing.")
+            + (spare if spare.startswith("Did") else _ADD_OR_IGNORE)
         )
     if not (top := list(islice(sheet.rows, _EVIDENCE))):
         raise DataError(f"{path} has a header, but no rows.")
@@ -168,9 +169,8 @@ def _or_missing(read: Read, codes: set[str]) -> Read:
 def _guess(rows: list[Row], j: int, numbers: Numbers) -> Read:
     """How to read a column of which nothing is known."""
     counts = Counter(str(row.cells[j]) for row in rows[: 10 * _EVIDENCE])
-    if any(isinstance(row.cells[j], date) for row in rows[:_EVIDENCE]):
-        return cells.day
-    for read in (cells.flag, numbers):
+    has_dates = any(isinstance(row.cells[j], date) for row in rows[:_EVIDENCE])
+    for read in [cells.day] if has_dates else [cells.flag, numbers]:
         good, bad = [], []
         for cell, count in counts.items():
             try:

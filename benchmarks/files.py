@@ -1,0 +1,110 @@
+"""Speed and memory of `counterfoil explain` against the library, on the Adult data.
+
+python benchmarks/files.py DATA_FOLDER [start] [throughput] [workers] [--facts 100000]
+"""
+
+import argparse
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
+
+import joblib
+import pandas as pd
+from sklearn.compose import make_column_selector, make_column_transformer
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
+
+import counterfoil as cf
+from counterfoil.files import read_table
+
+COMMAND = [sys.executable, "-m", "counterfoil"]
+EXPLAIN = [*COMMAND, "explain", "--model", "model.joblib", "--allow-pickle", "--target", ">50K"]
+LIBRARY = """
+import sys, time, joblib, pandas, counterfoil
+explainer = counterfoil.Explainer.load("saved", joblib.load("model.joblib"))
+facts = pandas.read_csv(sys.argv[1])
+explainer.explain(facts[:1], ">50K")
+start = time.perf_counter(), time.process_time()
+explainer.explain_many(facts, ">50K")
+print(time.perf_counter() - start[0], time.process_time() - start[1])
+"""
+
+
+class Cost(NamedTuple):
+    seconds: float
+    processor: float
+    megabytes: float
+
+
+def measure(command):
+    start = time.perf_counter()
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+        _, status, usage = os.wait4(process.pid, 0)
+    assert status == 0, command
+    return Cost(
+        time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
+    )
+
+
+def prepare(folder, facts):
+    data = read_table(folder / "adult.csv.gz")
+    labels = data.pop("Salary")
+    encoder = make_column_transformer(
+        (StandardScaler(), make_column_selector(dtype_include="number")), remainder=OneHotEncoder()
+    )
+    # A quick model, as a slow one would hide what the files and the workers cost.
+    model = make_pipeline(encoder, LogisticRegression(max_iter=500)).fit(data, labels)
+    joblib.dump(model, "model.joblib")
+    explainer = cf.Explainer(model, data)
+    explainer.save("saved")
+    refused = data[model.predict(data) != ">50K"]
+    explainer.explain(refused[:1])  # compiles, if that is still to do
+    rows = refused.sample(facts, replace=True, random_state=0).assign(id=pd.RangeIndex(facts))
+    for name, count in {"one": 1, "tenth": facts // 10, "all": facts}.items():
+        rows[:count].to_csv(f"{name}.csv", index=False)
+
+
+def explain(name, *options):
+    return measure([*EXPLAIN, "--data", "saved", "--facts", f"{name}.csv", *options])
+
+
+def start(facts):
+    bare = [sys.executable, "-c", "import joblib; joblib.load('model.joblib')"]
+    runs = [(measure([*COMMAND, "--help"]), measure(bare), explain("one")) for _ in range(5)]
+    for name, costs in zip(
+        ("--help", "the model alone", "one fact"), zip(*runs, strict=True), strict=True
+    ):
+        print(f"{name}: {median(cost.seconds for cost in costs):.2f} s")
+
+
+def throughput(facts):
+    for name, count in (("tenth", facts // 10), ("all", facts)):
+        print(f"{count:,} facts, command: {explain(name, '--out', 'out.csv')}")
+    seconds = subprocess.check_output([sys.executable, "-c", LIBRARY, "all.csv"], text=True)
+    print(f"{facts:,} facts, explain_many alone, seconds and processor: {seconds.strip()}")
+
+
+def workers(facts):
+    one, two = (explain("all", "--out", "out.csv", "--workers", n).seconds for n in "12")
+    print(f"{facts:,} facts: one worker {one:.1f} s, two {two:.1f} s, {one / two:.2f} times")
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (start, throughput, workers)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=lambda path: Path(path).resolve())
+    parser.add_argument("parts", nargs="*", default=list(parts))
+    parser.add_argument("--facts", type=int, default=100_000)
+    arguments = parser.parse_args()
+    os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    with TemporaryDirectory() as scratch:
+        os.chdir(scratch)
+        prepare(arguments.folder, arguments.facts)
+        for part in arguments.parts:
+            parts[part](arguments.facts)
