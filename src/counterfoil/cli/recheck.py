@@ -25,9 +25,12 @@ from counterfoil.cli.output import (
     refuse_overwriting,
     show,
 )
+from counterfoil.errors import SettingsError
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from counterfoil import Explainer
 
 
 def recheck(
@@ -62,9 +65,7 @@ def recheck(
 
     explainer = build_explainer(model, data, policy, allow_pickle, decimal=decimal)
     if threshold is not None:
-        keys = explainer.policy.given()
-        outcome = keys.get("outcome", {}) | {"threshold": threshold}
-        explainer = explainer.with_policy(keys | {"outcome": outcome})
+        explainer = _cut_at(threshold, explainer, target)
     aim = None if target is None else parse_target(target, explainer)
     counts: Counter[str] = Counter()
 
@@ -85,6 +86,16 @@ def recheck(
     if out:
         complain(f"Wrote {out}.")
     raise typer.Exit(FOILS_LOST if counts[LOST] else BAD_ROWS if counts[ERROR] else 0)
+
+
+def _cut_at(threshold: float, explainer: "Explainer", target: str | None) -> "Explainer":
+    keys, decision = explainer.policy.given(), explainer.internals.context.decision
+    outcome = keys.get("outcome", {}) | {"threshold": threshold}
+    if decision.favourable is None and decision.labels not in ((), (0, 1)):
+        if target is None:
+            raise SettingsError("--threshold is the cut-off of one outcome. Name it with --target.")
+        outcome["favourable"] = parse_target(target, explainer).label
+    return explainer.with_policy(keys | {"outcome": outcome})
 
 
 def _list(verdicts: "pd.DataFrame") -> None:

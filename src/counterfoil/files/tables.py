@@ -170,7 +170,8 @@ def _guess(rows: list[Row], j: int, numbers: Numbers) -> Read:
     """How to read a column of which nothing is known."""
     counts = Counter(str(row.cells[j]) for row in rows[: 10 * _EVIDENCE])
     has_dates = any(isinstance(row.cells[j], date) for row in rows[:_EVIDENCE])
-    for read in [cells.day] if has_dates else [cells.flag, numbers]:
+    candidates: list[Read] = [cells.day] if has_dates else [cells.flag, numbers]
+    for read in candidates:
         good, bad = [], []
         for cell, count in counts.items():
             try:
