@@ -1,5 +1,60 @@
 """`counterfoil study`"""
 
+from pathlib import Path
+from typing import Annotated
 
-def study() -> None:
-    raise NotImplementedError
+import typer
+
+from counterfoil.cli import options
+from counterfoil.cli.output import complain
+
+_UNSET = Path()  # --analyse needs none of the files
+
+
+def study(
+    model: options.ModelOption = "",
+    data: options.DataOption = _UNSET,
+    facts: options.FactsOption = _UNSET,
+    out: Annotated[
+        Path | None, typer.Option(metavar="FOLDER", help="A new folder for the oTree project.")
+    ] = None,
+    policy: options.PolicyOption = None,
+    target: options.TargetOption = None,
+    where: Annotated[
+        list[str] | None,
+        typer.Option(metavar="COLUMN=VALUE", help="Keep all items in one region. Repeatable."),
+    ] = None,
+    count: Annotated[int, typer.Option(help="How many facts to draw.")] = 51,
+    artifact: Annotated[str, typer.Option(help="The method to test against wachter.")] = "foerster",
+    seed: Annotated[int, typer.Option(min=0, help="Of the draw.")] = 0,
+    analyse: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Analyse oTree's export instead.")
+    ] = None,
+    allow_pickle: options.AllowPickleOption = False,
+    decimal: options.DecimalOption = None,
+) -> None:
+    """Write an oTree survey in which people rate foils, or analyse its ratings."""
+    from counterfoil.evaluation import study as kit
+    from counterfoil.files import read_table
+
+    if analyse:
+        if model or out:
+            raise typer.BadParameter("--analyse takes the export alone, and prints its tables.")
+        typer.echo(str(kit.analyse(read_table(analyse, decimal=decimal))))
+        return
+    if not (model and out) or _UNSET in (data, facts):
+        raise typer.BadParameter("Give --model, --data, --facts and --out, or else --analyse.")
+    if not all("=" in condition for condition in where or ()):
+        raise typer.BadParameter("Write --where like State=Bayern.")
+    explainer = options.build_explainer(model, data, policy, allow_pickle, decimal=decimal)
+    items = kit.draw_items(
+        explainer,
+        options.read_all_facts(facts, explainer, decimal),
+        options.parse_target(target, explainer),
+        count=count,
+        where=dict(map(str.strip, condition.split("=", 1)) for condition in where or ()),
+        artifact=artifact,
+        seed=seed,
+    )
+    kit.write_project(items, out)
+    complain(f"Wrote {out} with {count} facts. Its README.md says how to run it.")
