@@ -44,7 +44,8 @@ def study(
         return
     if not (model and out) or _UNSET in (data, facts):
         raise typer.BadParameter("Give --model, --data, --facts and --out, or else --analyse.")
-    if not all("=" in condition for condition in where or ()):
+    conditions = [condition.partition("=") for condition in where or ()]
+    if not all(sign for _, sign, _ in conditions):
         raise typer.BadParameter("Write --where like State=Bayern.")
     explainer = options.build_explainer(model, data, policy, allow_pickle, decimal=decimal)
     items = kit.draw_items(
@@ -52,7 +53,7 @@ def study(
         options.read_all_facts(facts, explainer, decimal),
         options.parse_target(target, explainer),
         count=count,
-        where=dict(map(str.strip, condition.split("=", 1)) for condition in where or ()),
+        where={name.strip(): value.strip() for name, _, value in conditions},
         artifact=artifact,
         seed=seed,
     )

@@ -83,7 +83,7 @@ def _ratings(export: pd.DataFrame) -> pd.DataFrame:
             rounds.setdefault(found[1], {})[found[2]] = export[name]
     if not rounds or any(len(fields) < len(_FIELDS) for fields in rounds.values()):
         raise DataError(
-            f"This is no export of the study: it needs the columns player.{', player.'.join(_FIELDS)}. "
+            f"This is no export of the study: it needs player.{', player.'.join(_FIELDS)}. "
             "Download it from oTree's page Data."
         )
     ratings = pd.concat(map(pd.DataFrame, rounds.values()), ignore_index=True)
@@ -94,6 +94,7 @@ def _ratings(export: pd.DataFrame) -> pd.DataFrame:
         given = ratings[question].dropna()
         if len(wrong := given[~pd.to_numeric(given, errors="coerce").isin(points)]):
             raise DataError(
-                f"player.{question} holds {wrong.tolist()[0]!r}, but its scale is {points[0]} to {points[-1]}."
+                f"player.{question} holds {wrong.tolist()[0]!r}, but its scale is from "
+                f"{points[0]} to {points[-1]}."
             )
     return ratings.astype(dict.fromkeys(_POINTS, float))

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from counterfoil._arrays import Floats
+from counterfoil._arrays import Floats, Ints
 from counterfoil.errors import DataError, SettingsError
 from counterfoil.explainer import Explainer
 from counterfoil.model import Target, as_targets
@@ -94,11 +94,18 @@ def draw_items(
 
 
 def _region(sample: Sample, where: Mapping[str, Any]) -> dict[int, float]:
-    positions = {sample.schema.position(str(name), "where"): v for name, v in where.items()}
-    return {j: sample.schema.columns[j].code(value, "where") for j, value in positions.items()}
+    region = {}
+    for name, value in where.items():
+        column = sample.schema.columns[j := sample.schema.position(str(name), "where")]
+        if not isinstance(column, Category):
+            raise SettingsError(
+                f'where: {name!r} holds no categories. Give it kind = "category" in the policy.'
+            )
+        region[j] = column.code(value, "where")
+    return region
 
 
-def _within(rows: Floats, region: Mapping[int, float]) -> Any:
+def _within(rows: Floats, region: Mapping[int, float]) -> Ints:
     return np.flatnonzero(~changed(rows[:, list(region)], np.array([*region.values()])).any(axis=1))
 
 
