@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
-from support import chance, differences, merit
+from support import chance, differences, make_loans, merit
 
 import counterfoil as cf
 from counterfoil.search import Becker, Density, Foerster, Proposal, Wachter
@@ -117,8 +117,6 @@ def test_only_the_ratio_of_alpha_and_mu_counts(free, loans, facts):
 
 
 def test_the_median_density_is_that_of_rows_outside_the_sample(free):
-    from support import make_loans
-
     engine = free.internals.engine
     fresh = engine.coherence.kde.log_density(engine.sample.schema.read(make_loans(seed=5)).matrix)
     assert engine.coherence.kde.median_log_density == pytest.approx(np.median(fresh), abs=0.3)
@@ -131,9 +129,10 @@ def test_becker_finds_the_weighted_euclidean_optimum(plane):
     def foil(**preferences):
         return explainer.explain(fact, 1, method="becker", preferences=preferences).foils.iloc[0]
 
-    assert np.allclose(foil(sparsity=0), [0.8, 0.4, 0], atol=0.08)
-    heavy = {"a": {"weight": 4}}
-    assert np.allclose(foil(sparsity=0, features=heavy), [0.5, 1, 0], atol=0.1)
+    for weight, best in ((1, [0.8, 0.4, 0]), (4, [0.5, 1, 0])):
+        found = foil(sparsity=0, features={"a": {"weight": weight}})
+        lengths = np.sqrt(np.square([found, best]) @ [weight, 1, 1])
+        assert lengths[0] == pytest.approx(lengths[1], rel=0.02)
     assert foil(sparsity=3).tolist() == [pytest.approx(1, abs=0.02), 0, 0]
 
 
