@@ -156,6 +156,8 @@ def test_becker_stops_when_the_rating_does(plane):
         explainer.explain(fact, 1, method=Becker(patience=patience))
         calls.append(len(asked))
     assert 3 < calls[0] < 40 < calls[1] < 300
+    with pytest.raises(cf.SettingsError, match="patience is a whole number"):
+        Becker(patience=0)
 
 
 @pytest.mark.parametrize("kind", [Wachter, Becker])

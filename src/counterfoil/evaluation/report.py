@@ -95,15 +95,17 @@ class Evaluation:
 
         baseline = "wachter" if "wachter" in self.methods else self.methods[-1]
         formats = {"pairs": "{:,}".format, "larger": share, "smaller": share}
-        formats |= {"median_increase": spell_increase, "p": spell_p}
+        formats |= {"median_increase": _spell_increase, "p": spell_p}
         for name in self.methods:
             if name != baseline and len(pairs := self.compare(name, baseline)):
-                tables[f"{name} against {baseline}"] = spelled(pairs, formats).rename(TITLES)
+                tables[f"{name} against {baseline}"] = spelled(pairs, formats).rename(
+                    index=TITLES, columns={"median_increase": "median increase"}
+                )
         return tables
 
 
-def spell_increase(increase: float) -> str:
-    return f"{increase:+,.0%}" if increase < 1e5 else f"x{increase:.0e}"
+def _spell_increase(increase: float) -> str:
+    return f"{increase:+,.0%}" if increase < 1e5 else f"{increase:.0e} times"
 
 
 def _median_increase(a: Any, b: Any, are_logarithms: bool) -> float:

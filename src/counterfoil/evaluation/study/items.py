@@ -152,7 +152,9 @@ class _Card:
     def values(self, row: Floats) -> list[str]:
         values = []
         for j, column in self._columns.items():
-            code = round(row[j], self._decimals.get(j, 9))
+            step = self._words.policy.feature(column.name).step
+            code = np.rint(row[j] / step) * step if step else row[j]
+            code = round(code, 9 if step else self._decimals.get(j, 9))
             if isinstance(column, Category) and code == code and code not in column.offered:
                 values.append(self._words.say("study_other"))
             else:

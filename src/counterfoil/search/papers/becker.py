@@ -13,6 +13,7 @@ from math import inf
 import numpy as np
 
 from counterfoil._arrays import Flags, Floats
+from counterfoil.errors import SettingsError
 from counterfoil.search.job import Job
 from counterfoil.search.lockstep import Asking
 from counterfoil.search.papers.mutation import Mutation
@@ -41,6 +42,11 @@ class Becker:
     children: int = 100
     patience: int = 12
     tolerance: float = 0.001
+
+    def __post_init__(self) -> None:
+        for key in ("parents", "children", "patience"):
+            if not isinstance(value := getattr(self, key), int) or value < 1:
+                raise SettingsError(f"Becker: {key} is a whole number from 1 up, not {value!r}.")
 
     def __call__(self, job: Job) -> Asking[Proposal]:
         settings, rng = job.space.settings, np.random.default_rng(job.seed)

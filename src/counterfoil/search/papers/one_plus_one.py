@@ -11,7 +11,7 @@ first winner are taken again from it, with the same random numbers. That gives e
 one step at a time, with fewer calls of the model.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from math import inf
 from typing import ClassVar
 
@@ -76,6 +76,7 @@ class Wachter(Foerster):
     """The paper's BENCHMARK: the same optimiser, with L1/MAD + Hamming and no density."""
 
     distance: Distance = "manhattan"
+    density: None = field(default=None, init=False)
     weighs_density: ClassVar[bool] = False
 
 
