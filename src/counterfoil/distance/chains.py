@@ -39,7 +39,7 @@ class Routes:
     def hops(self) -> Floats:
         """The number of steps in place of the cost, for distances that count changes."""
         hops = np.where(np.isfinite(self.costs), 1.0, np.inf)
-        for start, end in zip(*np.nonzero((self.before >= 0) & (self.chances == 0)), strict=True):
+        for start, end in zip(*np.nonzero(self.before >= 0), strict=True):
             hops[start, end] = len(self.path(start, end))
         return hops
 
