@@ -149,6 +149,26 @@ def test_a_number_that_belongs_to_one_of_many_categories_follows_it():
     assert np.isclose(real, best["km"]).mean() >= 0.9
 
 
+def test_numbers_that_an_equation_ties_stay_tied():
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame(
+        rng.normal(180, 50, (3_000, 3)).round(1), columns=["day", "night", "abroad"]
+    )
+    data = data.assign(charge=(0.17 * data["abroad"]).round(2), total=data["day"] + data["night"])
+    explainer = cf.Explainer(
+        lambda rows: 1 / (1 + np.exp((500 - rows["abroad"] - rows["day"]) / 30)), data
+    )
+    batch = explainer.explain_many(
+        data[(data["abroad"] + data["day"]).between(380, 460)].iloc[:30], 1
+    )
+    best = batch.best
+    assert (abs(best["charge"] - 0.17 * best["abroad"]) < 0.7).mean() >= 0.9
+    assert (abs(best["total"] - best["day"] - best["night"]) < 6).mean() >= 0.9
+    assert ("abroad", "charge") in batch[0].what_if(
+        {"charge": batch[0].fact.values["charge"] + 4}
+    ).clashes
+
+
 def test_unrelated_columns_are_left_alone():
     data = pd.DataFrame(np.random.default_rng(0).uniform(size=(2_000, 4)), columns=list("abcd"))
     batch = cf.Explainer(lambda rows: rows["a"] > 0.5, data).explain_many(

@@ -29,10 +29,11 @@ class Bins(NamedTuple):
         for j, column in enumerate(sample.schema.columns):
             if isinstance(column, Category) and not (column.ordered and levels[j] > cap):
                 cuts = np.arange(min(levels[j], cap), dtype=float)  # the most common come first
+            elif _is_looked_up(sample, j, most, cap):
+                values = np.unique(sample.matrix[:, j][~np.isnan(sample.matrix[:, j])])
+                cuts = np.union1d(values, np.nextafter(values, -np.inf))
             else:
-                cuts = _cuts(
-                    sample.matrix[:, j], cap if _is_looked_up(sample, j, most, cap) else most
-                )
+                cuts = _cuts(sample.matrix[:, j], most)
             tops.append([*cuts, np.inf, np.inf])
         return cls(np.concatenate(tops), np.cumsum([0, *map(len, tops)]))
 
@@ -50,18 +51,18 @@ class Bins(NamedTuple):
 def _is_looked_up(sample: Sample, j: int, fewest: int, most: int) -> bool:
     """Whether a number is a property of some category, like a suburb's distance from town.
 
-    It then needs a bin for each value, as one in between belongs to no category.
+    It then needs a bin for each value and for each gap, which belongs to no category.
     """
     matrix = sample.matrix[:5_000]
     values, codes = np.unique(matrix[:, j], return_inverse=True)
-    if not fewest < len(values) <= min(most, len(matrix) / 10):
+    if not fewest < len(values) <= min(most / 2, len(matrix) / 10):
         return False
     for k, column in enumerate(sample.schema.columns):
         if k != j and (levels := len(getattr(column, "levels", ()))) > len(values) / 3:
             known = matrix[:, k] < levels
             pairs = len(np.unique(matrix[known, k] * len(values) + codes[known]))
             if pairs <= min(3 * levels, known.sum() / 3):
-                return True
+                return len(np.unique(sample.matrix[:, j])) <= most / 2
     return False
 
 

@@ -1,7 +1,7 @@
 """How odd a row is, measured three ways against real rows that were held out.
 
 fit      How much likelier its values are together than each on its own.
-harmony  How little any two of its values clash.
+harmony  How little any two of its values clash, or numbers miss an equation that ties them.
 company  A broad KDE, which falls far from every real row.
 
 A row is odd as far as it falls below the lower end of real rows. Above that nothing is gained, or
@@ -18,6 +18,7 @@ from counterfoil.density.bins import Bins, bin_of
 from counterfoil.density.kde import KDE, Points, add_column, log_sum_exp, log_terms
 from counterfoil.density.kernels import smoothing
 from counterfoil.density.pairs import affinities
+from counterfoil.density.ties import Ties, miss
 from counterfoil.density.trees import Trees, descend
 from counterfoil.settings import Policy
 from counterfoil.table import Sample, quantiles
@@ -31,6 +32,7 @@ _HELD_OUT = 2_000
 _BEGINS = (0.3, 0.1, 0.12)
 _CLEARLY = (0.06, 0.02, 0.06)
 _NARROWEST = (0.4, 0.7, 0.5)  # differences below this are noise
+_PER_TIE = 12.0  # missing an equation by twice its tolerance clashes like a pair that never meets
 _CLASH = -1.5  # the affinity below which two values are said to clash
 
 
@@ -39,6 +41,7 @@ class Gauge(NamedTuple):
 
     bins: Bins
     affinities: Floats
+    ties: Ties
     trees: Trees
     points: Points
     bars: Floats  # per measure, where oddness begins
@@ -68,6 +71,7 @@ class Coherence:
             [getattr(column, "ordered", True) for column in sample.schema.columns]
         )
         self.affinities = affinities(*known, self.bins)
+        self.ties = Ties.find(sample)
         self.trees = Trees.fit(known, (found[held_out], weights), self.bins, is_ordered, rng)
         self.kde = KDE(sample, policy, NEIGHBOUR_ROWS, smoothing(sample, NEIGHBOUR_ROWS))
         self._company = min(kept, _COMPANY_ROWS)
@@ -85,19 +89,25 @@ class Coherence:
         self._overall = quantiles(self._lowest_rank(measures), weights, self._shares)
 
     def gauge(self, fact: Floats) -> Gauge:
-        field = np.zeros((2, len(self.bins.tops)), np.float32)
-        found = np.empty((2, len(fact)), np.int64)
-        points = self._broad.points
+        points, bins, features = self._broad.points, len(self.bins.tops), len(fact)
         gauge = Gauge(
-            *(self.bins, self.affinities, self.trees, points, self._bars, self._widths),
-            *(fact, found[0], field[0], np.empty_like(points.log_weights), np.zeros(1)),
-            *(
-                found[1],
-                np.empty(len(self.trees.leaves), np.int64),
-                field[1],
-                np.empty(self._company, np.float32),
-                np.empty(3),
-            ),
+            bins=self.bins,
+            affinities=self.affinities,
+            ties=self.ties,
+            trees=self.trees,
+            points=points,
+            bars=self._bars,
+            widths=self._widths,
+            fact=fact,
+            fact_bins=np.empty(features, np.int64),
+            fact_field=np.zeros(bins, np.float32),
+            fact_terms=np.empty_like(points.log_weights),
+            fact_clash=np.zeros(1),
+            row_bins=np.empty(features, np.int64),
+            nodes=np.empty(len(self.trees.leaves), np.int64),
+            field=np.empty(bins, np.float32),
+            terms=np.empty(self._company, np.float32),
+            measures=np.empty(3),
         )
         _anchor(gauge)
         return gauge
@@ -125,7 +135,7 @@ class Coherence:
             and row[j] not in profile.codes
             and (row[j] < profile.low or row[j] > profile.high)
         ]
-        return [*pairs[:most], *extreme]
+        return [*list(dict.fromkeys([*self.ties.broken(row), *pairs]))[:most], *extreme]
 
     def _lowest_rank(self, measures: Floats) -> Floats:
         ranks = [self._rank(m, scale) for m, scale in zip(measures.T, self._scales, strict=True)]
@@ -170,6 +180,9 @@ def measure_harmony(gauge: Gauge, row: Floats) -> None:
         if differs(row[j], gauge.fact[j]):
             gauge.row_bins[j] = bin_of(gauge.bins, j, row[j])
             clash += clash_with(gauge, gauge.row_bins[j]) - clash_with(gauge, gauge.fact_bins[j])
+    for t in range(len(gauge.ties.constants)):
+        size = abs(miss(gauge.ties, t, row))
+        clash += _PER_TIE * np.log(size) if size > 1 else 0.0
     gauge.measures[HARMONY] = -np.sqrt(max(clash, 0.0))
 
 

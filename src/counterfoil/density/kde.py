@@ -193,15 +193,21 @@ def fast_exp(x: float) -> float:
 
 @inner_finite
 def highest(terms: Floats) -> float:
-    peak = terms[0]
+    """The largest term, or at most 2 more: a maximum of integers vectorises, one of floats not."""
+    if terms.itemsize == 8:  # far from the data, terms outgrow any integer
+        exact = float(terms[0])
+        for i in range(len(terms)):
+            exact = max(exact, terms[i])
+        return exact
+    peak = np.int32(-(2**30))
     for i in range(len(terms)):
-        peak = terms[i] if terms[i] > peak else peak
-    return peak  # type: ignore[no-any-return]
+        peak = max(peak, np.int32(max(terms[i], np.float32(-(2**30)))))
+    return float(peak) + 1
 
 
 @inner_finite
 def log_sum_exp(terms: Floats) -> float:
-    peak, total = highest(terms), np.float32(0)
+    peak, total = terms.dtype.type(highest(terms)), np.float32(0)
     for i in range(len(terms)):
         total += fast_exp(terms[i] - peak)
     return float(peak + np.log(np.float64(total)))

@@ -1,13 +1,12 @@
 """The objective for one fact.
 
-effort = mu x distance + sparsity x 1.5 x (summed weights of the changed features)
+effort = mu x distance + sparsity x 1.6 x (summed weights of the changed features)
 cost   = effort x (1 + realism x 2 x alpha/2.5 x oddness)
 
 Oddness multiplies, so it means the same on any data: an odd foil must be several times smaller
 than a plain one to win, and a small foil is not buried under changes that only make it plainer.
 """
 
-import os
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -20,8 +19,8 @@ from counterfoil.distance.metric import distance, part
 from counterfoil.moves import Moves, Space
 from counterfoil.moves.legal import is_legal
 
-_PER_CHANGE = float(os.environ.get("CHANGE", 1.5))  # in MADs
-_PER_ODDNESS = float(os.environ.get("ODD", 2))
+_PER_CHANGE = 1.6  # in MADs
+_PER_ODDNESS = 2.0
 _USUAL_ALPHA = 2.5
 
 

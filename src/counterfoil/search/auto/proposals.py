@@ -8,7 +8,7 @@ from counterfoil.density.coherence import COMPANY, FIT, HARMONY, odd_by
 from counterfoil.moves.legal import NONE, can_move, count_changes, permits, settle, snap
 from counterfoil.search.auto.archive import add, find, key_of
 from counterfoil.search.auto.curves import predict
-from counterfoil.search.auto.rebuild import advance, graft, join, mend, trim
+from counterfoil.search.auto.rebuild import advance, graft, join, mend, retie, trim
 from counterfoil.search.auto.shortlist import bar, was_shown
 from counterfoil.search.auto.state import State, pick, uniform
 from counterfoil.search.auto.sweeps import any_change, revert
@@ -120,6 +120,9 @@ def _normalise(state: State, row: Floats, blamed: int) -> int:
     if clash + remote < 0.15:
         return NONE
     kept = blamed if uniform(state) < 0.7 else NONE
+    tied = retie(state, row, blamed) if uniform(state) < 0.8 else NONE
+    if tied != NONE:
+        return tied
     if uniform(state) * (clash + remote) < clash:
         return mend(state, row, kept, 4 * clash)
     return join(state, row, kept)

@@ -9,6 +9,7 @@ from counterfoil._arrays import Floats
 from counterfoil._jit import differs, inner
 from counterfoil.density.bins import bin_of
 from counterfoil.density.coherence import fill_field
+from counterfoil.density.ties import miss
 from counterfoil.moves.legal import NONE, can_move, count_changes, snap
 from counterfoil.search.auto.curves import gain, odd
 from counterfoil.search.auto.state import State, pick, uniform
@@ -164,6 +165,21 @@ def mend(state: State, row: Floats, kept: int, need: float) -> int:
     if best != NONE:
         row[best] = best_value
     return best
+
+
+@inner
+def retie(state: State, row: Floats, kept: int) -> int:
+    """Solve an equation that `row` misses for one of its features, other than `kept`."""
+    moves, ties = state.problem.moves, state.problem.gauge.ties
+    for t in range(len(ties.constants)):
+        size, offset = miss(ties, t, row), pick(state, ties.features.shape[1])
+        for turn in range(ties.features.shape[1] if abs(size) > 1 else 0):
+            k = (offset + turn) % ties.features.shape[1]
+            j = ties.features[t, k]
+            if ties.factors[t, k] != 0 and j != kept and can_move(moves, j):
+                row[j] = snap(moves, j, row[j] - size / ties.factors[t, k], 0)
+                return int(j)
+    return NONE
 
 
 @inner
