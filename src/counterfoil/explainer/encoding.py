@@ -13,6 +13,7 @@ from counterfoil._arrays import Cells
 from counterfoil.density import KDE, Coherence
 from counterfoil.density.bins import Bins
 from counterfoil.density.kde import Points
+from counterfoil.density.ties import Ties
 from counterfoil.density.trees import Trees
 from counterfoil.distance import Chain
 from counterfoil.errors import DataError
@@ -27,7 +28,7 @@ _CLASSES: dict[str, Any] = {
     kind.__name__: kind
     for kind in (
         *(Schema, Number, Date, Category, OneHot),
-        *(Answers, Bins, Chain, Coherence, Decision, KDE, Points, Profile, Trees),
+        *(Answers, Bins, Chain, Coherence, Decision, KDE, Points, Profile, Ties, Trees),
     )
 }
 _BUILDERS: dict[str, Callable[..., Any]] = {
