@@ -190,6 +190,33 @@ def smallest(task, each):
     print(f"  {np.mean(found):.2f} against {np.mean(best):.2f} features, for {len(best)} people")
 
 
+def attributions(task, each):
+    """The default against the whole sample as background. Ten features are enumerated exactly."""
+    errors, times = [], []
+    for fact, _, _ in task.people(each // 10):
+        values, seconds = timed(task.explainer.attributions, fact)
+        whole = task.explainer.attributions(fact, background=len(task.train))
+        errors.append((values - whole).abs().sum() / whole.abs().sum())
+        times.append(seconds)
+    print(f"  exact: {values.attrs['exact']}; off by {np.mean(errors):.2%}", end=", ")
+    print(f"at most {max(errors):.2%}, for {len(errors)} people; {np.median(times):.2f} s")
+
+
+def foils(task, each):
+    """With a random quarter withheld. Does a foil hold for the person's true values?"""
+    rng, rows = np.random.default_rng(0), []
+    for fact, decision, _ in task.people(each // 2):
+        shared = fact[rng.random(len(fact)) > 0.25]
+        result, seconds = timed(task.explainer.explain_withholding, shared, target=1 - decision)
+        row = {"found": result.found, "seconds": seconds}
+        if result.found:
+            changed = task.test.loc[[fact.name]].assign(**result.foils.iloc[0].to_dict())
+            row |= {"claimed": result.options[0].confidence}
+            row |= {"held": float(task.decide(changed)[0] != decision)}
+        rows.append(row)
+    print(" ", pd.DataFrame(rows).mean().round(3).to_dict(), f"for {len(rows)} people")
+
+
 def reasons(task, each):
     import shap
 
@@ -225,7 +252,8 @@ def reasons(task, each):
 
 
 def main():
-    parts = {f.__name__: f for f in (withhold, interview, minimize, smallest, reasons)}
+    every = withhold, interview, minimize, smallest, attributions, foils, reasons
+    parts = {part.__name__: part for part in every}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--parts", nargs="+", choices=parts, default=list(parts))

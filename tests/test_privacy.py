@@ -342,6 +342,15 @@ def test_german_text(lender):
     assert "hindeuten" in str(lender.minimize(PERSON, preferences=german))
 
 
+def test_a_saved_explainer_gives_the_same_answers(lender, model, tmp_path):
+    lender.save(tmp_path / "lender.cfx")
+    answers = [
+        [result.to_dict() for result in every_verb(explainer, PERSON, ["home", "debt"])]
+        for explainer in (lender, cf.Explainer.load(tmp_path / "lender.cfx", model))
+    ]
+    assert answers[0] == answers[1]
+
+
 @pytest.mark.parametrize(
     ("call", "message"),
     [

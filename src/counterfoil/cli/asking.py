@@ -1,0 +1,55 @@
+"""An interview's question, put in the terminal."""
+
+from typing import Any
+
+import typer
+
+from counterfoil.cli.output import complain
+from counterfoil.disclosure import Interview
+from counterfoil.errors import DataError
+from counterfoil.explainer import Explainer
+from counterfoil.files import cell_readers
+from counterfoil.table import Category, Column, OneHot, as_table
+
+_MOST_LISTED = 12
+
+
+def ask(state: Interview, explainer: Explainer, decimal: str | None) -> dict[str, Any]:
+    """The answer's cells; none if the person keeps it private. A category is typed as shown."""
+    schema, _, model, *_ = explainer.internals
+    words, name = state.words, str(state.question)
+    column, feature = schema.columns[schema.position(name, "interview")], words.policy.feature(name)
+    levels = [column.levels[i] for i in column.offered] if isinstance(column, Category) else []
+    shown = [words.value(name, level, quoted=False) for level in levels]
+    known = dict(zip(map(str.casefold, shown), levels, strict=True)) | {"?": None}
+    hint = ", ".join(shown[:_MOST_LISTED] + ["..."] * (len(shown) > _MOST_LISTED))
+    hint = hint or (words.text(feature.unit) or "").split("|")[-1]
+    question = f"{state.prompt} ({hint})" if hint else str(state.prompt)
+    read = cell_readers(schema, model, decimal).get(name, str)
+    while True:
+        text = typer.prompt(question, "", show_default=False, prompt_suffix=" ", err=True).strip()
+        if not text and not feature.required:
+            return {}
+        if not text:
+            complain(words.say("privacy_required", features=words.label(name)))
+            continue
+        try:
+            value = known[text.casefold()] if text.casefold() in known else read(text)
+            cells = _cells(column, value)
+        except (ValueError, DataError) as error:
+            complain(str(error) if isinstance(error, DataError) else f"{text!r} {error}.")
+            continue
+        is_usual = not levels or value in (None, *levels)
+        if is_usual or typer.confirm(words.say("privacy_unlisted"), err=True):
+            return cells
+
+
+def _cells(column: Column, value: Any) -> dict[str, Any]:
+    cells = {column.name: value}
+    if isinstance(column, OneHot):
+        if value not in (None, *column.levels):
+            raise ValueError("is none of the choices")
+        dummies = zip(column.members, column.levels, strict=False)
+        cells = {member: None if value is None else level == value for member, level in dummies}
+    column.read(as_table(cells).cells)  # refuses a fraction where the model takes whole numbers
+    return cells
