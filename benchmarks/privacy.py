@@ -226,7 +226,8 @@ def reasons(task, each):
     overlaps, firsts = [], []
     for (_, fact), own in zip(facts.iloc[:each].iterrows(), found, strict=False):
         decision = task.decide(facts.iloc[[len(firsts)]])[0]
-        values = task.explainer.attributions(fact, outcome=decision).nlargest(4).clip(lower=0)
+        values = task.explainer.attributions(fact, outcome=decision, background=1_000)
+        values = values.nlargest(4).clip(lower=0)
         named = values.index.isin([reason.feature for reason in own])
         overlaps.append(values[named].sum() / values.sum())
         firsts.append(own[0].feature == values.index[0])

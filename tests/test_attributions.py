@@ -93,9 +93,9 @@ def test_a_large_background_is_chunked_and_reported():
     assert values.attrs["background"] == 8_192
     assert max(map(len, spy.calls)) <= 20_000 < sum(map(len, spy.calls))
     assert values.attrs["base"] == pytest.approx(chance(data).mean(), abs=0.01)
-    usual = explainer.attributions(data.iloc[0])
-    assert usual.attrs["background"] == 1_000
-    assert np.abs(usual - values).sum() < 0.01 * np.abs(values).sum()
+    fewer = explainer.attributions(data.iloc[0], background=1_000)
+    assert fewer.attrs["background"] == 1_000
+    assert np.abs(fewer - values).sum() < 0.01 * np.abs(values).sum()
 
 
 def test_the_sample_weights_are_the_backgrounds():

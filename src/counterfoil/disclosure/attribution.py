@@ -1,6 +1,7 @@
 """Shapley values by feature or group, and each decision's principal reasons."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ from counterfoil._arrays import Flags
 from counterfoil.disclosure.donors import Donors
 from counterfoil.disclosure.forecast import Forecaster
 from counterfoil.disclosure.form import Form
-from counterfoil.disclosure.shapley import MOST_PLAYERS_EXACT, Game
+from counterfoil.disclosure.shapley import Game
 from counterfoil.disclosure.withholding import Wish
 from counterfoil.errors import SettingsError
 from counterfoil.model import Target
@@ -19,7 +20,6 @@ from counterfoil.results.wording import Wording
 from counterfoil.settings import Group
 from counterfoil.table import Records
 
-_HYBRIDS = 200_000  # that one fact's estimate may take
 _WALKS_FOR_REASONS = 32
 _NOISE = 1e-9  # relative to the strongest reason
 
@@ -32,7 +32,7 @@ class Reason(NamedTuple):
 
 
 def attributions(
-    forecaster: Forecaster, groups: Mapping[str, Group], target: Target, background: int
+    forecaster: Forecaster, groups: Mapping[str, Group], target: Target, background: int | None
 ) -> pd.Series:
     donors, shared = forecaster.donors, forecaster.person.shared
     form, decision = donors.form, donors.decision
@@ -42,14 +42,10 @@ def attributions(
         raise SettingsError("withheld: every feature is withheld, so none can have an effect.")
     label = Wish.of(target, decision, forecaster.now().average).label
     column = 0 if decision.kind == "number" else label
-    game = Game(donors, players[is_playing], min(background, len(donors.matrix)))
-    values, is_exact = np.zeros(len(names)), len(game.players) <= MOST_PLAYERS_EXACT
-    if is_exact:
-        values[is_playing], base = game.exact(fact, column)
-    else:
-        rounds = max(_HYBRIDS // (2 * len(game.players) * game.background), 1)
-        estimates, bases = game.sampled(fact, np.array([column]), rounds * game.background)
-        values[is_playing], base = estimates[0], float(bases[0])
+    game = Game(donors, players[is_playing], len(donors.matrix))
+    game = replace(game, background=min(background or game.affordable(), game.background))
+    values = np.zeros(len(names))
+    values[is_playing], base = game.solve(fact, column)
     index = pd.Index([form.schema.key(name) for name in names], name="feature")
     series = pd.Series(values, index, name="attribution")
     series.attrs = {
@@ -57,7 +53,7 @@ def attributions(
         "base": base,
         "output": base + float(values.sum()),
         "background": game.background,
-        "exact": is_exact,
+        "exact": game.is_exact,
     }
     return series
 

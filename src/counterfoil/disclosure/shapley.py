@@ -13,7 +13,8 @@ from counterfoil.errors import ModelError
 from counterfoil.model import Answers
 from counterfoil.table import Records, changed
 
-MOST_PLAYERS_EXACT = 10
+_MOST_PLAYERS_EXACT = 10
+_HYBRIDS_EXACT, _HYBRIDS_SAMPLED = 1_000_000, 250_000  # about what one fact may take
 _CELLS_PER_CHUNK = 2_000_000
 
 
@@ -23,8 +24,27 @@ class Game:
     players: Flags  # the features of each; a feature of no player always comes from the background
     background: int  # the first rows of the donors
 
-    def exact(self, fact: Records, column: int) -> tuple[Floats, float]:
-        """Each player's value from every coalition, and the worth of the empty one."""
+    @property
+    def is_exact(self) -> bool:
+        return len(self.players) <= _MOST_PLAYERS_EXACT
+
+    def affordable(self) -> int:
+        """The size of background that the work allows. It is the same for every fact."""
+        if not self.is_exact:
+            return _HYBRIDS_SAMPLED // (2 * len(self.players))
+        rows = np.arange(self.background)
+        differing = self._differs(self.donors.matrix[rows - 1], rows).sum(axis=1)
+        return int(_HYBRIDS_EXACT / np.mean(2.0**differing))
+
+    def solve(self, fact: Records, column: int) -> tuple[Floats, float]:
+        """Each player's value, and the worth of the empty coalition."""
+        if self.is_exact:
+            return self._enumerated(fact, column)
+        walks = max(self.affordable() // self.background, 1) * self.background
+        values, bases = self.sampled(fact, np.array([column]), walks)
+        return values[0], float(bases[0])
+
+    def _enumerated(self, fact: Records, column: int) -> tuple[Floats, float]:
         count = len(self.players)
         codes, worth = np.arange(2**count), np.zeros(2**count)
         coalitions = _members(codes, count) @ self.players

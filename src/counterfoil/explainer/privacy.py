@@ -51,7 +51,7 @@ class Privacy:
         groups: bool | Mapping[str, Any] = False,
         withheld: Any = (),
         outcome: Any = None,
-        background: int = 1_000,
+        background: int | None = None,
     ) -> pd.Series:
         """Shapley values by feature. With `.attrs["base"]`, they add up to the model's output.
 
@@ -61,13 +61,14 @@ class Privacy:
             withheld: Features that take no part: they always come from the background.
             outcome: The label whose output is explained. By default the policy's favourable one,
                 else the second of two, else the one decided.
-            background: The most rows of the sample to use; `.attrs["background"]` is how many were.
+            background: The most rows of the sample to use. By default, as many as a million rows
+                for the model allow. `.attrs["background"]` is how many were used.
         """
         policy = self._dialogue.engine.settings.policy
         own = policy if groups is True else load({"groups": groups or {}})
         person = self._donors.form.read(fact, self._donors.form.select(withheld, "withheld"))
         forecaster, target = Forecaster(self._donors, person), as_targets(outcome, 1)[0]
-        rows = _count(background, "background")
+        rows = None if background is None else _count(background, "background")
         return attribution.attributions(forecaster, own.groups, target, rows)
 
     def reasons(
