@@ -293,6 +293,12 @@ class TestInterview:
         assert not state.settled and "income" not in asked and "do not settle" in str(state)
         assert "sex" not in asked  # it cannot help
 
+    def test_dummies_are_asked_and_answered_as_one(self, loans):
+        data = pd.get_dummies(loans[["income", "home"]])
+        explainer = cf.Explainer(lambda rows: rows["home_own"], data)
+        state, asked = interviewed(explainer, PERSON)
+        assert asked == ["home"] and state.settled and state.outcome
+
     def test_a_misspelt_answer_is_not_taken_for_a_secret(self, lender):
         with pytest.raises(cf.DataError, match="Did you mean 'income'"):
             lender.interview({"incom": 5})

@@ -29,6 +29,10 @@ def run(tmp_path, monkeypatch, loans, refused):
     return run
 
 
+def ending(result):
+    return json.loads(result.stdout[result.stdout.index("{") :])  # the runner echoes what is typed
+
+
 def test_text_and_a_plot(run):
     output = run("--facts full.csv --plot sharing.png --language de").stdout
     assert output.count("Wichtigste Gründe") == 2 and "Zeile 3" in output
@@ -44,12 +48,12 @@ def test_json_from_a_file_without_the_secrets(run):
 def test_the_interview_asks_again_after_a_slip(run):
     result = run("--interview --format json", "\nforty\n40.5\n40\n500000\n")
     assert "Always required" in result.stderr and "is not a number" in result.stderr
-    end = json.loads(result.stdout)
+    end = ending(result)
     assert (end["outcome"], end["answered"]) == ("approved", ["age", "income"])
 
 
 def test_an_empty_answer_stays_private(run):
-    end = json.loads(run("--interview --format json", "40\n" + "\n" * 9).stdout)
+    end = ending(run("--interview --format json", "40\n" + "\n" * 9))
     assert not end["settled"] and end["answered"] == ["age"] and "income" in end["refused"]
 
 

@@ -6,16 +6,16 @@ import typer
 
 from counterfoil.cli.output import complain
 from counterfoil.disclosure import Interview
-from counterfoil.errors import DataError
+from counterfoil.errors import DataError, SettingsError
 from counterfoil.explainer import Explainer
 from counterfoil.files import cell_readers
-from counterfoil.table import Category, Column, OneHot, as_table
+from counterfoil.table import Category
 
 _MOST_LISTED = 12
 
 
 def ask(state: Interview, explainer: Explainer, decimal: str | None) -> dict[str, Any]:
-    """The answer's cells; none if the person keeps it private. A category is typed as shown."""
+    """The answer; none if the person keeps it private. A category is typed as shown."""
     schema, _, model, *_ = explainer.internals
     words, name = state.words, str(state.question)
     column, feature = schema.columns[schema.position(name, "interview")], words.policy.feature(name)
@@ -35,21 +35,10 @@ def ask(state: Interview, explainer: Explainer, decimal: str | None) -> dict[str
             continue
         try:
             value = known[text.casefold()] if text.casefold() in known else read(text)
-            cells = _cells(column, value)
-        except (ValueError, DataError) as error:
-            complain(str(error) if isinstance(error, DataError) else f"{text!r} {error}.")
+            explainer.interview({name: value})  # refuses what the column cannot hold
+        except (ValueError, DataError, SettingsError) as error:
+            complain(f"{text!r} {error}." if isinstance(error, ValueError) else str(error))
             continue
         is_usual = not levels or value in (None, *levels)
         if is_usual or typer.confirm(words.say("privacy_unlisted"), err=True):
-            return cells
-
-
-def _cells(column: Column, value: Any) -> dict[str, Any]:
-    cells = {column.name: value}
-    if isinstance(column, OneHot):
-        if value not in (None, *column.levels):
-            raise ValueError("is none of the choices")
-        dummies = zip(column.members, column.levels, strict=False)
-        cells = {member: None if value is None else level == value for member, level in dummies}
-    column.read(as_table(cells).cells)  # refuses a fraction where the model takes whole numbers
-    return cells
+            return {name: value}

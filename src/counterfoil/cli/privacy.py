@@ -21,7 +21,7 @@ from counterfoil.cli.options import (
     parse_target,
     read_all_facts,
 )
-from counterfoil.cli.output import complain, show, show_pairs
+from counterfoil.cli.output import complain, refuse_overwriting, show, show_pairs
 from counterfoil.errors import SettingsError
 
 if TYPE_CHECKING:
@@ -74,6 +74,7 @@ def privacy(
         raise typer.BadParameter("Give either --facts or --interview.")
     if plot and (interview or plot.suffix.lower() not in _PICTURES):
         raise typer.BadParameter(f"--plot needs --facts, and ends in {', '.join(_PICTURES)}.")
+    refuse_overwriting([plot], [model, data, facts, policy])
     from counterfoil.cli.asking import ask
     from counterfoil.results import serial
 
@@ -174,7 +175,7 @@ class Session:
             yield "\n".join([*map(str, foils.options), *foils.remarks])
 
     def interview(self, ask: Callable[["Interview"], dict[Any, Any]]) -> "Interview":
-        """`ask` gives the answer's cells, or none if the person refuses."""
+        """`ask` gives the answer by its feature, or nothing if the person refuses."""
         answers, refused = dict[Any, Any](), list(self.withheld)
         while True:
             state = self.explainer.interview(

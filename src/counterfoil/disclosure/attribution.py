@@ -15,6 +15,7 @@ from counterfoil.disclosure.shapley import Game
 from counterfoil.disclosure.withholding import Wish
 from counterfoil.errors import SettingsError
 from counterfoil.model import Target
+from counterfoil.model.decision import NO_LABEL
 from counterfoil.model.oracle import refuse_gaps
 from counterfoil.results.wording import Wording
 from counterfoil.settings import Group
@@ -71,8 +72,9 @@ def reasons(donors: Donors, facts: Records, count: int, words: Wording) -> list[
     columns = answers.decided * (decision.kind != "number")
     walks = game.background * (_WALKS_FOR_REASONS // game.background)
     values, _ = game.sampled(facts, columns, walks)
-    if decision.kind == "number" and decision.labels:  # below the threshold, lower is the reason
-        values *= np.where(answers.decided == 0, -1, 1)[:, None]
+    # For a number below its threshold, or a label that the sample lacks, less is the reason.
+    is_cut = decision.kind == "number" and decision.labels
+    values[answers.decided == (0 if is_cut else NO_LABEL)] *= -1
     strengths = values if decision.labels else np.abs(values)
 
     def reason(i: int, k: int) -> Reason:

@@ -10,14 +10,13 @@ from typing import Any
 import numpy as np
 
 from counterfoil._arrays import Flags, Floats, Ints
+from counterfoil.disclosure.donors import chunks
 from counterfoil.disclosure.forecast import Forecast, Forecaster
 from counterfoil.model import Answers, Goal, Oracle
 from counterfoil.model.oracle import Ask
 from counterfoil.search import Engine
 from counterfoil.settings import Policy, Settings, parse
 from counterfoil.table import Records, changed
-
-_ROWS_AT_ONCE = 200
 
 
 @dataclass(frozen=True)
@@ -88,10 +87,11 @@ class Caution:
             at = order[np.searchsorted(np.cumsum(forecast.weights[order]), confidence - 1e-9)]
             return margins[at], forecast.answers.take([at])
 
+        cells = len(self.forecaster.donors.matrix) + 2 * self.forecaster.rows * rows.shape[1]
         worse = [
             min(map(edge, pair), key=lambda found: found[0])[1]
-            for start in range(0, len(rows), _ROWS_AT_ONCE)
-            for pair in self.forecasts(rows[start : start + _ROWS_AT_ONCE])
+            for some in chunks(len(rows), cells)
+            for pair in self.forecasts(rows[some])
         ]
         return Answers(*map(np.concatenate, zip(*worse, strict=True)))
 

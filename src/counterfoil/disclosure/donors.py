@@ -1,5 +1,6 @@
 """The sample's rows as donors of the values that a person does not share."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -16,6 +17,7 @@ from counterfoil.table import Category, Records, changed
 
 BINS = 14  # per feature; the last is for missing
 _EDGES = np.array([1, 3, 7, 15, 27, 42, 58, 73, 85, 93, 97, 99]) / 100
+_CELLS_PER_CHUNK = 2_000_000
 _REPRESENTATIVE_ROWS = 1_000
 _SEPARATION = 2.0  # of two categories: the mean squared difference of two standardised numbers
 _RESOLUTION = 1_000  # distances are whole numbers, so that no round-off decides between rows
@@ -97,6 +99,12 @@ class Donors:
         with_derived(moves._replace(fact=np.full(rows.shape[1], np.inf)), derived)
         is_kept = self.form.with_derived(own & ~changed(rows, facts)) & (facts == facts)
         return np.where(self.form.is_question, own, is_kept), np.where(is_kept, facts, derived)
+
+
+def chunks(count: int, cells_each: int) -> Iterator[Ints]:
+    """Positions, in runs whose hybrids take a bounded amount of memory."""
+    size = max(_CELLS_PER_CHUNK // cells_each, 1)
+    return (np.arange(start, min(start + size, count)) for start in range(0, count, size))
 
 
 def _without_rare(matrix: Floats, form: Form) -> Floats:

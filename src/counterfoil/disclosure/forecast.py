@@ -8,7 +8,7 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 
 from counterfoil._arrays import Flags, Floats, Ints
-from counterfoil.disclosure.donors import Donors
+from counterfoil.disclosure.donors import Donors, chunks
 from counterfoil.disclosure.form import Person, overwritten
 from counterfoil.errors import ModelError
 from counterfoil.model import Answers, Decision
@@ -91,9 +91,14 @@ class Forecaster:
         return self.many(self.person.shared[None], self.chosen)[0]
 
     def many(self, choices: Flags, chosen: Ints | None = None) -> list[Forecast]:
-        """In one call of the model. Each choice sees a fact that holds only what it shares."""
-        donors, form = self.donors, self.donors.form
+        """In one call of the model, unless there are hundreds of choices or features."""
         chosen = self.choose(choices) if chosen is None else chosen
+        parts = chunks(len(choices), chosen.shape[1] * choices.shape[1])
+        return [forecast for some in parts for forecast in self._some(choices[some], chosen[some])]
+
+    def _some(self, choices: Flags, chosen: Ints) -> list[Forecast]:
+        """Each choice sees a fact that holds only what it shares."""
+        donors, form = self.donors, self.donors.form
         counts = np.where((choices | ~form.is_question).all(axis=1), 1, chosen.shape[1])
         owners = np.repeat(np.arange(len(choices)), counts)
         givers = chosen[np.arange(chosen.shape[1]) < counts[:, None]]

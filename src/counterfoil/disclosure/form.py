@@ -6,11 +6,12 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
-from counterfoil._arrays import Flags
+from counterfoil._arrays import Cells, Flags
 from counterfoil.errors import DataError, SettingsError, suggest
 from counterfoil.settings import Group, Policy, parse
-from counterfoil.table import Category, Column, Records, Schema, as_table
+from counterfoil.table import Category, Column, OneHot, Records, Schema, as_table
 from counterfoil.table.frames import objects
 
 
@@ -98,6 +99,8 @@ class Form:
         if table.layout.library != "numpy":
             cells = dict(table.cells)
             for j, column in enumerate(self.schema.columns):
+                if isinstance(column, OneHot) and column.name in cells:
+                    cells = _dummies(column, cells[column.name][0]) | cells
                 supplied[j] = any(name in cells for name in column.sources)
                 if not supplied[j] and (withheld is None or withheld[j] or not self.is_question[j]):
                     cells |= {name: objects([self._gap(column)]) for name in column.sources}
@@ -127,6 +130,13 @@ class Form:
             is_known = name in self.schema.layout.keys
             if not is_known and (advice := suggest(name, absent)).startswith("Did"):
                 raise DataError(f"The model has no column {name!r}. {advice}")
+
+
+def _dummies(column: OneHot, value: Any) -> dict[str, Cells]:
+    """One question stands for all its dummy columns, so it may be answered under its own name."""
+    code = np.nan if pd.isna(value) else column.code(value, "fact")
+    ones = np.where(code == code, np.arange(len(column.members)) == code, np.nan)
+    return dict(zip(column.members, ones[:, None], strict=True))
 
 
 def overwritten(facts: Records, cells: Flags, source: Records) -> Records:

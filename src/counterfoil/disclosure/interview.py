@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from counterfoil._arrays import Flags, Floats
+from counterfoil.disclosure.donors import chunks
 from counterfoil.disclosure.forecast import Forecast, Forecaster, leads, rows_for
 from counterfoil.disclosure.report import Report
 from counterfoil.results.wording import Wording
@@ -77,11 +78,14 @@ def _most_telling(forecaster: Forecaster, label: int, open_: Flags, costs: Float
     That is its total effect: how far the output moves when it alone comes from another donor.
     """
     (fact, _, shared), features = forecaster.person, np.flatnonzero(open_)
-    chosen = np.repeat(forecaster.chosen, len(features) + 1, axis=0)
-    rows = np.where(shared, fact.matrix, forecaster.donors.matrix[chosen])
-    for k, j in enumerate(features, 1):
-        rows[k, :, j] = np.roll(rows[0, :, j], chosen.shape[1] // 2)
-    lead = np.nan_to_num(leads(forecaster.answers(rows), label)).reshape(chosen.shape)
+    plain = np.where(shared, fact.matrix, forecaster.donors.matrix[forecaster.chosen[0]])
+    others = np.roll(plain, len(plain) // 2, axis=0)
+    swaps = np.r_[-1, features][:, None, None] == np.arange(len(shared))  # first, none
+    found = [
+        leads(forecaster.answers(np.where(swaps[some], others, plain)), label)
+        for some in chunks(len(swaps), plain.size)
+    ]
+    lead = np.nan_to_num(np.concatenate(found)).reshape(len(swaps), -1)
     soft = np.tanh(lead / (lead[0].std() + 1e-6))  # only movement near the boundary matters
     effects = np.round(((soft[1:] - soft[0]) ** 2).mean(axis=1), 12)
     if not effects.any():

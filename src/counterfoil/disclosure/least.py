@@ -11,13 +11,14 @@ from typing import NamedTuple
 import numpy as np
 
 from counterfoil._arrays import Flags, Floats, Ints
+from counterfoil.disclosure.donors import chunks
 from counterfoil.disclosure.forecast import Forecast, Forecaster, leads
 from counterfoil.disclosure.surrogate import Surrogate
 
 _BEAM, _BRANCHES = 4, 16
 _CHECKS_PER_ROUND = 24
 _ROUNDS, _PATIENCE = 9, 2
-_PROBES_PER_FEATURE = 100
+_PROBES_PER_FEATURE, _PROBED_CELLS = 100, 5_000_000
 
 Choice = frozenset[int]
 
@@ -62,12 +63,10 @@ class Least:
     def _probe(self) -> None:
         """Teach the surrogate with random choices."""
         donors = self._forecaster.donors
-        rng, count = (
-            np.random.default_rng(donors.engine.seed),
-            _PROBES_PER_FEATURE * len(self._most),
-        )
+        rng, features = np.random.default_rng(donors.engine.seed), len(self._costs)
+        count = min(_PROBES_PER_FEATURE * len(self._most), _PROBED_CELLS // features)
         most, least = self._flags([self._most, self._least])
-        own = (rng.random((count, len(most))) < rng.random((count, 1))) & most | least
+        own = (rng.random((count, features)) < rng.random((count, 1))) & most | least
         givers = rng.integers(len(donors.matrix), size=count)
         fact = self._forecaster.only(most[None])
         answers = donors.ask(fact, np.zeros(count, np.int64), own, donors.matrix[givers])
@@ -181,13 +180,9 @@ class Least:
 
     def _safety(self, choices: list[Choice]) -> Floats:
         self._add(choices)
-        parts = [choices[start : start + 256] for start in range(0, len(choices), 256)]
-        return np.concatenate(
-            [
-                self._surrogate.safety(self._flags(p), np.array([self._candidates[c] for c in p]))
-                for p in parts
-            ]
-        )
+        flags, chosen = self._flags(choices), np.array([self._candidates[c] for c in choices])
+        parts = chunks(len(choices), chosen.shape[1] * flags.shape[1])
+        return np.concatenate([self._surrogate.safety(flags[p], chosen[p]) for p in parts])
 
     def _add(self, choices: list[Choice]) -> None:
         if new := [c for c in dict.fromkeys(choices) if c not in self._candidates]:

@@ -1,6 +1,5 @@
 """Shapley values of the game in which a player's absent features come from a background row."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 
@@ -8,14 +7,13 @@ import numpy as np
 
 from counterfoil._arrays import Flags, Floats, Ints
 from counterfoil._extras import require
-from counterfoil.disclosure.donors import Donors
+from counterfoil.disclosure.donors import Donors, chunks
 from counterfoil.errors import ModelError
 from counterfoil.model import Answers
 from counterfoil.table import Records, changed
 
 _MOST_PLAYERS_EXACT = 10
 _HYBRIDS_EXACT, _HYBRIDS_SAMPLED = 1_000_000, 250_000  # about what one fact may take
-_CELLS_PER_CHUNK = 2_000_000
 
 
 @dataclass(frozen=True)
@@ -48,7 +46,7 @@ class Game:
         count = len(self.players)
         codes, worth = np.arange(2**count), np.zeros(2**count)
         coalitions = _members(codes, count) @ self.players
-        for rows in _chunks(self.background, coalitions.size):
+        for rows in chunks(self.background, coalitions.size):
             # A player whose values the row has anyway makes no new hybrid.
             differing = _code(self._differs(fact.matrix, rows))[:, None]
             givers, new = np.nonzero(codes & differing == codes)
@@ -71,7 +69,7 @@ class Game:
         orders = rng.permuted(np.tile(np.arange(count), (walks, 1)), axis=1)
         turns = np.argsort(orders)
         values, bases = np.zeros((len(facts), count)), np.zeros(len(facts))
-        for some in _chunks(len(facts) * walks, 2 * count * self.players.shape[1]):
+        for some in chunks(len(facts) * walks, 2 * count * self.players.shape[1]):
             owners, walk = np.divmod(some, walks)
             rows = walk % self.background
             moves = np.take_along_axis(self._differs(facts.matrix[owners], rows), orders[walk], 1)
@@ -110,11 +108,6 @@ class Game:
                 "Shapley values need an answer for every such mix."
             )
         return answers
-
-
-def _chunks(count: int, cells_each: int) -> Iterator[Ints]:
-    size = max(_CELLS_PER_CHUNK // cells_each, 1)
-    return (np.arange(start, min(start + size, count)) for start in range(0, count, size))
 
 
 def _members(codes: Ints, players: int) -> Flags:
