@@ -8,6 +8,7 @@ from counterfoil.errors import CounterfoilError, DataError, ModelError, Settings
 
 if TYPE_CHECKING:
     from counterfoil.density import MixedKDE
+    from counterfoil.evaluation import evaluate
     from counterfoil.explainer import Explainer
     from counterfoil.model import Target
     from counterfoil.results import Batch, Explanation, WhatIf
@@ -26,6 +27,7 @@ _HOMES = {
     "Preferences": "settings",
     "Target": "model",
     "WhatIf": "results",
+    "evaluate": "evaluation",
 }
 
 __all__ = [
@@ -45,6 +47,7 @@ __all__ = [
     "Target",
     "WhatIf",
     "__version__",
+    "evaluate",
 ]
 
 

@@ -127,7 +127,7 @@ class Form:
         """A misspelt answer would otherwise pass for a withheld one."""
         absent = [name for name in self.schema.inputs if name not in given]
         for name in given if not supplied.all() else ():
-            is_known = name in self.schema.layout.keys
+            is_known = name in self.schema.layout.keys or name in self.schema.names
             if not is_known and (advice := suggest(name, absent)).startswith("Did"):
                 raise DataError(f"The model has no column {name!r}. {advice}")
 
