@@ -165,6 +165,15 @@ def test_rules_shape_the_moves_and_are_no_filter(loans):
     assert e.steps["step"].tolist() == [1, 1]
 
 
+def test_changes_that_a_rule_ties_are_dropped_together_if_needless(loans):
+    policy = {"realism": 0, "rules": ["change(age) == change(job_years)"]}
+    facts = loans[chance(loans) < 0.3].iloc[:60]
+    for e in cf.Explainer(chance, loans, policy=policy).explain_many(facts, 1, n=3):
+        tied = {name: e.fact.values[name] for name in ("age", "job_years")}
+        foils = e.foils[e.foils["age"] != tied["age"]]
+        assert (chance(foils.assign(**tied)) <= 0.5).all()
+
+
 def test_an_equation_holds_even_off_the_round_values(loans):
     data = loans[["income", "debt"]].assign(total=(loans["income"] + loans["debt"]).round(2))
     explainer = cf.Explainer(

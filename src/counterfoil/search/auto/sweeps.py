@@ -144,13 +144,13 @@ def any_change(state: State, row: Floats) -> int:
 
 @inner
 def revert(state: State, parent: int, j: int) -> int:
-    """Add an archived row with one change taken back. Returns its position, if it is legal."""
+    """Add an archived row with one change taken back, and any that a rule ties to it."""
     moves, row = state.problem.moves, state.scratch[0]
     if not differs(state.archive.rows[parent, j], moves.fact[j]) or moves.is_derived[j]:
         return NONE
     copy(state.archive.rows[parent], row)
     row[j] = moves.fact[j]
-    return add(state.archive, row, np.nan, parent, j) if is_legal(moves, row) else NONE
+    return add(state.archive, row, np.nan, parent, j) if settle(moves, row, j) else NONE
 
 
 @kernel
