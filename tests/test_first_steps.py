@@ -17,7 +17,9 @@ from counterfoil.files.draft import draft_policy
 
 
 def run(*arguments):
-    return CliRunner().invoke(app, [str(argument) for argument in arguments], catch_exceptions=False)
+    return CliRunner().invoke(
+        app, [str(argument) for argument in arguments], catch_exceptions=False
+    )
 
 
 @pytest.mark.parametrize(
@@ -49,14 +51,31 @@ def test_the_command_line_starts_without_the_heavy_libraries():
 
 
 def test_a_draft_loads_and_offers_what_holds(loans, tmp_path):
-    data = loans.assign(customer_id=np.arange(len(loans)), home=loans["home"].mask(loans.index < 3, "lighthouse"), paid=1)
+    data = loans.assign(
+        customer_id=np.arange(len(loans)),
+        home=loans["home"].mask(loans.index < 3, "lighthouse"),
+        paid=1,
+    )
     data.to_csv(tmp_path / "loans.csv", index=False)
-    run("init", "--data", tmp_path / "loans.csv", "--ignore", "paid", "--out", tmp_path / "policy.toml")
+    run(
+        "init",
+        "--data",
+        tmp_path / "loans.csv",
+        "--ignore",
+        "paid",
+        "--out",
+        tmp_path / "policy.toml",
+    )
     text = (tmp_path / "policy.toml").read_text("utf-8")
     features = tomllib.loads(text)["features"]
     assert (features["sex"]["immutable"], features["age"]["direction"]) == (True, "up")
     assert (features["customer_id"]["kind"], features["paid"]) == ("identifier", {"ignore": True})
-    assert loans["income"].min() <= features["income"]["min"] < features["income"]["max"] < loans["income"].max()
+    assert (
+        loans["income"].min()
+        <= features["income"]["min"]
+        < features["income"]["max"]
+        < loans["income"].max()
+    )
     assert '# "job_years <= age",' in text
     assert "# \"if school == 'college' then school_years == 16\"," in text
     assert "lighthouse" not in text
@@ -70,11 +89,17 @@ def test_a_draft_loads_and_offers_what_holds(loans, tmp_path):
 
 def test_odd_names_and_values_stay_text_in_a_draft(loans):
     name = 'a "b"\n[outcome]'
-    data = loans[["home", "income"]].rename(columns={"home": name}).replace({"own": "x\nimmutable = true"})
+    data = (
+        loans[["home", "income"]]
+        .rename(columns={"home": name})
+        .replace({"own": "x\nimmutable = true"})
+    )
     assert tomllib.loads(draft_policy(data))["features"][name] == {"kind": "category"}
 
 
-@pytest.mark.parametrize("name", ["adult.csv.gz", "heloc.csv.gz", "houses_germany.csv.gz", "health.csv.gz"])
+@pytest.mark.parametrize(
+    "name", ["adult.csv.gz", "heloc.csv.gz", "houses_germany.csv.gz", "health.csv.gz"]
+)
 def test_drafts_of_real_data_are_accepted_with_all_their_rules(shared_data, name):
     data = read_table(shared_data / name).iloc[:3_000]
     policy = tomllib.loads(draft_policy(data).replace('  # "', '  "'))

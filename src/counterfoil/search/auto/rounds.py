@@ -41,7 +41,9 @@ def search(job: Job) -> Asking[Outcome]:
     exhausted = yield from run.exhaust()
     paths = yield from run.prune()
     miss = None if paths else run.nearest_miss()
-    return Outcome(paths, miss, exhausted and job.space.is_complete, run.timed_out)
+    # A row may reach the goal and yet not be robust, so then nothing is proved.
+    is_proof = exhausted and job.space.is_complete and not job.space.settings.tastes.robustness
+    return Outcome(paths, miss, is_proof, run.timed_out)
 
 
 def _quality(ratings: Floats) -> float:
