@@ -41,11 +41,8 @@ def density(adult):
     ours, fast = seconds(lambda: kde.log_density(rows.iloc[:2_000]))
     theirs, slow = seconds(lambda: np.log(oracle.pdf(coded[:200])))
     fast, slow = fast / len(ours) * 1e6, slow / len(theirs) * 1e6
-    print(
-        f"KDE at {rows.shape}: {fast:.1f} us a query, statsmodels {slow:.0f} us, {slow / fast:.0f} times;",
-        end=" ",
-    )
-    print(f"largest difference {np.abs(ours[:200] - theirs).max():.1e}")
+    print(f"KDE at {rows.shape}: {fast:.1f} us a query, statsmodels {slow:.0f} us")
+    print(f"{slow / fast:.0f} times; largest difference {np.abs(ours[:200] - theirs).max():.1e}")
 
 
 def made_up(rows, numbers, levels):
@@ -75,7 +72,8 @@ def scale(name, data):
     batch, search = seconds(lambda: explainer.explain_many(data.iloc[:50]))
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
     print(
-        f"{name:<34} set-up {set_up:4.1f} s, {search / 50 * 1e3:5.1f} ms a fact, found {batch.found.mean():.0%}, peak so far {peak:.2f} GB"
+        f"{name:<34} set-up {set_up:4.1f} s, {search / 50 * 1e3:5.1f} ms a fact, "
+        f"found {batch.found.mean():.0%}, peak so far {peak:.2f} GB"
     )
 
 
