@@ -17,7 +17,6 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
 
 import counterfoil as cf
-from counterfoil.evaluation import evaluate
 
 BANDS = 8
 PARAMETERS = 50_000
@@ -81,7 +80,7 @@ def main():
     facts = test.iloc[: arguments.facts]
     shifts = np.random.default_rng(0).integers(1, BANDS, len(facts))
     targets = (given[: len(facts)] + shifts) % BANDS
-    result = evaluate(cf.Explainer(model, known, policy={"assume": False}), facts, targets)
+    result = cf.evaluate(cf.Explainer(model, known, policy={"assume": False}), facts, targets)
     print(f"{result}\n\nProcessor time in all: {time.process_time():.0f} s")
     if arguments.report:
         arguments.report.write_text(result.to_html(), encoding="utf-8")
