@@ -169,6 +169,12 @@ def test_a_missing_code_reaches_the_model_as_it_is_and_is_never_proposed(loans):
     assert not explainer.explain({"income": 30_000, "job_years": 9}, True).found
 
 
+def test_a_column_that_is_nearly_always_whole_changes_to_whole_numbers():
+    data = pd.DataFrame({"years": [*range(1, 80), 0.25, 0.75]})
+    e = cf.Explainer(lambda rows: rows["years"] > 27.3, data).explain({"years": 21}, True)
+    assert e.foils["years"].tolist() == [28]
+
+
 def test_values_from_a_closed_list_stay_on_it():
     data = pd.DataFrame({"months": np.tile([12, 24, 36, 60], 50)})
     assert cf.Explainer(lambda rows: rows["months"] > 40, data).explain({"months": 24}, True).foils[

@@ -130,7 +130,8 @@ def _numbers(
             step or 1.0,
         )
     else:
-        values = np.union1d(round_numbers(low, high, profile.median, scale, unit), stated)
+        spoken = max(unit, 1.0) if profile.mostly_whole and not step else unit
+        values = np.union1d(round_numbers(low, high, profile.median, scale, spoken), stated)
     keep = (values >= low) & (values <= high)
     if step:
         keep &= np.isclose(values / step, np.round(values / step), 0, 1e-6)

@@ -27,6 +27,7 @@ class Profile:
     unit: float = 0.0  # every value is a multiple of this; 0 if they are not rounded at all
     listed: tuple[float, ...] = ()  # its values, if they come from a closed list
     codes: tuple[float, ...] = ()  # negative values that look like codes for missing
+    mostly_whole: bool = False  # like ages, where only infants have fractions
 
     @classmethod
     def of(cls, values: Floats, weights: Floats) -> Self:
@@ -50,6 +51,7 @@ class Profile:
             unit=_unit(distinct[usable]),
             listed=_listed(distinct[usable], counts[usable]),
             codes=codes,
+            mostly_whole=_is_mostly_whole(values[values != median]),
         )
 
 
@@ -91,6 +93,11 @@ def _unit(distinct: Floats) -> float:
             divisor = int(np.gcd.reduce(np.round(scaled).astype(np.int64)))
             return (divisor if len(distinct) > 3 else 1) / 10.0**decimals
     return 0.0
+
+
+def _is_mostly_whole(values: Floats) -> bool:
+    whole = values[values % 1 == 0]
+    return len(whole) >= 0.9 * len(values) and len(np.unique(whole)) >= 10
 
 
 def _listed(distinct: Floats, counts: np.ndarray) -> tuple[float, ...]:
