@@ -74,6 +74,12 @@ def test_the_audience_sets_the_detail(loan):
     assert ["log density" in text for text in texts] == [False, False, True]
 
 
+def test_the_leftovers_of_an_unpruned_method_are_not_called_realism(explainer, refused):
+    text = "".join(map(str, explainer.explain_many(refused[:10], method="wachter")))
+    assert "Besides, " in text
+    assert "realistic" not in text
+
+
 def test_every_message_is_in_both_languages_with_the_same_fields():
     def fields(language):
         folder = files("counterfoil.results") / "messages" / language

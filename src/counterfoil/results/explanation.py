@@ -272,7 +272,9 @@ class Explanation:
 
     @cached_property
     def narrator(self) -> Narrator:
-        return Narrator(Wording(self._context, self._case.request.settings), self.finding.goal)
+        request = self._case.request
+        words = Wording(self._context, request.settings)
+        return Narrator(words, self.finding.goal, is_pruned=request.method == "auto")
 
     def __str__(self) -> str:
         narrator = self.narrator

@@ -20,6 +20,7 @@ UNUSUAL = 5.0  # a typicality below this percentile is called unusual
 class Narrator:
     words: Wording
     goal: Goal
+    is_pruned: bool = True  # else a change that is not decisive may have no purpose at all
 
     @property
     def shows_scores(self) -> bool:
@@ -53,7 +54,8 @@ class Narrator:
         sentences = [
             words.say(message, outcome=words.outcome(option.outcome), score=score, changes=changes)
         ]
-        others = {"accompanying": chosen[len(decisive) :], "derived": option.changes[len(chosen) :]}
+        along = "accompanying" if self.is_pruned else "leftover"
+        others = {along: chosen[len(decisive) :], "derived": option.changes[len(chosen) :]}
         sentences += [
             words.say(key, changes=self.changes("is_change", some))
             for key, some in others.items()
