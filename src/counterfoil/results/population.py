@@ -24,8 +24,9 @@ def spread(sample: Sample, j: int) -> Spread:
         known = values[(values >= profile.low) & (values <= profile.high)]
         low, high = np.quantile(known, [0.005, 0.995]) if len(known) else (0.0, 0.0)
         width = (high - low) / _BARS or 1.0
-        unit = profile.unit or 10 ** np.floor(np.log10(width))
-        width = unit * np.ceil(width / unit)  # whole units, or the bars would be uneven
+        # A round width does not betray the extremes, and whole units keep the bars even.
+        for unit in filter(None, (10 ** np.floor(np.log10(width)), profile.unit)):
+            width = unit * np.ceil(round(width / unit, 9) or 1)
         edges = (
             np.arange(np.floor(low / width), np.floor(high / width) + 2) * width - profile.unit / 2
         )

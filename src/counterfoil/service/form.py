@@ -1,0 +1,171 @@
+"""All that a client needs to build a form and its controls. None of it is a row of the sample."""
+
+from collections.abc import Iterator
+from typing import Any, Literal
+
+import numpy as np
+from pydantic import BaseModel, Field
+
+from counterfoil.explainer import Explainer
+from counterfoil.results.population import spread
+from counterfoil.results.wording import Wording
+from counterfoil.service.questions import Values
+from counterfoil.settings import Policy, Settings, is_adjustable
+from counterfoil.settings.layering import AUDIENCES
+from counterfoil.settings.policy import FEATURE_LIMITS, USER_FEATURE_KEYS, USER_KEYS, Tastes
+from counterfoil.table import Category, Column, Date, Sample
+
+_SHARE_DECIMALS = 3
+
+
+class Choice(BaseModel):
+    value: Any
+    label: str
+    share: float | None = Field(None, description="Of the population; 0 where too few are.")
+
+
+class Bar(BaseModel):
+    middle: float = Field(description="A date counts in days since 1970.")
+    width: float
+    share: float = Field(description="Of the population; 0 where too few are.")
+
+
+class FormField(BaseModel):
+    name: str
+    kind: Literal["number", "date", "category", "text"]
+    label: str
+    phrase: str = Field(description="The label as it stands inside a sentence.")
+    description: str | None
+    advice: str | None
+    unit: str | None = Field(description='Singular and plural may differ: "year|years".')
+    whole: bool
+    year: bool
+    ordered: bool
+    derived: bool
+    unknown: Any = Field(description='The value to send for "I don\'t know".')
+    choices: list[Choice]
+    bars: list[Bar]
+    limits: dict[str, Any] = Field(description="The policy's.")
+    weight: float
+    adjustable: list[str] = Field(description="The keys that preferences may set here.")
+
+
+class FormOutcome(BaseModel):
+    label: str
+    kind: Literal["probability", "score", "label", "number"]
+    unit: str | None
+    choices: list[Choice]
+    favourable: Any
+
+
+class Form(BaseModel):
+    language: str
+    features: list[FormField]
+    outcome: FormOutcome
+    adjustable: list[str] = Field(description="The keys that preferences may set at the top.")
+    audience: str
+    audiences: dict[str, Tastes] = Field(description="Those on offer, with their defaults.")
+    max_changes: int | None
+    contact: str | None
+    introduction: str | None = None
+    examples: list[Values] = []
+
+
+def describe(explainer: Explainer, language: str | None) -> Form:
+    policy, decision = explainer.policy, explainer.context.decision
+    words = Wording(explainer.context, Settings(policy, language and {"language": language}))
+    audiences = {policy.audience: Settings(policy).tastes}
+    if is_adjustable(policy, "audience"):
+        names = [*AUDIENCES, *policy.audiences]
+        audiences = {name: Settings(policy, {"audience": name}).tastes for name in names}
+    listed = {text: place for place, text in enumerate(policy.outcome.labels)}
+    outcomes = sorted(decision.labels, key=lambda label: listed.get(str(label), len(listed)))
+    return Form(
+        language=words.language,
+        features=[_field(explainer.sample, j, words) for j in range(len(explainer.features))],
+        outcome=FormOutcome(
+            label=words.outcome_name(),
+            kind=decision.kind,
+            unit=words.text(policy.outcome.unit),
+            choices=[Choice(value=v, label=words.outcome(v, False)) for v in outcomes],
+            favourable=None if decision.favourable is None else decision.labels[decision.favourable],
+        ),
+        adjustable=[key for key in USER_KEYS if is_adjustable(policy, key)],
+        audience=policy.audience,
+        audiences=audiences,
+        max_changes=policy.max_changes,
+        contact=words.text(policy.contact),
+    )
+
+
+def made_up_cases(form: Form, count: int) -> Iterator[Values]:
+    """Cases of nobody: each value is drawn on its own from the published shares."""
+    rng = np.random.default_rng(0)
+
+    def drawn(field: FormField) -> Any:
+        shares = np.array([cell.share or 0 for cell in field.choices or field.bars]) ** 2
+        if not shares.any():
+            return "example" if field.kind == "text" else field.unknown
+        cell = rng.choice(len(shares), p=shares / shares.sum())
+        if field.choices:
+            return field.choices[cell].value
+        middle = field.bars[cell].middle
+        if field.kind == "date":
+            return str(Date(field.name).value(middle))
+        return round(middle) if field.whole else float(f"{middle:.3g}")
+
+    for _ in range(count):
+        yield {field.name: drawn(field) for field in form.features}
+
+
+def _field(sample: Sample, j: int, words: Wording) -> FormField:
+    column = sample.schema.columns[j]
+    name, feature = column.name, words.policy.feature(column.name)
+    positions, shares, width = spread(sample, j)
+    cells = list(zip(positions.tolist(), shares.round(_SHARE_DECIMALS).tolist(), strict=True))
+    choices, bars = [], []
+    if isinstance(column, Category):
+        values = [(column.value(code), share) for code, share in cells]
+        choices = [Choice(value=v, label=words.value(name, v, False), share=s) for v, s in values]
+    elif len(filled := np.flatnonzero(shares)):  # empty ends would show where a few people are
+        cells = cells[filled[0] : filled[-1] + 1]
+        bars = [Bar(middle=middle, width=width, share=share) for middle, share in cells]
+    return FormField(
+        name=name,
+        kind=_kind(column),
+        label=words.title(name),
+        phrase=words.label(name),
+        description=words.text(feature.description),
+        advice=words.text(feature.advice),
+        unit=words.text(feature.unit),
+        whole=getattr(column, "whole", False),
+        year=name in words.context.years,
+        ordered=getattr(column, "ordered", True),
+        derived=bool(feature.derived),
+        unknown=next(iter(feature.missing), None),
+        choices=choices,
+        bars=bars,
+        limits={key: limit for key, limit in feature.given().items() if key in FEATURE_LIMITS},
+        weight=feature.weight or 1.0,
+        adjustable=_adjustable(column, words.policy),
+    )
+
+
+def _kind(column: Column) -> Literal["number", "date", "category", "text"]:
+    if isinstance(column, Category):
+        return "category" if column.levels else "text"
+    return "date" if isinstance(column, Date) else "number"
+
+
+def _adjustable(column: Column, policy: Policy) -> list[str]:
+    """What the policy offers, less what could have no effect or does not fit the column."""
+    feature = policy.feature(column.name)
+    if feature.immutable or feature.derived or _kind(column) == "text":
+        return []
+    unfit = {"allowed", "forbid"}
+    if isinstance(column, Category):
+        unfit = {"min", "max", "step", *(() if column.ordered else ("direction", "max_change"))}
+    if feature.direction:
+        unfit.add("direction")
+    keys = (key for key in USER_FEATURE_KEYS if key not in unfit)
+    return [key for key in keys if is_adjustable(policy, f"features.{column.name}.{key}")]

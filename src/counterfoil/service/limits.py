@@ -1,0 +1,11 @@
+"""How much one request may ask for. docs/service.md lists these."""
+
+BODY_BYTES = 1_000_000
+BODY_SECONDS = 10  # for a client to send it
+OPTIONS = 10
+EXCLUDED = 100
+RULES = 20
+PREVIEW_CASES = 20
+SEARCH_SECONDS = 10  # then the search returns what it has
+REQUEST_SECONDS = 30  # then the worker is replaced
+WAITING = 64  # requests in the queue

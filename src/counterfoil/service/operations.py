@@ -1,0 +1,107 @@
+"""What a person can ask of an explainer: JSON in, JSON out, and nothing kept."""
+
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import islice
+from typing import Any, NamedTuple
+
+from counterfoil.errors import CounterfoilError
+from counterfoil.explainer import Explainer
+from counterfoil.service import limits, questions
+from counterfoil.service.form import Form, describe, made_up_cases
+from counterfoil.service.questions import Question, Values
+from counterfoil.service.refusals import Reply, reply_of
+from counterfoil.table import OneHot
+
+_EXAMPLES = 5
+
+
+class Operation(NamedTuple):
+    question: type[Question]
+    answer: Callable[[Any, Any], Any]  # a method that takes the question
+
+    def call(self, owner: Any, body: bytes) -> Reply:
+        return reply_of(lambda: self.answer(owner, self.question.model_validate_json(body)))
+
+
+@dataclass(frozen=True)
+class Operations:
+    """`examples` are shown to everyone, so they must be public. By default they are made up."""
+
+    explainer: Explainer
+    examples: Sequence[Values] = ()
+    introduction: Mapping[str, str] = field(default_factory=dict)  # by language
+
+    def call(self, name: str, body: bytes) -> Reply:
+        return OPERATIONS[name].call(self, body)
+
+    def warm_up(self) -> None:
+        """Load or compile the search, so that the first person does not wait for it."""
+        for fact in self._examples[:1]:
+            with suppress(CounterfoilError):
+                outcome = self.what_if(questions.WhatIf(fact=fact))["outcome"]
+                has_labels = self.explainer.context.decision.labels
+                target = None if has_labels else questions.Aim(min=outcome + abs(outcome) / 10)
+                self.explainer.explain(self.fact(fact), questions.Aimed(target=target).goal, n=2)
+
+    def schema(self, question: questions.Describe) -> dict[str, Any]:
+        """The features with their labels, limits and population, and what may be adjusted."""
+        form = self._forms[question.language]
+        extras = {"examples": self._examples, "introduction": self.introduction.get(form.language)}
+        return form.model_dump() | extras
+
+    def explain(self, question: questions.Explain) -> dict[str, Any]:
+        """What would have to be different. The reply is the library's `Explanation.to_json()`."""
+        return self.explainer.explain(
+            self.fact(question.fact),
+            question.goal,
+            n=question.n,
+            preferences=question.preferences,
+            method=question.method,
+            time_limit=limits.SEARCH_SECONDS,
+            exclude=question.exclude,
+        ).to_dict()
+
+    def what_if(self, question: questions.WhatIf) -> dict[str, Any]:
+        """The outcome with some values edited. Without edits, the decision as it stands."""
+        return self.explainer.what_if(
+            self.fact(question.fact),
+            question.edits,
+            question.goal,
+            preferences=question.preferences,
+        ).to_dict()
+
+    def fact(self, values: Values) -> Values:
+        """A form has one field for a group of one-hot columns; the model takes each of them."""
+        fact = dict(values)
+        for column in self.explainer.context.schema.columns:
+            if isinstance(column, OneHot) and column.name in fact:
+                value = fact.pop(column.name)
+                code = None if value is None else column.code(value, "fact")
+                for position, member in enumerate(column.members):
+                    fact[member] = None if code is None else int(position == code)
+        return fact
+
+    @cached_property
+    def _forms(self) -> dict[str | None, Form]:
+        return {language: describe(self.explainer, language) for language in (None, "en", "de")}
+
+    @cached_property
+    def _examples(self) -> list[Values]:
+        cases = filter(self._needs_a_change, made_up_cases(self._forms[None], 10 * _EXAMPLES))
+        return list(islice(self.examples or cases, _EXAMPLES))
+
+    def _needs_a_change(self, fact: Values) -> bool:
+        try:
+            return not self.what_if(questions.WhatIf(fact=fact))["reached"]
+        except CounterfoilError:
+            return False
+
+
+OPERATIONS = {
+    "schema": Operation(questions.Describe, Operations.schema),
+    "explain": Operation(questions.Explain, Operations.explain),
+    "what-if": Operation(questions.WhatIf, Operations.what_if),
+}

@@ -1,0 +1,23 @@
+// Inputs that each set one key of the policy. An empty one removes its key.
+
+import { labelled, valueInput } from "../common/controls.js";
+import { h } from "../common/dom.js";
+import { language, t } from "../common/language.js";
+
+const NUMBER = { kind: "number" };
+
+export function numberKey(key, keys, set, field = NUMBER) {
+  const change = (value) => Number.isNaN(value) || set({ [key]: value ?? null });
+  return labelled(t(`key.${key}`), valueInput(field, keys[key], change));
+}
+
+/** A text that the policy gives in several languages changes only in the page's language. */
+export function textKey(key, keys, set) {
+  const isTranslated = typeof keys[key] === "object";
+  const onchange = ({ target }) => {
+    const text = target.value.trim() || null;
+    set({ [key]: isTranslated ? { [language()]: text } : text });
+  };
+  const value = String((isTranslated ? keys[key][language()] : keys[key]) ?? "");
+  return labelled(t(`key.${key}`), h("input", { type: "text", value, onchange }));
+}

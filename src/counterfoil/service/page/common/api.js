@@ -1,0 +1,47 @@
+// The only place that talks to the service.
+
+import { t } from "./language.js";
+
+let token = null; // in memory only
+
+export function useToken(value) {
+  token = value;
+}
+
+export const hasToken = () => token !== null;
+
+export class Refusal extends Error {
+  constructor(code, message) {
+    super(message);
+    this.code = code;
+  }
+}
+
+export async function ask(operation, question) {
+  const headers = { "Content-Type": "application/json" };
+  if (token) headers.Authorization = `Bearer ${token}`;
+  let response, answer;
+  try {
+    response = await fetch(`v1/${operation}`, { method: "POST", headers, body: JSON.stringify(question) });
+    answer = await response.json();
+  } catch {
+    throw new Refusal("unreachable", "");
+  }
+  if (!response.ok) throw new Refusal(answer.code, answer.error);
+  return answer;
+}
+
+/** For a series of questions: an answer that a later question has overtaken never arrives. */
+export function onlyLatest() {
+  let newest;
+  return async (answer) => {
+    newest = answer;
+    await Promise.allSettled([answer]);
+    return answer === newest ? answer : new Promise(() => {});
+  };
+}
+
+export function explainRefusal({ code, message }) {
+  const known = ["unreachable", "busy", "model_failed", "unauthorized"];
+  return known.includes(code) ? t(`error.${code}`) : t("error.other", { message });
+}

@@ -1,0 +1,70 @@
+// Values as people read and type them.
+
+import { language, t } from "./language.js";
+
+const DAY = 86_400_000;
+
+export function number(value, options = { maximumSignificantDigits: 12 }) {
+  return value.toLocaleString(language(), options);
+}
+
+export const rounded = (value, digits = 2) => number(value, { maximumFractionDigits: digits });
+
+export const percent = (share, digits = 0) =>
+  number(share, { style: "percent", maximumFractionDigits: digits });
+
+/** A chance that is never rounded to certainty. */
+export const chance = (share) =>
+  share > 0.99 ? t("over", { value: percent(0.99) }) : share < 0.01 ? t("under", { value: percent(0.01) }) : percent(share);
+
+export const isSame = (a, b) => String(a) === String(b);
+
+export const isUnknown = (field, value) => value === null || value === field.unknown;
+
+export const bareNumber = (field, value) =>
+  number(value, { maximumSignificantDigits: 15, useGrouping: !field.year });
+
+export const unitOf = (field, value) => field.unit?.split("|").at(value === 1 ? 0 : -1);
+
+export function valueOf(field, value) {
+  if (isUnknown(field, value)) return t("unknown");
+  if (field.kind === "date") {
+    const day = new Date(String(value).slice(0, 10));
+    return day.toLocaleDateString(language(), { dateStyle: "medium", timeZone: "UTC" });
+  }
+  if (field.kind === "number") return withUnit(bareNumber(field, value), unitOf(field, value));
+  return field.choices.find((choice) => isSame(choice.value, value))?.label ?? String(value);
+}
+
+export function outcomeOf({ outcome }, value) {
+  if (outcome.choices.length) {
+    return outcome.choices.find((choice) => isSame(choice.value, value))?.label ?? String(value);
+  }
+  const digits = Math.abs(value) < 1000 ? { maximumSignificantDigits: 4 } : { maximumFractionDigits: 0 };
+  return withUnit(number(value, digits), unitOf(outcome, value));
+}
+
+export const scoreOf = ({ outcome }, score) => (outcome.kind === "probability" ? chance(score) : rounded(score));
+
+function withUnit(text, unit) {
+  if (!unit) return text;
+  if (language() === "en" && "$£€".includes(unit)) return text.replace(/^-?/, (sign) => sign + unit);
+  return language() === "en" && unit === "%" ? text + unit : `${text}\u00a0${unit}`;
+}
+
+/** NaN for text that is no number. Thousands are grouped as the page's language does it. */
+export function parseNumber(text) {
+  const compact = text.replace(/[\s'’]/g, "").replace("−", "-");
+  const group = language() === "de" ? "." : ",";
+  const isGrouped = new RegExp(`^[-+]?[1-9]\\d{0,2}([${group}]\\d{3})+([^\\d${group}]\\d*)?$`).test(compact);
+  const plain = (isGrouped ? compact.replaceAll(group, "") : compact).replace(",", ".");
+  return /^[-+]?(\d+\.?\d*|\.\d+)$/.test(plain) ? Number(plain) : NaN;
+}
+
+/** A number or a date as a place on its axis, and back. */
+export const toAxis = (field, value) => (field.kind === "date" ? Date.parse(String(value).slice(0, 10)) / DAY : value);
+
+export function fromAxis(field, place) {
+  if (field.kind === "date") return new Date(Math.round(place) * DAY).toISOString().slice(0, 10);
+  return field.whole ? Math.round(place) + 0 : Number(place.toPrecision(6));
+}

@@ -1,0 +1,72 @@
+// The decision in plain words, and the choice of the outcome that is wanted.
+
+import { button, isFilled, labelled, select, valueInput } from "../common/controls.js";
+import { h } from "../common/dom.js";
+import { chance, outcomeOf, percent, scoreOf } from "../common/format.js";
+import { icon } from "../common/icons.js";
+import { t } from "../common/language.js";
+import { wish } from "./dialogue.js";
+import { state, tastes, update } from "./state.js";
+
+const CHANCES = [0.6, 0.7, 0.8, 0.9, 0.95];
+
+export function decisionView() {
+  const { form, decision, explanation, shared } = state;
+  return h(
+    "section.panel.decision",
+    { class: explanation.status === "already" && "reached" },
+    h(
+      "div",
+      h("h1", { tabindex: -1 }, h("span.eyebrow", form.outcome.label), " ", h("span.verdict", outcomeOf(form, decision.outcome))),
+      shared.withheld.length > 0 &&
+        h("p.quiet", t("decision.estimated", { count: shared.withheld.length }), " ", sureness(decision)),
+      h("p.quiet", scoreNote(decision)),
+    ),
+    h("div.row.wanted", form.outcome.choices.length ? wantedLabel() : wantedRange()),
+    button("secondary", "edit", t("decision.correct"), () => update({ view: "form", error: null })),
+  );
+}
+
+/** With private values, an outcome is only likely. */
+export const sureness = ({ confidence }) => confidence != null && t("sureness", { chance: chance(confidence) });
+
+/** For experts, and for anyone who asked for a certain chance. */
+export function scoreNote({ score }) {
+  const { form, explanation } = state;
+  const isWanted = tastes().detail > 1 || explanation.target.probability !== null;
+  if (!isWanted || score == null || !form.outcome.choices.length) return null;
+  const parts = { label: outcomeOf(form, explanation.target.label), score: scoreOf(form, score) };
+  return t(form.outcome.kind === "probability" ? "score.chance" : "score.raw", parts);
+}
+
+export function contactView() {
+  const { contact } = state.form;
+  return h(
+    "footer.notes",
+    h("p", icon("help"), h("span", t("no_promise"))),
+    contact && h("p", icon("person"), h("span", h("strong", t("contact")), " ", contact)),
+  );
+}
+
+function wantedLabel() {
+  const { outcome } = state.form;
+  const { label, probability } = { ...state.explanation.target, ...state.wishes.target };
+  const choices = outcome.choices.map((choice) => [choice.value, choice.label]);
+  const chances = [[null, t("decision.any_chance")], ...CHANCES.map((share) => [share, percent(share)])];
+  const offersChance = outcome.kind === "probability" && (tastes().detail > 1 || probability !== null);
+  return [
+    labelled(t("decision.wanted"), select(choices, label, (value) => wish({ target: { label: value, probability } }))),
+    offersChance &&
+      labelled(t("decision.chance"), select(chances, probability, (value) => wish({ target: { label, probability: value } }))),
+  ];
+}
+
+function wantedRange() {
+  const { target } = state.wishes;
+  const field = { kind: "number", unit: state.form.outcome.unit };
+  const change = (end) => (value) => {
+    const range = { ...target, [end]: value };
+    if (!Number.isNaN(value)) wish({ target: isFilled(range.min) || isFilled(range.max) ? range : null });
+  };
+  return ["min", "max"].map((end) => labelled(t(`decision.${end}`), valueInput(field, target?.[end], change(end))));
+}

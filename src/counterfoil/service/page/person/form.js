@@ -1,0 +1,87 @@
+// The first view: the person's details.
+
+import { caseField, inputId } from "../common/case-form.js";
+import { button, checkbox, isFilled } from "../common/controls.js";
+import { h } from "../common/dom.js";
+import { icon } from "../common/icons.js";
+import { t } from "../common/language.js";
+import { problem } from "../common/shell.js";
+import { startAfresh, submit } from "./dialogue.js";
+import { startInterview } from "./interview.js";
+import { state, update } from "./state.js";
+
+let nextExample = 0;
+
+export function formView() {
+  const { form } = state;
+  return h(
+    "form.stack.roomy",
+    { novalidate: true, onsubmit: check },
+    h(
+      "div.intro",
+      h("h1", { tabindex: -1 }, t("title")),
+      h("p.lead", t("form.lead")),
+      form.introduction && h("p.quiet", form.introduction),
+    ),
+    h(
+      "section.panel.stack",
+      h(
+        "div.row.apart",
+        h("h2", t("form.title")),
+        h(
+          "div.row",
+          form.examples.length > 0 && button("plain", "edit", t("form.example"), fillInExample),
+          button("plain", "shield", t("form.interview"), startInterview),
+        ),
+      ),
+      h("div.fields", form.features.map(field)),
+      state.error && problem(state.error, remedy()),
+      h(
+        "div.row.apart.closing",
+        h("p.assurance", icon("shield"), t("form.assurance")),
+        h("button.primary", t("form.submit"), icon("arrow")),
+      ),
+    ),
+  );
+}
+
+export function setValue(name, value) {
+  update({ values: { ...state.values, [name]: value } });
+}
+
+export function setSecret(name, isSecret) {
+  state.secret[isSecret ? "add" : "delete"](name);
+  update();
+}
+
+function field(described) {
+  const { name, label, required } = described;
+  const excused = state.secret.has(name);
+  const attributes = { "aria-label": `${t("form.private")}: ${label}` };
+  const extra = !required && checkbox(t("form.private"), excused, (on) => setSecret(name, on), attributes);
+  const options = { isChecked: state.isChecked, excused, extra };
+  return caseField(state.form, described, state.values[name], (value) => setValue(name, value), options);
+}
+
+function fillInExample() {
+  const { examples } = state.form;
+  startAfresh({ ...examples[nextExample++ % examples.length] });
+}
+
+function check(event) {
+  event.preventDefault();
+  update({ isChecked: true });
+  const open = state.form.features.find(({ name }) => !state.secret.has(name) && !isFilled(state.values[name]));
+  if (open) document.getElementById(inputId(state.form, open)).focus();
+  else submit();
+}
+
+/** A model that takes no missing values can still be asked about people like this one. */
+function remedy() {
+  const gaps = state.form.features.filter(({ name, required }) => state.values[name] === null && !required && !state.secret.has(name));
+  const leaveOut = () => {
+    gaps.forEach(({ name }) => state.secret.add(name));
+    submit();
+  };
+  return state.error.code === "model_failed" && gaps.length > 0 && button("secondary", null, t("form.leave_out"), leaveOut);
+}

@@ -1,0 +1,81 @@
+"""The bodies of requests."""
+
+from typing import Annotated, Any, TypeAlias
+
+from pydantic import BaseModel, ConfigDict, Field, field_validator
+
+from counterfoil.model import Target
+from counterfoil.service import limits
+from counterfoil.settings.policy import Language
+
+Value: TypeAlias = bool | int | float | str
+Values: TypeAlias = dict[str, Value | None]
+
+
+class Question(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False)
+
+
+class Aim(Question):
+    """A label with a probability to reach, or a range for a model that gives a number."""
+
+    label: Value | None = None
+    probability: float | None = None
+    min: float | None = None
+    max: float | None = None
+
+
+class Describe(Question):
+    language: Language | None = None
+
+
+class AboutCase(Question):
+    fact: Values = Field(description="The case by feature. null is a value that nobody knows.")
+    preferences: dict[str, Any] | None = Field(
+        None, description="The person's own limits and tastes, in the shape of a policy."
+    )
+
+    @field_validator("preferences")
+    @classmethod
+    def _few_rules(cls, preferences: dict[str, Any] | None) -> dict[str, Any] | None:
+        rules = (preferences or {}).get("rules")
+        if isinstance(rules, list) and len(rules) > limits.RULES:
+            raise ValueError(f"There are {len(rules)} rules; the limit is {limits.RULES}")
+        return preferences
+
+
+class Aimed(Question):
+    target: Value | Aim | None = Field(None, description="By default the favourable outcome.")
+
+    @property
+    def goal(self) -> Target:
+        return Target(**dict(self.target)) if isinstance(self.target, Aim) else Target(self.target)
+
+
+class Explain(Aimed, AboutCase):
+    n: Annotated[int, Field(ge=1, le=limits.OPTIONS)] = 1
+    method: str = "auto"
+    exclude: list[Values] = Field(
+        [],
+        max_length=limits.EXCLUDED,
+        description="Options that must not come again, each as its decisive changes.",
+    )
+
+
+class WhatIf(Aimed, AboutCase):
+    edits: Values = Field({}, description="New values for some features.")
+
+
+class Draft(Question):
+    text: str = Field(description="A policy in TOML.")
+    changes: dict[str, Any] = Field({}, description="Keys to set in it. null removes one.")
+
+
+class Preview(Aimed, Describe):
+    text: str = Field(description="A policy in TOML.")
+    facts: list[Values] = Field(max_length=limits.PREVIEW_CASES)
+
+
+class Save(Question):
+    text: str = Field(description="A policy in TOML.")
+    revision: str = Field(description="Of the file that it was made from.")
