@@ -1,11 +1,19 @@
 """`counterfoil demo`"""
 
 from enum import StrEnum
-from typing import Annotated
+from itertools import compress
+from pathlib import Path
+from shutil import copyfile
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from counterfoil.cli.output import complain, show, show_pairs
+from counterfoil.cli.serve import PortOption, start
+
+if TYPE_CHECKING:
+    from counterfoil.service.operations import Operations
 
 
 class Name(StrEnum):
@@ -25,8 +33,13 @@ def demo(
     language: Annotated[Language, typer.Option(help="Of the explanations.")] = Language.EN,
     n: Annotated[int, typer.Option("--n", "-n", help="Options per case.")] = 2,
     cases: Annotated[int, typer.Option(min=1, help="How many cases to explain.")] = 3,
+    serve: Annotated[bool, typer.Option("--serve", help="Start the web app instead.")] = False,
+    port: PortOption = 8000,
 ) -> None:
     """Train a model on real data, and explain a few of its decisions."""
+    if serve:
+        _serve(name, port)
+        return
     complain(
         "Training the model. The very first run also compiles the search, which takes a while."
     )
@@ -44,3 +57,21 @@ def demo(
             {words.title(k): words.value(k, v, quoted=False) for k, v in values.items()}, indent=2
         )
         show(f"\n{explanation}", indent=2)
+
+
+def _serve(name: str, port: int) -> None:
+    def build() -> "Operations":
+        from counterfoil import demos
+        from counterfoil.service.operations import Operations
+        from counterfoil.service.questions import Case
+
+        example = demos.load(name)
+        copyfile(example.policy, policy)
+        is_whole = example.facts.notna().all(axis=1)
+        rows = compress(zip(example.facts.to_dict("records"), example.targets, strict=True), is_whole)
+        examples = [Case(fact=fact, target=target) for fact, target in rows]
+        return Operations(example.explainer(), examples, example.introduction)
+
+    with TemporaryDirectory() as folder:  # the administrator edits a copy of the policy
+        policy = Path(folder, "policy.toml")
+        start(build, policy, port)

@@ -1,5 +1,101 @@
 """`counterfoil serve`"""
 
+import os
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
-def serve() -> None:
-    raise NotImplementedError
+import typer
+
+from counterfoil._extras import require
+from counterfoil.cli.options import (
+    AllowPickleOption,
+    DataOption,
+    DecimalOption,
+    ModelOption,
+    PolicyOption,
+    build_explainer,
+)
+from counterfoil.cli.output import complain
+from counterfoil.errors import SettingsError
+
+if TYPE_CHECKING:
+    from counterfoil.service.operations import Operations
+
+PortOption = Annotated[int, typer.Option(min=0, max=65_535, help="0 takes any free port.")]
+_MOST_WORKERS = 4  # by default, as each holds a copy of the model
+
+
+def serve(
+    model: ModelOption,
+    data: DataOption,
+    policy: PolicyOption = None,
+    port: PortOption = 8000,
+    host: Annotated[
+        str, typer.Option(help="The address to listen on. Any but loopback needs a token.")
+    ] = "127.0.0.1",
+    public_host: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="A name that people reach it by. Repeatable."),
+    ] = None,
+    workers: Annotated[
+        int | None,
+        typer.Option(
+            min=0,
+            help="Processes that run the model: by default one per core, up to 4. "
+            "0 keeps it in the server's own.",
+            show_default=False,
+        ),
+    ] = None,
+    allow_pickle: AllowPickleOption = False,
+    decimal: DecimalOption = None,
+) -> None:
+    """Start the web app and its JSON API.
+
+    With COUNTERFOIL_TOKEN set, the API answers only those who send that token. With
+    COUNTERFOIL_ADMIN_TOKEN set, the policy can be edited at /admin.
+    """
+
+    def build() -> "Operations":
+        from counterfoil.service.operations import Operations
+
+        return Operations(build_explainer(model, data, policy, allow_pickle, decimal=decimal))
+
+    start(build, policy, port, host, public_host or (), workers)
+
+
+def start(
+    build: Callable[[], "Operations"],
+    policy: Path | None,
+    port: int,
+    host: str = "127.0.0.1",
+    names: Sequence[str] = (),
+    workers: int | None = None,
+) -> None:
+    """Check all that can be checked before the slow `build`, then serve until stopped."""
+    for module in ("fastapi", "uvicorn", "tomlkit"):
+        require(module, "serve")
+    from joblib import cpu_count
+
+    from counterfoil.service import server
+    from counterfoil.service.app import create_app
+    from counterfoil.service.guard import Access
+    from counterfoil.service.workers import Workers
+
+    tokens = map(os.environ.get, ("COUNTERFOIL_TOKEN", "COUNTERFOIL_ADMIN_TOKEN"))
+    access = Access((host, *names), *tokens)
+    if access.admin_token and policy is None:
+        raise SettingsError(
+            "The administrator's page needs a file to save to. Name one with --policy; "
+            "`counterfoil init` drafts it."
+        )
+
+    def announce(address: str) -> None:
+        typer.echo(f"Ready at {address} (Ctrl+C stops it)")
+        if access.admin_token:
+            typer.echo(f"The policy can be edited at {address}admin")
+
+    with server.reserve(host, port) as listener:
+        complain("Warming up. The very first run also compiles the search, which takes a while.")
+        count = min(cpu_count(), _MOST_WORKERS) if workers is None else workers
+        server.run(create_app(Workers(build(), count), access, policy), listener, announce)

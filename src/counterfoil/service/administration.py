@@ -50,8 +50,7 @@ class Administration:
         sides = {"before": self._workers.operations, "after": self._under(question.text)}
         preferences = {"language": question.language} if question.language else None
         asked = [
-            questions.Explain(fact=fact, target=question.target, n=2, preferences=preferences)
-            for fact in question.facts
+            questions.Explain(**dict(case), n=2, preferences=preferences) for case in question.cases
         ]
         return {"cases": [{k: side.explain(one) for k, side in sides.items()} for one in asked]}
 

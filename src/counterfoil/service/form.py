@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 from counterfoil.explainer import Explainer
 from counterfoil.results.population import spread
 from counterfoil.results.wording import Wording
-from counterfoil.service.questions import Values
+from counterfoil.service.questions import Case, Values
 from counterfoil.settings import Policy, Settings, is_adjustable
 from counterfoil.settings.layering import AUDIENCES
 from counterfoil.settings.policy import FEATURE_LIMITS, USER_FEATURE_KEYS, USER_KEYS, Tastes
@@ -68,12 +68,12 @@ class Form(BaseModel):
     max_changes: int | None
     contact: str | None
     introduction: str | None = None
-    examples: list[Values] = []
+    examples: list[Case] = []
 
 
 def describe(explainer: Explainer, language: str | None) -> Form:
-    policy, decision = explainer.policy, explainer.context.decision
-    words = Wording(explainer.context, Settings(policy, language and {"language": language}))
+    policy, decision = explainer.policy, explainer.internals.context.decision
+    words = Wording(explainer.internals.context, Settings(policy, language and {"language": language}))
     audiences = {policy.audience: Settings(policy).tastes}
     if is_adjustable(policy, "audience"):
         names = [*AUDIENCES, *policy.audiences]
@@ -82,7 +82,7 @@ def describe(explainer: Explainer, language: str | None) -> Form:
     outcomes = sorted(decision.labels, key=lambda label: listed.get(str(label), len(listed)))
     return Form(
         language=words.language,
-        features=[_field(explainer.sample, j, words) for j in range(len(explainer.features))],
+        features=[_field(explainer.internals.sample, j, words) for j in range(len(explainer.features))],
         outcome=FormOutcome(
             label=words.outcome_name(),
             kind=decision.kind,
@@ -98,7 +98,7 @@ def describe(explainer: Explainer, language: str | None) -> Form:
     )
 
 
-def made_up_cases(form: Form, count: int) -> Iterator[Values]:
+def made_up_facts(form: Form, count: int) -> Iterator[Values]:
     """Cases of nobody: each value is drawn on its own from the published shares."""
     rng = np.random.default_rng(0)
 

@@ -1,6 +1,6 @@
 """What a person can ask of an explainer: JSON in, JSON out, and nothing kept."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 from counterfoil.errors import CounterfoilError
 from counterfoil.explainer import Explainer
 from counterfoil.service import limits, questions
-from counterfoil.service.form import Form, describe, made_up_cases
-from counterfoil.service.questions import Question, Values
+from counterfoil.service.form import Form, describe, made_up_facts
+from counterfoil.service.questions import Case, Question, Values
 from counterfoil.service.refusals import Reply, reply_of
 from counterfoil.table import OneHot
 
@@ -31,7 +31,7 @@ class Operations:
     """`examples` are shown to everyone, so they must be public. By default they are made up."""
 
     explainer: Explainer
-    examples: Sequence[Values] = ()
+    examples: Sequence[Case] = ()
     introduction: Mapping[str, str] = field(default_factory=dict)  # by language
 
     def call(self, name: str, body: bytes) -> Reply:
@@ -39,18 +39,15 @@ class Operations:
 
     def warm_up(self) -> None:
         """Load or compile the search, so that the first person does not wait for it."""
-        for fact in self._examples[:1]:
+        for case in self._examples[:1]:
             with suppress(CounterfoilError):
-                outcome = self.what_if(questions.WhatIf(fact=fact))["outcome"]
-                has_labels = self.explainer.context.decision.labels
-                target = None if has_labels else questions.Aim(min=outcome + abs(outcome) / 10)
-                self.explainer.explain(self.fact(fact), questions.Aimed(target=target).goal, n=2)
+                self.explain(questions.Explain(**dict(case), n=2))
 
     def schema(self, question: questions.Describe) -> dict[str, Any]:
         """The features with their labels, limits and population, and what may be adjusted."""
         form = self._forms[question.language]
         extras = {"examples": self._examples, "introduction": self.introduction.get(form.language)}
-        return form.model_dump() | extras
+        return form.model_copy(update=extras).model_dump()
 
     def explain(self, question: questions.Explain) -> dict[str, Any]:
         """What would have to be different. The reply is the library's `Explanation.to_json()`."""
@@ -76,7 +73,7 @@ class Operations:
     def fact(self, values: Values) -> Values:
         """A form has one field for a group of one-hot columns; the model takes each of them."""
         fact = dict(values)
-        for column in self.explainer.context.schema.columns:
+        for column in self.explainer.internals.schema.columns:
             if isinstance(column, OneHot) and column.name in fact:
                 value = fact.pop(column.name)
                 code = None if value is None else column.code(value, "fact")
@@ -89,15 +86,20 @@ class Operations:
         return {language: describe(self.explainer, language) for language in (None, "en", "de")}
 
     @cached_property
-    def _examples(self) -> list[Values]:
-        cases = filter(self._needs_a_change, made_up_cases(self._forms[None], 10 * _EXAMPLES))
-        return list(islice(self.examples or cases, _EXAMPLES))
+    def _examples(self) -> list[Case]:
+        return list(islice(self.examples or self._made_up(), _EXAMPLES))
 
-    def _needs_a_change(self, fact: Values) -> bool:
-        try:
-            return not self.what_if(questions.WhatIf(fact=fact))["reached"]
-        except CounterfoilError:
-            return False
+    def _made_up(self) -> Iterator[Case]:
+        """Cases that the model takes, and that lack the outcome that they want."""
+        form = self._forms[None]
+        for fact in made_up_facts(form, 20 * _EXAMPLES):
+            with suppress(CounterfoilError):
+                now = self.what_if(questions.WhatIf(fact=fact))
+                if not form.outcome.choices:
+                    higher = now["outcome"] + abs(now["outcome"]) / 10
+                    yield Case(fact=fact, target=questions.Aim(min=float(f"{higher:.2g}")))
+                elif not now["reached"]:
+                    yield Case(fact=fact)
 
 
 OPERATIONS = {

@@ -52,6 +52,10 @@ class Aimed(Question):
         return Target(**dict(self.target)) if isinstance(self.target, Aim) else Target(self.target)
 
 
+class Case(Aimed):
+    fact: Values
+
+
 class Explain(Aimed, AboutCase):
     n: Annotated[int, Field(ge=1, le=limits.OPTIONS)] = 1
     method: str = "auto"
@@ -71,9 +75,9 @@ class Draft(Question):
     changes: dict[str, Any] = Field({}, description="Keys to set in it. null removes one.")
 
 
-class Preview(Aimed, Describe):
+class Preview(Describe):
     text: str = Field(description="A policy in TOML.")
-    facts: list[Values] = Field(max_length=limits.PREVIEW_CASES)
+    cases: list[Case] = Field(max_length=limits.PREVIEW_CASES)
 
 
 class Save(Question):

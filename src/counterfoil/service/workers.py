@@ -7,8 +7,8 @@ from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecu
 from pickle import loads
 from typing import NamedTuple
 
+import cloudpickle
 from joblib.externals.loky import ProcessPoolExecutor
-from joblib.externals.loky.backend.reduction import dumps
 
 from counterfoil.service import limits
 from counterfoil.service.operations import Operations
@@ -122,7 +122,7 @@ def keep_warnings_out_of_the_log() -> None:
 
 def _pickled(operations: Operations) -> bytes | None:
     try:
-        return bytes(dumps(operations))
+        return bytes(cloudpickle.dumps(operations))
     except Exception:  # pickling runs the model's own code, which may raise anything
         log.warning("The model cannot be copied to other processes, so it runs on one core.")
         return None

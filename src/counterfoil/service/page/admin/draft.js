@@ -8,14 +8,15 @@ export const state = {
   saved: null, // the file's text, keys and revision
   draft: null,
   wasSaved: false,
-  facts: null, // to preview
-  target: null,
-  newCase: {},
+  cases: null, // to preview
+  newFact: {},
+  newTarget: null,
   preview: null,
   pending: 0,
   error: null,
 };
 
+const MOST_CASES = 20;
 let render;
 let queue = Promise.resolve();
 
@@ -34,7 +35,7 @@ export function load(code) {
   setLanguage(code);
   inTurn(async () => {
     const [form, saved] = await Promise.all([ask("schema", { language: code }), state.saved ?? ask("admin/policy", {})]);
-    update({ form, saved, draft: state.draft ?? saved, facts: state.facts ?? form.examples.slice(0, 3) });
+    update({ form, saved, draft: state.draft ?? saved, cases: state.cases ?? form.examples.slice(0, 3) });
     await preview();
   });
 }
@@ -55,26 +56,26 @@ export function discard() {
 
 export function save() {
   inTurn(async () => {
+    render();
     const saved = await ask("admin/save", { text: state.draft.text, revision: state.saved.revision });
     update({ saved, draft: saved, wasSaved: true, form: await ask("schema", { language: language() }) });
     await preview();
   });
 }
 
-export function previewWith(changes) {
-  update(changes);
-  inTurn(preview);
+/** A case that the service refuses is not added. */
+export function addCase(added) {
+  inTurn(() => preview([added, ...state.cases].slice(0, MOST_CASES)));
 }
 
-async function preview() {
-  const { draft, facts, target, form } = state;
-  if (!form.outcome.choices.length && !target) return;
-  update({ preview: await ask("admin/preview", { text: draft.text, facts, target, language: language() }) });
+async function preview(cases = state.cases) {
+  update({ cases, preview: await ask("admin/preview", { text: state.draft.text, cases, language: language() }) });
 }
 
 function inTurn(step) {
-  update({ pending: state.pending + 1, error: null });
+  state.pending += 1; // not drawn yet: that would set a switch back until the draft has it
   queue = queue
+    .then(() => (state.error = null))
     .then(step)
     .catch((error) => (state.error = error))
     .then(() => update({ pending: state.pending - 1 }));

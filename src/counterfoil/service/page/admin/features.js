@@ -27,6 +27,7 @@ function feature(field) {
     h(
       "div.stack",
       checkbox(t("key.immutable"), Boolean(immutable), (on) => set({ immutable: on })),
+      checkbox(t("key.required"), Boolean(own.required), (on) => set({ required: on || null })),
       !immutable && [
         h(
           "div.keys",

@@ -5,10 +5,11 @@ import { h } from "../common/dom.js";
 import { language, t } from "../common/language.js";
 
 const NUMBER = { kind: "number" };
+const DEFAULTS = { realism: "1", sparsity: "1", diversity: "1", weight: "1" };
 
 export function numberKey(key, keys, set, field = NUMBER) {
   const change = (value) => Number.isNaN(value) || set({ [key]: value ?? null });
-  return labelled(t(`key.${key}`), valueInput(field, keys[key], change));
+  return labelled(t(`key.${key}`), valueInput(field, keys[key], change, { placeholder: DEFAULTS[key] }));
 }
 
 /** A text that the policy gives in several languages changes only in the page's language. */

@@ -6,11 +6,12 @@ import { list, t } from "./language.js";
 
 const MOST_CHOICES = 5;
 
-/** `marks` has the person's value as `now` and the other one as `then`; both are optional. */
-export function population(field, marks = {}) {
+/** `marks` has the person's value as `now` and the other one as `then`; both are optional.
+ *  `range` fixes the ends of a number's axis. */
+export function population(field, marks = {}, range) {
   const known = Object.entries(marks).filter(([, value]) => value !== undefined && !isUnknown(field, value));
   if (field.choices.length) return shares(field, known);
-  return field.bars.length > 0 && histogram(field, known);
+  return field.bars.length > 0 && histogram(field, known, range);
 }
 
 /** The lowest and highest place on the axis, wide enough for `values` too. */
@@ -30,17 +31,19 @@ export function usual(field) {
   const edge = (part, side) => {
     let sum = 0;
     const bar = field.bars.find(({ share }) => (sum += share) >= part * total);
-    const place = bar.middle + (side * (bar.width - field.whole)) / 2;
-    return valueOf(field, fromAxis(field, field.whole ? place : Number(place.toPrecision(3))));
+    const isCount = field.whole && bar.width < 5; // then the bar's own last value, not its edge
+    const place = isCount ? bar.middle + (side * (bar.width - 1)) / 2 : Math.round(bar.middle / bar.width + side / 2) * bar.width;
+    return valueOf(field, fromAxis(field, place));
   };
   return t("usual.range", { low: edge(0.1, -1), high: edge(0.9, 1) });
 }
 
-function histogram(field, marks) {
+function histogram(field, marks, range) {
   const { width } = field.bars[0];
   const [first, last] = extent(field, marks.map(([, value]) => value));
-  const scale = 100 / (last - first + width);
-  const x = (place) => (place - first + width / 2) * scale;
+  const [low, high] = range ?? [first - width / 2, last + width / 2];
+  const scale = 100 / (high - low);
+  const x = (place) => (place - low) * scale;
   const tallest = Math.max(...field.bars.map((bar) => bar.share)) || 1;
   const places = marks.map(([, value]) => x(toAxis(field, value)));
   const bar = ({ middle, share }) =>

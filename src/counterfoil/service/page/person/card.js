@@ -28,7 +28,7 @@ export function card(option, position) {
       "div.ticket",
       h("h3", option.text),
       h("ul.changes", option.changes.map((change) => changeRow(option, change, `${position} ${change.feature}`))),
-      option.steps.length > 1 && h("div.steps", h("h4", t("card.steps")), h("ol", option.steps.map(step))),
+      option.steps?.length > 1 && h("div.steps", h("h4", t("card.steps")), h("ol", option.steps.map(step))),
       figures(option),
       h(
         "div.row.apart.closing",
@@ -114,5 +114,5 @@ function why(field, change, without) {
 
 function step(point) {
   const outcome = [outcomeOf(state.form, point.outcome), scoreNote(point)].filter(Boolean).join(". ");
-  return h("li", h("span", t("card.step", { changes: changesInWords(point.changes) })), " ", h("span.quiet", t("card.then", { outcome })));
+  return h("li", h("span", changesInWords(point.changes)), " ", h("span.quiet", t("card.then", { outcome })));
 }

@@ -1,25 +1,25 @@
 // The decision in plain words, and the choice of the outcome that is wanted.
 
-import { button, isFilled, labelled, select, valueInput } from "../common/controls.js";
+import { button, labelled, select, valueInput } from "../common/controls.js";
 import { h } from "../common/dom.js";
 import { chance, outcomeOf, percent, scoreOf } from "../common/format.js";
 import { icon } from "../common/icons.js";
 import { t } from "../common/language.js";
 import { wish } from "./dialogue.js";
-import { state, tastes, update } from "./state.js";
+import { privateCount, state, tastes, update } from "./state.js";
 
 const CHANCES = [0.6, 0.7, 0.8, 0.9, 0.95];
 
 export function decisionView() {
-  const { form, decision, explanation, shared } = state;
+  const { form, decision, explanation } = state;
   return h(
     "section.panel.decision",
     { class: explanation.status === "already" && "reached" },
     h(
       "div",
       h("h1", { tabindex: -1 }, h("span.eyebrow", form.outcome.label), " ", h("span.verdict", outcomeOf(form, decision.outcome))),
-      shared.withheld.length > 0 &&
-        h("p.quiet", t("decision.estimated", { count: shared.withheld.length }), " ", sureness(decision)),
+      privateCount() > 0 &&
+        h("p.quiet", t("decision.estimated", { count: privateCount() }), " ", sureness(decision)),
       h("p.quiet", scoreNote(decision)),
     ),
     h("div.row.wanted", form.outcome.choices.length ? wantedLabel() : wantedRange()),
@@ -66,7 +66,7 @@ function wantedRange() {
   const field = { kind: "number", unit: state.form.outcome.unit };
   const change = (end) => (value) => {
     const range = { ...target, [end]: value };
-    if (!Number.isNaN(value)) wish({ target: isFilled(range.min) || isFilled(range.max) ? range : null });
+    if (!Number.isNaN(value)) wish({ target: (range.min ?? range.max) == null ? null : range });
   };
-  return ["min", "max"].map((end) => labelled(t(`decision.${end}`), valueInput(field, target?.[end], change(end))));
+  return ["min", "max"].map((end) => labelled(t(`decision.${end}`), valueInput(field, target?.[end] ?? undefined, change(end))));
 }

@@ -2,8 +2,9 @@
 
 import { ask, onlyLatest } from "../common/api.js";
 import { asFact } from "../common/case-form.js";
+import { isSame } from "../common/format.js";
 import { language } from "../common/language.js";
-import { attempt, NO_WISHES, state, update } from "./state.js";
+import { attempt, NO_WISHES, privateCount, state, update } from "./state.js";
 
 const OPTIONS = 3;
 const MOST_EXCLUDED = 100;
@@ -18,21 +19,29 @@ export function question() {
   return { ...state.shared, target, preferences };
 }
 
-/** The one place where typed values become a request. Private ones are left out here. */
-export function shareable() {
-  const fields = state.form.features.filter((field) => !state.secret.has(field.name));
-  return { fact: asFact(fields, state.values), withheld: [...state.secret] };
+export function setValue(name, value) {
+  update({ values: { ...state.values, [name]: value } });
 }
 
+/** Typed values become the case here, and private ones are left out. */
 export async function submit() {
-  const features = without(state.wishes.features, [...state.secret]);
-  const wishes = { ...state.wishes, features, exclude: [] };
-  update({ shared: shareable(), wishes, earlier: [], edits: {}, trial: null });
+  const { form, secret, values } = state;
+  const fact = asFact(form.features.filter((field) => !secret.has(field.name)), values);
+  const wishes = { ...state.wishes, features: without(state.wishes.features, [...secret]), exclude: [] };
+  update({ shared: { fact }, wishes, earlier: [], edits: {}, trial: null });
   if (await refresh()) update({ view: "result" });
+  else update({ view: "form" }); // what was shown belongs to another case
 }
 
-export function startAfresh(values) {
-  update({ values, view: "form", tab: "options", isChecked: false, wishes: NO_WISHES, error: null });
+export function shareOnly(names, tab = state.tab) {
+  const others = state.form.features.map((field) => field.name).filter((name) => !names.includes(name));
+  update({ secret: new Set(others), tab });
+  return submit();
+}
+
+export function startAfresh({ fact, target }) {
+  const wishes = { ...NO_WISHES, target: typeof target === "object" ? target : { label: target } };
+  update({ values: fact, view: "form", tab: "options", isChecked: false, wishes, error: null });
 }
 
 export function refresh() {
@@ -43,16 +52,38 @@ export function refresh() {
 }
 
 async function results() {
-  const decision = await ask("what-if", question());
+  const decision = await outcomeWith({}, state.wishes.target);
   if (!state.form.outcome.choices.length && !state.wishes.target) {
     const higher = decision.outcome + Math.abs(decision.outcome) / 10;
     state.wishes = { ...state.wishes, target: { min: Number(higher.toPrecision(2)) } };
   }
-  const [explanation, privacy] = await Promise.all([
-    ask("explain", { ...question(), n: OPTIONS, exclude: state.wishes.exclude }),
-    state.tab === "privacy" ? ask("privacy", question()) : null,
+  const operation = privateCount() ? "explain-withholding" : "explain";
+  const explanation = await ask(operation, { ...question(), n: OPTIONS, exclude: state.wishes.exclude });
+  return { decision, explanation, privacy: state.tab === "privacy" ? await privacy(explanation.target) : null };
+}
+
+async function privacy({ label }) {
+  const { fact, preferences } = question();
+  const [attributions, sharing, least] = await Promise.all([
+    ask("attributions", { fact, outcome: label }),
+    ask("sharing", { fact, preferences }),
+    state.form.outcome.choices.length ? ask("minimize", { fact, preferences }) : null,
   ]);
-  return { decision, explanation, privacy };
+  return { attributions, sharing, least };
+}
+
+/** The model's answer; or, where values are private, its likeliest answer. */
+async function outcomeWith(edits, target = state.explanation.target) {
+  const asked = { ...question(), target };
+  if (!privateCount()) return ask("what-if", { ...asked, edits });
+  const estimate = await ask("withhold", { ...asked, fact: { ...asked.fact, ...edits } });
+  const changes = Object.entries(edits).map(([feature, to]) => ({ feature, from: asked.fact[feature], to }));
+  return { ...estimate, changes, reached: target && meets(estimate, target) };
+}
+
+function meets({ outcome, score }, { label, probability, min, max }) {
+  if (label != null) return isSame(outcome, label) && !(score < (probability ?? -Infinity));
+  return outcome >= (min ?? -Infinity) && outcome <= (max ?? Infinity);
 }
 
 /** A wish that the service refuses is taken back. */
@@ -88,17 +119,15 @@ export const editsOf = (changes) =>
 
 export async function tryOut(edits) {
   update({ edits });
-  update({ trial: await latestTrial(ask("what-if", { ...question(), target: aim(), edits })) });
+  update({ trial: await latestTrial(outcomeWith(edits)) });
 }
 
 /** What an option would come to without one of its changes. */
 export function askWhy(key, option, change) {
   const edits = editsOf(option.changes.filter((other) => other !== change));
   const { reasons } = state;
-  return attempt(async () => (reasons[key] = await ask("what-if", { ...question(), target: aim(), edits })));
+  return attempt(async () => (reasons[key] = await outcomeWith(edits)));
 }
-
-const aim = () => state.explanation.target;
 
 function withKeys(wishes, name, keys) {
   if (name === null) return { ...wishes, exclude: [], general: merged(wishes.general, keys) };

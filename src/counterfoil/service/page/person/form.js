@@ -6,7 +6,7 @@ import { h } from "../common/dom.js";
 import { icon } from "../common/icons.js";
 import { t } from "../common/language.js";
 import { problem } from "../common/shell.js";
-import { startAfresh, submit } from "./dialogue.js";
+import { setValue, startAfresh, submit } from "./dialogue.js";
 import { startInterview } from "./interview.js";
 import { state, update } from "./state.js";
 
@@ -45,11 +45,7 @@ export function formView() {
   );
 }
 
-export function setValue(name, value) {
-  update({ values: { ...state.values, [name]: value } });
-}
-
-export function setSecret(name, isSecret) {
+function setSecret(name, isSecret) {
   state.secret[isSecret ? "add" : "delete"](name);
   update();
 }
@@ -65,7 +61,7 @@ function field(described) {
 
 function fillInExample() {
   const { examples } = state.form;
-  startAfresh({ ...examples[nextExample++ % examples.length] });
+  startAfresh(examples[nextExample++ % examples.length]);
 }
 
 function check(event) {

@@ -83,7 +83,7 @@ async function changeLanguage(language) {
 }
 
 /** A host application's `#case={...}`. It fills the form; sending it is left to the person. */
-function prefill(text) {
+function prefill(text, target) {
   let given;
   try {
     given = new Map(Object.entries(JSON.parse(text)));
@@ -93,7 +93,8 @@ function prefill(text) {
   // A program wrote this, so "1.250" has a decimal point whatever the page's language.
   const value = (field, cell) => (cell === null || cell === "" ? null : field.kind === "number" ? Number(cell) : read(field, String(cell)));
   const fields = state.form.features.filter((field) => given.has(field.name));
-  startAfresh(Object.fromEntries(fields.map((field) => [field.name, value(field, given.get(field.name))])));
+  const fact = Object.fromEntries(fields.map((field) => [field.name, value(field, given.get(field.name))]));
+  startAfresh({ fact, target });
 }
 
 let fragment = takeFragment();
@@ -102,7 +103,7 @@ function start() {
   return attempt(async () => {
     await loadForm(preferredLanguage(fragment.get("language")));
     if (Object.hasOwn(state.form.audiences, fragment.get("audience"))) state.audience = fragment.get("audience");
-    if (fragment.has("case")) prefill(fragment.get("case"));
+    if (fragment.has("case")) prefill(fragment.get("case"), fragment.get("target"));
   });
 }
 

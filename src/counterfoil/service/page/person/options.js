@@ -12,10 +12,12 @@ import { changesInWords, ownWishes, wishInWords } from "./words.js";
 
 export function optionsView() {
   const { found, foils, status, reason } = state.explanation;
+  const wishes = status !== "already" && wishesView();
   const tools = h(
-    "div.row",
+    "div.row.tight",
     button("plain", "undo", t("undo"), undo, { disabled: !state.earlier.length }),
     button("plain", "others", t("options.others"), showOthers, { disabled: !found }),
+    wishes && button("plain jump", "sliders", t("wishes.title"), () => document.getElementById("wishes").focus()),
   );
   const title = found ? t("options.title", { count: foils.length }) : t(status === "already" ? "options.already" : "options.none");
   return h(
@@ -27,7 +29,7 @@ export function optionsView() {
       h("div.stack.answers", found ? [foils.map(card), reason && h("p.quiet", reason)] : nothingFound()),
       assumptions(),
     ),
-    status !== "already" && wishesView(),
+    wishes,
   );
 }
 
@@ -43,7 +45,7 @@ function nothingFound() {
   const relaxation = ({ limits, foil }) =>
     h(
       "div.remedy",
-      h("p", h("strong", t("options.relax", { wishes: list(limits.map((own) => t("quoted", { text: wishInWords(own) }))) })), " ", t("options.relaxed", { changes: changesInWords(foil.changes) })),
+      h("p", h("strong", t("options.relax", { wishes: list(limits.map((own) => t("quoted", { text: wishInWords(own) }))) })), " ", changesInWords(foil.changes)),
       button("primary", null, t("options.apply", { count: limits.length }), () => drop(limits)),
     );
   return h(

@@ -36,12 +36,12 @@ function sections(option) {
     const move = `${field.label}: ${valueOf(field, from)} → ${valueOf(field, to)}`;
     return [role ? `${move} (${t(`role.${role}`)})` : move, field.advice];
   };
-  const step = ({ changes }, k) => `${k + 1}. ${t("card.step", { changes: changesInWords(changes) })}`;
+  const step = ({ changes }, k) => `${k + 1}. ${changesInWords(changes)}`;
   const all = [
     [form.outcome.label, [t("plan.now", { outcome: outcomeOf(form, decision.outcome) }), t("plan.then", { outcome: outcomeOf(form, option.outcome) }), sureness(option)]],
     [t("plan.changes"), option.changes.flatMap(change)],
     [t("card.steps"), option.steps?.length > 1 ? option.steps.map(step) : []],
-    [t("plan.realism"), [option.typicality != null && t(`realism.${realismLevel(option.typicality)}`), ...(option.clashes ? objections(option) : [])]],
+    [t("plan.realism"), [option.typicality != null && t(`realism.${realismLevel(option.typicality)}`), ...objections(option)]],
     [t("form.title"), form.features.filter(isShared).map((field) => `${field.label}: ${valueOf(field, shared.fact[field.name])}`)],
     [t("plan.note"), [t("no_promise"), form.contact && `${t("contact")} ${form.contact}`]],
   ];

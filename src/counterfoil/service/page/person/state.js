@@ -57,4 +57,6 @@ export const fieldNamed = (name) => state.form.features.find((field) => field.na
 
 export const tastes = () => ({ ...state.form.audiences[state.audience], ...state.wishes.general });
 
+export const privateCount = () => state.form.features.length - Object.keys(state.shared.fact).length;
+
 export const isShared = (field) => Object.hasOwn(state.shared.fact, field.name);

@@ -3,7 +3,6 @@
 import { button, isFilled, valueInput } from "../common/controls.js";
 import { h } from "../common/dom.js";
 import { fromAxis, isSame, isUnknown, outcomeOf, toAxis, valueOf } from "../common/format.js";
-import { icon } from "../common/icons.js";
 import { t } from "../common/language.js";
 import { extent, population } from "../common/population.js";
 import { figures, realism } from "./card.js";
@@ -37,7 +36,7 @@ function outcome(trial) {
       "div",
       { role: "status" },
       h("p.eyebrow", t(isEdited ? "trial.would" : "trial.now")),
-      h("p.verdict", trial.reached && icon("check"), outcomeOf(state.form, trial.outcome)),
+      h("p.verdict", outcomeOf(state.form, trial.outcome)),
       h("p.quiet", t(trial.reached ? "trial.reached" : "trial.missed")),
     ),
     figures(trial),
@@ -90,5 +89,5 @@ function slider(field, own, value, change) {
     "aria-valuetext": valueOf(field, value),
     oninput: (event) => change(fromAxis(field, event.target.valueAsNumber)),
   };
-  return h("div.slider", population(field, { now: own }), h("input", attributes));
+  return h("div.slider", population(field, { now: own }, [attributes.min, attributes.max]), h("input", attributes));
 }

@@ -22,7 +22,7 @@ export function wishesView() {
   if (!open.length && !general.some(Boolean)) return null;
   return h(
     "section.panel.stack.wishes",
-    h("div", h("h2", t("wishes.title")), h("p.quiet.small", t("wishes.lead"))),
+    h("div", h("h2", { id: "wishes", tabindex: -1 }, t("wishes.title")), h("p.quiet.small", t("wishes.lead"))),
     general,
     h("div.features", open.map(feature)),
     fixed.length > 0 && h("p.quiet.small", t("wishes.fixed", { labels: list(fixed.map((field) => field.phrase)) })),

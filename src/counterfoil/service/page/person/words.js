@@ -7,12 +7,13 @@ import { fieldNamed, state } from "./state.js";
 /** Percentiles of typicality from which a case counts as less common, plausible and typical. */
 const REALISM = [5, 20, 50];
 
+/** As a whole sentence. */
 export function changesInWords(changes) {
-  const phrase = ({ feature, to }) => {
+  const phrase = ({ feature, to }, position) => {
     const field = fieldNamed(feature);
-    return t("change.to", { label: field.phrase, value: valueOf(field, to) });
+    return t("change.to", { label: position ? field.phrase : field.label, value: valueOf(field, to) });
   };
-  return list(changes.map(phrase));
+  return `${list(changes.map(phrase))}.`;
 }
 
 export const realismLevel = (typicality) => REALISM.filter((edge) => typicality >= edge).length;
@@ -42,7 +43,7 @@ export function limitInWords(field, key, value) {
 }
 
 /** What speaks against an edited case. */
-export function objections({ clashes, beyond_limits: beyond, broken_rules: rules }) {
+export function objections({ clashes = [], beyond_limits: beyond = [], broken_rules: rules = [] }) {
   const phrases = (names) => list(names.map((name) => fieldNamed(name).phrase));
   return [
     ...clashes.map((names) => t("objection.clash", { count: names.length, labels: phrases(names) })),

@@ -1,0 +1,96 @@
+// What each detail does to the decision, switches for sharing, and the least that is needed.
+
+import { inputId } from "../common/case-form.js";
+import { button, isFilled } from "../common/controls.js";
+import { h } from "../common/dom.js";
+import { chance, number, outcomeOf, valueOf } from "../common/format.js";
+import { icon } from "../common/icons.js";
+import { list, t } from "../common/language.js";
+import { shareOnly } from "./dialogue.js";
+import { startInterview } from "./interview.js";
+import { fieldNamed, isShared, state, tastes, update } from "./state.js";
+
+/** Shares of the largest effect from which one is called small, and clear. */
+const STRENGTHS = [0.08, 0.4];
+const MOST_SCENARIOS = 4;
+
+export function privacyView() {
+  if (!state.privacy) return !state.error && h("p.waiting", t("loading"));
+  const { attributions, least, sharing } = state.privacy;
+  const largest = Math.max(...Object.values(attributions.contributions).map(Math.abs)) || 1;
+  const scenarios = sharing.scenarios.slice(0, MOST_SCENARIOS);
+  return h(
+    "div.columns",
+    h(
+      "section.panel.stack",
+      h("div", h("h2", t("privacy.title")), h("p.quiet", t("privacy.lead"))),
+      h("ul.details", state.form.features.map((field) => detail(field, attributions, largest))),
+    ),
+    h(
+      "div.stack",
+      leastView(least),
+      scenarios.length > 0 &&
+        h("section.panel.stack", h("h2", t("privacy.scenarios")), scenarios.map(({ text }) => h("p.small", text))),
+      h(
+        "section.panel.stack",
+        h("div", h("h2", t("interview.title")), h("p.quiet.small", t("interview.lead"))),
+        h("div", button("secondary", null, t("interview.start"), startInterview)),
+      ),
+    ),
+  );
+}
+
+function detail(field, attributions, largest) {
+  const isOn = isShared(field);
+  const others = Object.keys(state.shared.fact).filter((name) => name !== field.name);
+  const onchange = () => {
+    if (isOn || isFilled(state.values[field.name])) return shareOnly(isOn ? others : [...others, field.name]);
+    state.secret.delete(field.name); // it was never entered
+    update({ view: "form" });
+    document.getElementById(inputId(state.form, field)).focus();
+  };
+  const attributes = { type: "checkbox", role: "switch", checked: isOn, disabled: field.required, onchange };
+  return h(
+    "li",
+    h(
+      "label.switch",
+      h("input", { ...attributes, "aria-label": t("privacy.share", { label: field.label }) }),
+      h(
+        "span",
+        h("span.what", field.label, " ", field.required && h("span.badge", t("privacy.required"))),
+        h("span.quiet.small", isOn ? valueOf(field, state.shared.fact[field.name]) : [icon("lock"), t("privacy.private")]),
+      ),
+    ),
+    isOn && effect(attributions.contributions[field.name] ?? 0, attributions.outcome, largest),
+  );
+}
+
+function effect(contribution, outcome, largest) {
+  const size = Math.abs(contribution) / largest;
+  const isFor = contribution > 0;
+  const side =
+    outcome === null
+      ? t(isFor ? "privacy.raises" : "privacy.lowers")
+      : t(isFor ? "privacy.for" : "privacy.against", { outcome: outcomeOf(state.form, outcome) });
+  const figure = number(contribution, { maximumSignificantDigits: 2, signDisplay: "exceptZero" });
+  return h(
+    "div.effect",
+    { class: isFor ? "for" : "against" },
+    h("span.scale", h("i", { style: `width:${50 * size}%` })),
+    h("span", t(`privacy.effect.${STRENGTHS.filter((edge) => size >= edge).length}`, { side }), tastes().detail > 1 && ` (${figure})`),
+  );
+}
+
+function leastView(least) {
+  const labels = ({ shared }) => shared.map((name) => fieldNamed(name).label);
+  const alternative = (choice) =>
+    h("div", h("h4", t("privacy.or")), h("p.small", list(labels(choice))), button("plain", "check", t("privacy.only"), () => shareOnly(choice.shared)));
+  const found = () => [
+    h("p.small", t("privacy.enough", { chance: chance(least.confidence) })),
+    h("ul.row.tight", (least.shared.length ? labels(least) : [t("privacy.nothing")]).map((label) => h("li.tag", label))),
+    h("div", button("primary", null, t("privacy.only"), () => shareOnly(least.shared))),
+    least.alternatives.map(alternative),
+    h("p.quiet.small", t("privacy.hint")),
+  ];
+  return least && h("section.panel.stack", h("h2", t("privacy.least")), least.reached ? found() : h("p.small", t("privacy.short")));
+}
