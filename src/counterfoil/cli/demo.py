@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from counterfoil.cli.output import complain, show, show_pairs
+from counterfoil.cli.privacy import show_demo
 from counterfoil.cli.serve import PortOption, start
 
 if TYPE_CHECKING:
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 class Name(StrEnum):
     HOUSES = "houses"
     CREDIT = "credit"
+    HEALTH = "health"
 
 
 class Language(StrEnum):
@@ -28,7 +30,7 @@ class Language(StrEnum):
 
 def demo(
     name: Annotated[
-        Name, typer.Argument(help="House prices in Ames, Iowa, or loan applications.")
+        Name, typer.Argument(help="House prices, loan applications, or privacy in health data.")
     ] = Name.HOUSES,
     language: Annotated[Language, typer.Option(help="Of the explanations.")] = Language.EN,
     n: Annotated[int, typer.Option("--n", "-n", help="Options per case.")] = 2,
@@ -46,6 +48,9 @@ def demo(
     from counterfoil import demos
 
     example = demos.load(name)
+    if name == Name.HEALTH:
+        show_demo(example, language.value, cases)
+        return
     explainer = example.explainer()
     show(example.introduction[language])
     facts, targets = example.facts.iloc[:cases], example.targets[:cases]

@@ -42,6 +42,7 @@ class FormField(BaseModel):
     year: bool
     ordered: bool
     derived: bool
+    required: bool = Field(description="It cannot be kept private.")
     unknown: Any = Field(description='The value to send for "I don\'t know".')
     choices: list[Choice]
     bars: list[Bar]
@@ -142,7 +143,8 @@ def _field(sample: Sample, j: int, words: Wording) -> FormField:
         year=name in words.context.years,
         ordered=getattr(column, "ordered", True),
         derived=bool(feature.derived),
-        unknown=next(iter(feature.missing), None),
+        required=feature.required,
+        unknown=getattr(column, "gap", None),
         choices=choices,
         bars=bars,
         limits={key: limit for key, limit in feature.given().items() if key in FEATURE_LIMITS},
@@ -161,9 +163,10 @@ def _adjustable(column: Column, policy: Policy) -> list[str]:
     """What the policy offers, less what could have no effect or does not fit the column."""
     feature = policy.feature(column.name)
     if feature.immutable or feature.derived or _kind(column) == "text":
-        return []
-    unfit = {"allowed", "forbid"}
-    if isinstance(column, Category):
+        unfit = {*FEATURE_LIMITS, "weight"}
+    elif not isinstance(column, Category):
+        unfit = {"allowed", "forbid"}
+    else:
         unfit = {"min", "max", "step", *(() if column.ordered else ("direction", "max_change"))}
     if feature.direction:
         unfit.add("direction")

@@ -5,6 +5,7 @@ BODY_SECONDS = 10  # for a client to send it
 OPTIONS = 10
 EXCLUDED = 100
 RULES = 20
+CONFIDENCE = 0.99  # a higher one takes many more rows
 PREVIEW_CASES = 20
 SEARCH_SECONDS = 10  # then the search returns what it has
 REQUEST_SECONDS = 30  # then the worker is replaced

@@ -42,6 +42,7 @@ class Operations:
         for case in self._examples[:1]:
             with suppress(CounterfoilError):
                 self.explain(questions.Explain(**dict(case), n=2))
+                self.attributions(questions.Attribute(fact=case.fact))
 
     def schema(self, question: questions.Describe) -> dict[str, Any]:
         """The features with their labels, limits and population, and what may be adjusted."""
@@ -52,7 +53,7 @@ class Operations:
     def explain(self, question: questions.Explain) -> dict[str, Any]:
         """What would have to be different. The reply is the library's `Explanation.to_json()`."""
         return self.explainer.explain(
-            self.fact(question.fact),
+            self._fact(question.fact),
             question.goal,
             n=question.n,
             preferences=question.preferences,
@@ -64,13 +65,69 @@ class Operations:
     def what_if(self, question: questions.WhatIf) -> dict[str, Any]:
         """The outcome with some values edited. Without edits, the decision as it stands."""
         return self.explainer.what_if(
-            self.fact(question.fact),
+            self._fact(question.fact),
             question.edits,
             question.goal,
             preferences=question.preferences,
         ).to_dict()
 
-    def fact(self, values: Values) -> Values:
+    def withhold(self, question: questions.Withhold) -> dict[str, Any]:
+        """The likeliest outcome without the private values, and how sure it is."""
+        return self.explainer.withhold(
+            *self._in_private(question), target=question.goal, preferences=question.preferences
+        ).to_dict()
+
+    def sharing(self, question: questions.Withhold) -> dict[str, Any]:
+        """What sharing a private feature, or keeping a shared one private, would do."""
+        return self.explainer.sharing(
+            *self._in_private(question), target=question.goal, preferences=question.preferences
+        ).to_dict()
+
+    def explain_withholding(self, question: questions.ExplainWithholding) -> dict[str, Any]:
+        """Options that change only shared features, each with how sure its outcome is."""
+        return self.explainer.explain_withholding(
+            *self._in_private(question),
+            question.goal,
+            n=question.n,
+            preferences=question.preferences,
+            time_limit=limits.SEARCH_SECONDS,
+            exclude=question.exclude,
+        ).to_dict()
+
+    def attributions(self, question: questions.Attribute) -> dict[str, Any]:
+        """Each feature's Shapley value."""
+        fact, withheld = self._in_private(question)
+        values = self.explainer.attributions(fact, withheld=withheld, outcome=question.outcome)
+        return {"contributions": {str(k): float(v) for k, v in values.items()}, **values.attrs}
+
+    def minimize(self, question: questions.Minimize) -> dict[str, Any]:
+        """The least that must be shared for the decision to stay the same."""
+        fact, withheld = self._in_private(question)
+        return self.explainer.minimize(
+            fact, question.confidence, refuse=withheld, preferences=question.preferences
+        ).to_dict()
+
+    def interview(self, question: questions.Minimize) -> dict[str, Any]:
+        """The next question, given the answers in `fact`. What is `withheld` is not asked for."""
+        return self.explainer.interview(
+            self._fact(question.fact),
+            question.confidence,
+            refuse=question.withheld,
+            preferences=question.preferences,
+        ).to_dict()
+
+    def _in_private(
+        self, question: questions.Withhold | questions.Attribute | questions.Minimize
+    ) -> tuple[Values, list[str]]:
+        fact, policy = self._fact(question.fact), self.explainer.policy
+        absent = [
+            column.name
+            for column in self.explainer.internals.schema.columns
+            if fact.keys().isdisjoint(column.sources) and not policy.feature(column.name).derived
+        ]
+        return fact, question.withheld or absent
+
+    def _fact(self, values: Values) -> Values:
         """A form has one field for a group of one-hot columns; the model takes each of them."""
         fact = dict(values)
         for column in self.explainer.internals.schema.columns:
@@ -106,4 +163,10 @@ OPERATIONS = {
     "schema": Operation(questions.Describe, Operations.schema),
     "explain": Operation(questions.Explain, Operations.explain),
     "what-if": Operation(questions.WhatIf, Operations.what_if),
+    "withhold": Operation(questions.Withhold, Operations.withhold),
+    "sharing": Operation(questions.Withhold, Operations.sharing),
+    "explain-withholding": Operation(questions.ExplainWithholding, Operations.explain_withholding),
+    "attributions": Operation(questions.Attribute, Operations.attributions),
+    "minimize": Operation(questions.Minimize, Operations.minimize),
+    "interview": Operation(questions.Minimize, Operations.interview),
 }

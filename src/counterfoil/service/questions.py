@@ -10,6 +10,17 @@ from counterfoil.settings.policy import Language
 
 Value: TypeAlias = bool | int | float | str
 Values: TypeAlias = dict[str, Value | None]
+Options: TypeAlias = Annotated[int, Field(ge=1, le=limits.OPTIONS)]
+Excluded: TypeAlias = Annotated[
+    list[Values],
+    Field(
+        max_length=limits.EXCLUDED,
+        description="Options that must not come again, each as its decisive changes.",
+    ),
+]
+Withheld: TypeAlias = Annotated[
+    list[str], Field(description="Private features. By default, those that `fact` lacks.")
+]
 
 
 class Question(BaseModel):
@@ -57,17 +68,33 @@ class Case(Aimed):
 
 
 class Explain(Aimed, AboutCase):
-    n: Annotated[int, Field(ge=1, le=limits.OPTIONS)] = 1
+    n: Options = 1
     method: str = "auto"
-    exclude: list[Values] = Field(
-        [],
-        max_length=limits.EXCLUDED,
-        description="Options that must not come again, each as its decisive changes.",
-    )
+    exclude: Excluded = []
 
 
 class WhatIf(Aimed, AboutCase):
     edits: Values = Field({}, description="New values for some features.")
+
+
+class Withhold(Aimed, AboutCase):
+    withheld: Withheld = []
+
+
+class ExplainWithholding(Withhold):
+    n: Options = 1
+    exclude: Excluded = []
+
+
+class Attribute(Question):
+    fact: Values
+    withheld: Withheld = []
+    outcome: Value | None = Field(None, description="Whose score is explained.")
+
+
+class Minimize(AboutCase):
+    withheld: Withheld = []
+    confidence: Annotated[float, Field(ge=0.5, le=limits.CONFIDENCE)] = 0.95
 
 
 class Draft(Question):

@@ -14,8 +14,10 @@ export const percent = (share, digits = 0) =>
   number(share, { style: "percent", maximumFractionDigits: digits });
 
 /** A chance that is never rounded to certainty. */
-export const chance = (share) =>
-  share > 0.99 ? t("over", { value: percent(0.99) }) : share < 0.01 ? t("under", { value: percent(0.01) }) : percent(share);
+export function chance(share) {
+  if (share > 0.99) return t("over", { value: percent(0.99) });
+  return share < 0.01 ? t("under", { value: percent(0.01) }) : percent(share);
+}
 
 export const isSame = (a, b) => String(a) === String(b);
 

@@ -1,10 +1,11 @@
 // The turns of the dialogue: what the person does, and what the service is then asked.
 
 import { ask, onlyLatest } from "../common/api.js";
-import { asFact } from "../common/case-form.js";
+import { asFact, inputId } from "../common/case-form.js";
+import { isFilled } from "../common/controls.js";
 import { isSame } from "../common/format.js";
 import { language } from "../common/language.js";
-import { attempt, NO_WISHES, privateCount, state, update } from "./state.js";
+import { attempt, NO_WISHES, privateCount, questions, state, staysHere, update } from "./state.js";
 
 const OPTIONS = 3;
 const MOST_EXCLUDED = 100;
@@ -26,7 +27,14 @@ export function setValue(name, value) {
 /** Typed values become the case here, and private ones are left out. */
 export async function submit() {
   const { form, secret, values } = state;
-  const fact = asFact(form.features.filter((field) => !secret.has(field.name)), values);
+  const fields = form.features.filter((field) => !staysHere(field));
+  const unanswered = fields.find((field) => !isFilled(values[field.name]));
+  if (unanswered) {
+    update({ view: "form", isChecked: true });
+    document.getElementById(inputId(form, unanswered)).focus();
+    return;
+  }
+  const fact = asFact(fields, values);
   const wishes = { ...state.wishes, features: without(state.wishes.features, [...secret]), exclude: [] };
   update({ shared: { fact }, wishes, earlier: [], edits: {}, trial: null });
   if (await refresh()) update({ view: "result" });
@@ -34,7 +42,7 @@ export async function submit() {
 }
 
 export function shareOnly(names, tab = state.tab) {
-  const others = state.form.features.map((field) => field.name).filter((name) => !names.includes(name));
+  const others = questions().map((field) => field.name).filter((name) => !names.includes(name));
   update({ secret: new Set(others), tab });
   return submit();
 }
@@ -62,11 +70,12 @@ async function results() {
   return { decision, explanation, privacy: state.tab === "privacy" ? await privacy(explanation.target) : null };
 }
 
-async function privacy({ label }) {
+async function privacy(target) {
   const { fact, preferences } = question();
+  const isAnyShared = Object.keys(fact).length > 0;
   const [attributions, sharing, least] = await Promise.all([
-    ask("attributions", { fact, outcome: label }),
-    ask("sharing", { fact, preferences }),
+    isAnyShared ? ask("attributions", { fact, outcome: target.label }) : { contributions: {} },
+    ask("sharing", { fact, preferences, target }),
     state.form.outcome.choices.length ? ask("minimize", { fact, preferences }) : null,
   ]);
   return { attributions, sharing, least };

@@ -1,22 +1,26 @@
 // The first view: the person's details.
 
-import { caseField, inputId } from "../common/case-form.js";
-import { button, checkbox, isFilled } from "../common/controls.js";
+import { caseField } from "../common/case-form.js";
+import { button, checkbox } from "../common/controls.js";
 import { h } from "../common/dom.js";
 import { icon } from "../common/icons.js";
 import { t } from "../common/language.js";
 import { problem } from "../common/shell.js";
 import { setValue, startAfresh, submit } from "./dialogue.js";
 import { startInterview } from "./interview.js";
-import { state, update } from "./state.js";
+import { questions, state, staysHere, update } from "./state.js";
 
 let nextExample = 0;
 
 export function formView() {
   const { form } = state;
+  const onsubmit = (event) => {
+    event.preventDefault();
+    submit();
+  };
   return h(
     "form.stack.roomy",
-    { novalidate: true, onsubmit: check },
+    { novalidate: true, onsubmit },
     h(
       "div.intro",
       h("h1", { tabindex: -1 }, t("title")),
@@ -51,10 +55,10 @@ function setSecret(name, isSecret) {
 }
 
 function field(described) {
-  const { name, label, required } = described;
-  const excused = state.secret.has(name);
+  const { name, label, required, derived } = described;
+  const excused = staysHere(described);
   const attributes = { "aria-label": `${t("form.private")}: ${label}` };
-  const extra = !required && checkbox(t("form.private"), excused, (on) => setSecret(name, on), attributes);
+  const extra = !required && !derived && checkbox(t("form.private"), excused, (on) => setSecret(name, on), attributes);
   const options = { isChecked: state.isChecked, excused, extra };
   return caseField(state.form, described, state.values[name], (value) => setValue(name, value), options);
 }
@@ -64,17 +68,9 @@ function fillInExample() {
   startAfresh(examples[nextExample++ % examples.length]);
 }
 
-function check(event) {
-  event.preventDefault();
-  update({ isChecked: true });
-  const open = state.form.features.find(({ name }) => !state.secret.has(name) && !isFilled(state.values[name]));
-  if (open) document.getElementById(inputId(state.form, open)).focus();
-  else submit();
-}
-
 /** A model that takes no missing values can still be asked about people like this one. */
 function remedy() {
-  const gaps = state.form.features.filter(({ name, required }) => state.values[name] === null && !required && !state.secret.has(name));
+  const gaps = questions().filter(({ name, required }) => state.values[name] === null && !required && !state.secret.has(name));
   const leaveOut = () => {
     gaps.forEach(({ name }) => state.secret.add(name));
     submit();

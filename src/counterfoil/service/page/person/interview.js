@@ -8,7 +8,7 @@ import { icon } from "../common/icons.js";
 import { language, t } from "../common/language.js";
 import { problem } from "../common/shell.js";
 import { setValue, shareOnly } from "./dialogue.js";
-import { attempt, fieldNamed, state, update } from "./state.js";
+import { attempt, fieldNamed, questions, state, update } from "./state.js";
 
 /** What is already marked private is not asked for. */
 export function startInterview() {
@@ -43,7 +43,7 @@ function question() {
     if (isFilled(state.values[name])) nextQuestion({ answered: [...answered, name], refused });
     else update({ isChecked: true });
   };
-  const count = { number: answered.length + refused.length + 1, total: state.form.features.length };
+  const count = { number: answered.length + refused.length + 1, total: questions().length };
   return h(
     "form.stack",
     { key: name, novalidate: true, onsubmit },
@@ -63,7 +63,7 @@ function end() {
     "div.stack",
     h("h2", { id: "interview-end", tabindex: -1 }, t("interview.done")),
     h("p.lead", text),
-    h("p.quiet", t("interview.shared", { count: answered.length, total: state.form.features.length })),
+    h("p.quiet", t("interview.shared", { count: answered.length, total: questions().length })),
     h("div", button("primary", null, t("form.submit"), () => shareOnly(answered, "options"))),
   );
 }

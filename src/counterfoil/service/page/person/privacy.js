@@ -1,14 +1,13 @@
 // What each detail does to the decision, switches for sharing, and the least that is needed.
 
-import { inputId } from "../common/case-form.js";
-import { button, isFilled } from "../common/controls.js";
+import { button } from "../common/controls.js";
 import { h } from "../common/dom.js";
 import { chance, number, outcomeOf, valueOf } from "../common/format.js";
 import { icon } from "../common/icons.js";
 import { list, t } from "../common/language.js";
 import { shareOnly } from "./dialogue.js";
 import { startInterview } from "./interview.js";
-import { fieldNamed, isShared, state, tastes, update } from "./state.js";
+import { fieldNamed, isShared, questions, state, tastes } from "./state.js";
 
 /** Shares of the largest effect from which one is called small, and clear. */
 const STRENGTHS = [0.08, 0.4];
@@ -17,14 +16,14 @@ const MOST_SCENARIOS = 4;
 export function privacyView() {
   if (!state.privacy) return !state.error && h("p.waiting", t("loading"));
   const { attributions, least, sharing } = state.privacy;
-  const largest = Math.max(...Object.values(attributions.contributions).map(Math.abs)) || 1;
+  const largest = Math.max(0, ...Object.values(attributions.contributions).map(Math.abs)) || 1;
   const scenarios = sharing.scenarios.slice(0, MOST_SCENARIOS);
   return h(
     "div.columns",
     h(
       "section.panel.stack",
       h("div", h("h2", t("privacy.title")), h("p.quiet", t("privacy.lead"))),
-      h("ul.details", state.form.features.map((field) => detail(field, attributions, largest))),
+      h("ul.details", questions().map((field) => detail(field, attributions, largest))),
     ),
     h(
       "div.stack",
@@ -43,12 +42,7 @@ export function privacyView() {
 function detail(field, attributions, largest) {
   const isOn = isShared(field);
   const others = Object.keys(state.shared.fact).filter((name) => name !== field.name);
-  const onchange = () => {
-    if (isOn || isFilled(state.values[field.name])) return shareOnly(isOn ? others : [...others, field.name]);
-    state.secret.delete(field.name); // it was never entered
-    update({ view: "form" });
-    document.getElementById(inputId(state.form, field)).focus();
-  };
+  const onchange = () => shareOnly(isOn ? others : [...others, field.name]);
   const attributes = { type: "checkbox", role: "switch", checked: isOn, disabled: field.required, onchange };
   return h(
     "li",

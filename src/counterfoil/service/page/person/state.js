@@ -57,6 +57,11 @@ export const fieldNamed = (name) => state.form.features.find((field) => field.na
 
 export const tastes = () => ({ ...state.form.audiences[state.audience], ...state.wishes.general });
 
-export const privateCount = () => state.form.features.length - Object.keys(state.shared.fact).length;
+/** A calculated value could give away a private one, so it is then left to the service. */
+export const staysHere = (field) => state.secret.has(field.name) || (field.derived && state.secret.size > 0);
+
+export const questions = () => state.form.features.filter((field) => !field.derived);
+
+export const privateCount = () => questions().filter((field) => !isShared(field)).length;
 
 export const isShared = (field) => Object.hasOwn(state.shared.fact, field.name);
