@@ -73,7 +73,9 @@ def _serve(name: str, port: int) -> None:
         example = demos.load(name)
         copyfile(example.policy, policy)
         is_whole = example.facts.notna().all(axis=1)
-        rows = compress(zip(example.facts.to_dict("records"), example.targets, strict=True), is_whole)
+        rows = compress(
+            zip(example.facts.to_dict("records"), example.targets, strict=True), is_whole
+        )
         examples = [Case(fact=fact, target=target) for fact, target in rows]
         return Operations(example.explainer(), examples, example.introduction)
 

@@ -1,12 +1,12 @@
 """Editing the policy. A draft is the file's own text, so that its comments and order survive."""
 
+import asyncio
 import tomllib
 from collections.abc import Mapping, MutableMapping
 from dataclasses import replace
 from hashlib import sha256
 from pathlib import Path
 from stat import S_IMODE
-from threading import Lock
 from typing import Any
 
 import tomlkit
@@ -22,12 +22,13 @@ from counterfoil.settings import Policy, load
 
 class Administration:
     def __init__(self, workers: Workers, file: Path) -> None:
-        self._workers, self._file, self._lock = workers, file.resolve(), Lock()
+        self._workers, self._file, self._lock = workers, file.resolve(), asyncio.Lock()
         self._tried: tuple[str, Operations] | None = None
 
-    def call(self, name: str, body: bytes) -> Reply:
-        with self._lock:
-            return ADMINISTRATION[name].call(self, body)
+    async def call(self, name: str, body: bytes) -> Reply:
+        """One at a time, beside the people's queue."""
+        async with self._lock:
+            return await asyncio.to_thread(ADMINISTRATION[name].call, self, body)
 
     def policy(self, question: questions.Question) -> dict[str, Any]:
         """The policy file: its text, its keys and its revision."""
@@ -108,7 +109,8 @@ def _change(table: MutableMapping[str, Any], changes: Mapping[str, Any]) -> None
         elif isinstance(value, Mapping) and isinstance(table.get(key), MutableMapping):
             _change(table[key], value)
         elif isinstance(value, Mapping):
-            _change(added := {}, value)
+            added: dict[str, Any] = {}
+            _change(added, value)
             table[key] = added
         else:
             table[key] = value

@@ -71,8 +71,7 @@ def create_app(workers: Workers, access: Access, policy_file: Path | None = None
     if access.admin_token and policy_file:
         administration = Administration(workers, policy_file)
         for name, operation in ADMINISTRATION.items():
-            call = partial(asyncio.to_thread, administration.call, name)
-            _post(app, f"/v1/admin/{name}", operation, call)
+            _post(app, f"/v1/admin/{name}", operation, partial(administration.call, name))
 
     app.get("/", include_in_schema=False)(lambda: FileResponse(PAGE / "index.html"))
     app.get("/admin", include_in_schema=False)(lambda: FileResponse(PAGE / "admin.html"))

@@ -21,7 +21,7 @@ _SHARE_DECIMALS = 3
 class Choice(BaseModel):
     value: Any
     label: str
-    share: float | None = Field(None, description="Of the population; 0 where too few are.")
+    share: float | None = Field(default=None, description="Of the population; 0 where too few are.")
 
 
 class Bar(BaseModel):
@@ -74,7 +74,9 @@ class Form(BaseModel):
 
 def describe(explainer: Explainer, language: str | None) -> Form:
     policy, decision = explainer.policy, explainer.internals.context.decision
-    words = Wording(explainer.internals.context, Settings(policy, language and {"language": language}))
+    words = Wording(
+        explainer.internals.context, Settings(policy, language and {"language": language})
+    )
     audiences = {policy.audience: Settings(policy).tastes}
     if is_adjustable(policy, "audience"):
         names = [*AUDIENCES, *policy.audiences]
@@ -83,13 +85,17 @@ def describe(explainer: Explainer, language: str | None) -> Form:
     outcomes = sorted(decision.labels, key=lambda label: listed.get(str(label), len(listed)))
     return Form(
         language=words.language,
-        features=[_field(explainer.internals.sample, j, words) for j in range(len(explainer.features))],
+        features=[
+            _field(explainer.internals.sample, j, words) for j in range(len(explainer.features))
+        ],
         outcome=FormOutcome(
             label=words.outcome_name(),
             kind=decision.kind,
             unit=words.text(policy.outcome.unit),
             choices=[Choice(value=v, label=words.outcome(v, False)) for v in outcomes],
-            favourable=None if decision.favourable is None else decision.labels[decision.favourable],
+            favourable=None
+            if decision.favourable is None
+            else decision.labels[decision.favourable],
         ),
         adjustable=[key for key in USER_KEYS if is_adjustable(policy, key)],
         audience=policy.audience,

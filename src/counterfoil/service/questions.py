@@ -43,7 +43,7 @@ class Describe(Question):
 class AboutCase(Question):
     fact: Values = Field(description="The case by feature. null is a value that nobody knows.")
     preferences: dict[str, Any] | None = Field(
-        None, description="The person's own limits and tastes, in the shape of a policy."
+        default=None, description="The person's own limits and tastes, in the shape of a policy."
     )
 
     @field_validator("preferences")
@@ -56,7 +56,7 @@ class AboutCase(Question):
 
 
 class Aimed(Question):
-    target: Value | Aim | None = Field(None, description="By default the favourable outcome.")
+    target: Value | Aim | None = Field(default=None, description="By default the favourable outcome.")
 
     @property
     def goal(self) -> Target:
@@ -74,7 +74,7 @@ class Explain(Aimed, AboutCase):
 
 
 class WhatIf(Aimed, AboutCase):
-    edits: Values = Field({}, description="New values for some features.")
+    edits: Values = Field(default={}, description="New values for some features.")
 
 
 class Withhold(Aimed, AboutCase):
@@ -89,7 +89,7 @@ class ExplainWithholding(Withhold):
 class Attribute(Question):
     fact: Values
     withheld: Withheld = []
-    outcome: Value | None = Field(None, description="Whose score is explained.")
+    outcome: Value | None = Field(default=None, description="Whose score is explained.")
 
 
 class Minimize(AboutCase):
@@ -99,7 +99,7 @@ class Minimize(AboutCase):
 
 class Draft(Question):
     text: str = Field(description="A policy in TOML.")
-    changes: dict[str, Any] = Field({}, description="Keys to set in it. null removes one.")
+    changes: dict[str, Any] = Field(default={}, description="Keys to set in it. null removes one.")
 
 
 class Preview(Describe):
