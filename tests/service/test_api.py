@@ -57,8 +57,7 @@ def test_privacy_works_without_the_private_value(client, lender):
     assert post(client, "interview", fact={})["question"] == "age"  # as it is required
 
     values = post(client, "attributions", fact=SHARED)
-    assert values["contributions"].get("debt", 0) == 0
-    assert min(values["contributions"], key=values["contributions"].get) == "income"
+    assert values["contributions"] == lender.attributions(SHARED, withheld=["debt"]).to_dict()
     (foil,) = post(client, "explain-withholding", fact=SHARED)["foils"]
     assert "debt" not in foil["values"]
 

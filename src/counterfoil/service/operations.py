@@ -40,8 +40,8 @@ class Operations:
     def warm_up(self) -> None:
         """Load or compile the search, so that the first person does not wait for it."""
         for case in self._examples[:1]:
-            with suppress(CounterfoilError):
-                self.explain(questions.Explain(**dict(case), n=2))
+            with suppress(CounterfoilError):  # an easy search would leave some of its code cold
+                self.explain(questions.Explain(**dict(case), n=limits.OPTIONS))
                 self.attributions(questions.Attribute(fact=case.fact))
 
     def schema(self, question: questions.Describe) -> dict[str, Any]:

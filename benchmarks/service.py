@@ -1,0 +1,149 @@
+"""Overhead, throughput and memory of `counterfoil serve`, on the Adult data.
+
+    python benchmarks/service.py DATA_FOLDER [overhead] [throughput] [memory]
+
+It starts its own server on a free loopback port, and stops it again.
+"""
+
+import argparse
+import http.client
+import json
+import os
+import re
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager
+from itertools import cycle, islice
+from pathlib import Path
+from statistics import mean, median
+from tempfile import TemporaryDirectory
+
+os.environ["OMP_NUM_THREADS"] = "1"  # as in the service's workers
+
+import joblib
+import pandas as pd
+import psutil
+from lightgbm import LGBMClassifier
+from sklearn.compose import make_column_selector, make_column_transformer
+from sklearn.model_selection import train_test_split
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
+
+from counterfoil.cli.options import build_explainer
+
+CLIENTS, WANTED = 32, ">50K"
+
+
+def prepare(data, folder):
+    """Writes the model and its sample. Returns held-out facts that lack the wanted outcome."""
+    rows = pd.read_csv(data / "adult.csv.gz", skipinitialspace=True).drop(columns="fnlwgt")
+    labels = rows.pop("Salary")
+    rows = rows.replace("?", "not stated")
+    train, test, known, _ = train_test_split(rows, labels, test_size=0.3, random_state=0)
+    categories = OneHotEncoder(handle_unknown="ignore", sparse_output=False)
+    encoder = make_column_transformer(
+        (categories, make_column_selector(dtype_exclude="number")), remainder="passthrough"
+    )
+    model = make_pipeline(encoder, LGBMClassifier(n_jobs=1, verbose=-1)).fit(train, known)
+    joblib.dump(model, folder / "model.joblib")
+    train.to_csv(folder / "sample.csv", index=False)
+    return test[model.predict(test) != WANTED].to_dict("records")
+
+
+@contextmanager
+def server(folder):
+    options = "--model model.joblib --allow-pickle --data sample.csv --port 0"
+    command = [sys.executable, "-m", "counterfoil", "serve", *options.split()]
+    start = time.perf_counter()
+    with subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            port = int(re.search(r":(\d+)/", process.stdout.readline())[1])
+            print(f"Ready after {time.perf_counter() - start:.1f} s")
+            yield port, psutil.Process(process.pid)
+        finally:
+            process.terminate()
+
+
+def connect(port):
+    return closing(http.client.HTTPConnection("127.0.0.1", port, timeout=60))
+
+
+def ask(connection, fact):
+    connection.request("POST", "/v1/explain", json.dumps({"fact": fact, "target": WANTED}).encode())
+    response = connection.getresponse()
+    body = response.read()
+    assert response.status == 200, body
+    return body
+
+
+def ask_all(port, facts, clients):
+    """The answers in order, and how many came per second."""
+
+    def client(k):
+        with connect(port) as connection:
+            return [ask(connection, fact) for fact in facts[k::clients]]
+
+    start = time.perf_counter()
+    with ThreadPoolExecutor(clients) as pool:
+        parts = list(pool.map(client, range(clients)))
+    rate = len(facts) / (time.perf_counter() - start)
+    return [parts[i % clients][i // clients] for i in range(len(facts))], rate
+
+
+def overhead(port, facts, folder):
+    explainer = build_explainer(str(folder / "model.joblib"), folder / "sample.csv", None, True)
+    explainer.explain(facts[-1], WANTED, n=10)
+    library, served = [], []
+    with connect(port) as connection:
+        for fact in facts[:300]:
+            start = time.perf_counter()
+            explanation = explainer.explain(fact, WANTED)
+            middle = time.perf_counter()
+            body = ask(connection, fact)
+            library.append(1_000 * (middle - start))
+            served.append(1_000 * (time.perf_counter() - middle))
+            assert json.loads(body) == json.loads(explanation.to_json())
+    extra = [b - a for a, b in zip(library, served, strict=True)]
+    print(
+        f"Median: library {median(library):.1f} ms, HTTP {median(served):.1f} ms. "
+        f"HTTP adds {median(extra):.1f} ms (mean {mean(extra):.1f} ms)"
+    )
+
+
+def throughput(port, facts):
+    in_turn, alone = ask_all(port, facts[:960], 1)
+    at_once, together = ask_all(port, facts[:960], CLIENTS)
+    print(
+        f"1 client: {alone:.0f}/s. {CLIENTS} clients: {together:.0f}/s, "
+        f"{together / alone:.2f} times. Identical answers: {in_turn == at_once}"
+    )
+
+
+def memory(port, facts, process):
+    endless = cycle(facts)
+    for done in range(1_000, 10_001, 1_000):
+        ask_all(port, list(islice(endless, 1_000)), CLIENTS)
+        resident = sum(p.memory_info().rss for p in (process, *process.children(recursive=True)))
+        print(f"After {done:,} requests: {resident / 1e6:.1f} MB in all processes", flush=True)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("parts", nargs="*", default=["overhead", "throughput", "memory"])
+    arguments = parser.parse_args()
+    with TemporaryDirectory() as name:
+        facts = prepare(arguments.data, folder := Path(name))
+        with server(folder) as (port, process):
+            if "overhead" in arguments.parts:
+                overhead(port, facts, folder)
+            if "throughput" in arguments.parts:
+                throughput(port, facts)
+            if "memory" in arguments.parts:
+                memory(port, facts, process)
+
+
+if __name__ == "__main__":
+    main()
