@@ -5,6 +5,7 @@ import schemathesis
 from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 from schemathesis.checks import not_a_server_error
+from schemathesis.specs.openapi.checks import response_schema_conformance
 
 from counterfoil.service.administration import ADMINISTRATION
 from counterfoil.service.operations import OPERATIONS
@@ -40,7 +41,7 @@ def test_no_request_makes_the_server_fail(administered, path):
 
     def check(case):
         response = case.call(base_url=str(administered.base_url), headers=bearer(ADMIN_TOKEN))
-        case.validate_response(response, checks=[not_a_server_error])
+        case.validate_response(response, checks=[not_a_server_error, response_schema_conformance])
 
     @quick
     @given(st.one_of(operation.as_strategy(generation_mode=mode) for mode in modes))

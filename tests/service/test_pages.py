@@ -27,7 +27,7 @@ def settle(page):
 
 
 def enter(scope, label, text):
-    box = scope.get_by_label(label, exact=True)
+    box = scope.get_by_label(re.compile(f"^{label}"))
     box.fill(text)
     box.press("Tab")
 
@@ -107,7 +107,7 @@ def test_answering_back(results, lender):
     income.locator("summary").click()
     income.get_by_label("Hard", exact=True).check()
     income.get_by_label("Only up").check()
-    enter(income, "At most EUR", "900,000")  # beyond the policy's limit, which then holds
+    enter(income, "At most", "900,000")  # beyond the policy's limit, which then holds
     page.get_by_label("More varied", exact=True).check()
     settle(page)
     assert page.sent[-1].post_data_json["preferences"] == {
@@ -256,7 +256,7 @@ def test_the_administrators_journey(visit, administered, policy_file):
 
     income = page.locator(".feature", has_text="Yearly income").first
     income.locator("summary").click()
-    enter(income, "Lowest value EUR", "200,000")
+    enter(income, "Lowest value", "200,000")
     expect(page.get_by_role("alert")).to_contain_text("above max")
     income.get_by_label("Never change it").check()
     expect(page.get_by_role("heading", name="With your draft").first).to_be_visible()

@@ -13,7 +13,7 @@ import tomlkit
 
 from counterfoil._atomic import write_atomically
 from counterfoil.errors import CounterfoilError, SettingsError
-from counterfoil.service import questions
+from counterfoil.service import questions, replies
 from counterfoil.service.operations import Operation, Operations
 from counterfoil.service.refusals import RefusedError, Reply
 from counterfoil.service.workers import Workers
@@ -84,10 +84,10 @@ class Administration:
 
 
 ADMINISTRATION = {
-    "policy": Operation(questions.Question, Administration.policy),
-    "draft": Operation(questions.Draft, Administration.draft),
-    "preview": Operation(questions.Preview, Administration.preview),
-    "save": Operation(questions.Save, Administration.save),
+    "policy": Operation(questions.Question, Administration.policy, replies.PolicyFile),
+    "draft": Operation(questions.Draft, Administration.draft, replies.PolicyDraft),
+    "preview": Operation(questions.Preview, Administration.preview, replies.Comparisons),
+    "save": Operation(questions.Save, Administration.save, replies.PolicyFile),
 }
 
 

@@ -94,7 +94,7 @@ def _post(
         path,
         name=operation.answer.__name__,
         description=operation.answer.__doc__,
-        response_model=dict[str, Any],
+        responses={200: {"model": operation.reply}},
         openapi_extra={"requestBody": {"required": True, "content": content}},
     )(endpoint)
 

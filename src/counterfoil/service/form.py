@@ -112,7 +112,7 @@ def made_up_facts(form: Form, count: int) -> Iterator[Values]:
     def drawn(field: FormField) -> Any:
         shares = np.array([cell.share or 0 for cell in field.choices or field.bars]) ** 2
         if not shares.any():
-            return "example" if field.kind == "text" else field.unknown
+            return "0" if field.kind == "text" else field.unknown
         cell = rng.choice(len(shares), p=shares / shares.sum())
         if field.choices:
             return field.choices[cell].value

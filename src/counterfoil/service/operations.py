@@ -1,26 +1,29 @@
 """What a person can ask of an explainer: JSON in, JSON out, and nothing kept."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import islice
 from typing import Any, NamedTuple
+
+from pydantic import BaseModel
 
 from counterfoil.errors import CounterfoilError
 from counterfoil.explainer import Explainer
-from counterfoil.service import limits, questions
+from counterfoil.service import limits, questions, replies
 from counterfoil.service.form import Form, describe, made_up_facts
 from counterfoil.service.questions import Case, Question, Values
 from counterfoil.service.refusals import Reply, reply_of
 from counterfoil.table import OneHot
 
 _EXAMPLES = 5
+_DRAWS = 40  # made-up cases to choose them from
 
 
 class Operation(NamedTuple):
     question: type[Question]
     answer: Callable[[Any, Any], Any]  # a method that takes the question
+    reply: type[BaseModel]
 
     def call(self, owner: Any, body: bytes) -> Reply:
         return reply_of(lambda: self.answer(owner, self.question.model_validate_json(body)))
@@ -144,29 +147,36 @@ class Operations:
 
     @cached_property
     def _examples(self) -> list[Case]:
-        return list(islice(self.examples or self._made_up(), _EXAMPLES))
-
-    def _made_up(self) -> Iterator[Case]:
-        """Cases that the model takes, and that lack the outcome that they want."""
-        form = self._forms[None]
-        for fact in made_up_facts(form, 20 * _EXAMPLES):
+        if self.examples:
+            return list(self.examples[:_EXAMPLES])
+        form, trials = self._forms[None], []
+        for fact in made_up_facts(form, _DRAWS):
             with suppress(CounterfoilError):
-                now = self.what_if(questions.WhatIf(fact=fact))
-                if not form.outcome.choices:
-                    higher = now["outcome"] + abs(now["outcome"]) / 10
-                    yield Case(fact=fact, target=questions.Aim(min=float(f"{higher:.2g}")))
-                elif not now["reached"]:
-                    yield Case(fact=fact)
+                trials.append((fact, self.what_if(questions.WhatIf(fact=fact))))
+        # The most typical of those that lack the favourable outcome.
+        trials.sort(key=lambda trial: (bool(trial[1]["reached"]), -trial[1]["typicality"]))
+        return [Case(fact=fact, target=_other_than(now, form)) for fact, now in trials[:_EXAMPLES]]
+
+
+def _other_than(now: Mapping[str, Any], form: Form) -> Any:
+    """A target that a case has not yet reached; None where the default is one."""
+    outcome = now["outcome"]
+    if not form.outcome.choices:
+        return questions.Aim(min=float(f"{outcome + abs(outcome) / 10:.2g}"))
+    others = (str(choice.value) for choice in form.outcome.choices if choice.value != outcome)
+    return next(others, None) if now["reached"] else None
 
 
 OPERATIONS = {
-    "schema": Operation(questions.Describe, Operations.schema),
-    "explain": Operation(questions.Explain, Operations.explain),
-    "what-if": Operation(questions.WhatIf, Operations.what_if),
-    "withhold": Operation(questions.Withhold, Operations.withhold),
-    "sharing": Operation(questions.Withhold, Operations.sharing),
-    "explain-withholding": Operation(questions.ExplainWithholding, Operations.explain_withholding),
-    "attributions": Operation(questions.Attribute, Operations.attributions),
-    "minimize": Operation(questions.Minimize, Operations.minimize),
-    "interview": Operation(questions.Minimize, Operations.interview),
+    "schema": Operation(questions.Describe, Operations.schema, Form),
+    "explain": Operation(questions.Explain, Operations.explain, replies.Explanation),
+    "what-if": Operation(questions.WhatIf, Operations.what_if, replies.Trial),
+    "withhold": Operation(questions.Withhold, Operations.withhold, replies.Estimate),
+    "sharing": Operation(questions.Withhold, Operations.sharing, replies.Sharing),
+    "explain-withholding": Operation(
+        questions.ExplainWithholding, Operations.explain_withholding, replies.Explanation
+    ),
+    "attributions": Operation(questions.Attribute, Operations.attributions, replies.Attributions),
+    "minimize": Operation(questions.Minimize, Operations.minimize, replies.Minimum),
+    "interview": Operation(questions.Minimize, Operations.interview, replies.Interview),
 }

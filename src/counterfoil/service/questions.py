@@ -56,7 +56,9 @@ class AboutCase(Question):
 
 
 class Aimed(Question):
-    target: Value | Aim | None = Field(default=None, description="By default the favourable outcome.")
+    target: Value | Aim | None = Field(
+        default=None, description="By default the favourable outcome."
+    )
 
     @property
     def goal(self) -> Target:

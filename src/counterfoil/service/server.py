@@ -1,5 +1,6 @@
 """Listens until it is told to stop."""
 
+import signal
 import socket
 from collections.abc import Callable
 from contextlib import suppress
@@ -38,6 +39,7 @@ def run(app: ASGIApp, listener: socket.socket, ready: Callable[[str], None]) -> 
                 ready(f"http://{f'[{host}]' if ':' in host else host}:{port}/")
 
     keep_warnings_out_of_the_log()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # uvicorn raises it again at the end
     config = uvicorn.Config(
         app,
         lifespan="on",

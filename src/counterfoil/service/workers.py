@@ -1,11 +1,18 @@
 """Runs operations beside the server: in processes, as threads would all wait for Python's lock."""
 
 import asyncio
+import os
+import pickle
 import signal
+import threading
+import time
 import warnings
-from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor
-from pickle import loads
-from typing import NamedTuple
+from collections.abc import Callable
+from concurrent.futures import BrokenExecutor, ThreadPoolExecutor
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+from uuid import uuid4
 
 import cloudpickle
 from joblib.externals.loky import ProcessPoolExecutor
@@ -17,40 +24,49 @@ from counterfoil.service.refusals import Reply, log, refusal
 # The workers already share out the cores.
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
-_installed: Operations  # in a worker process
+_installed: dict[str, Operations] = {}  # in a worker process: one edition, by its key
 
 
-class _Edition(NamedTuple):
+@dataclass(frozen=True)
+class _Edition:
     """The operations under one policy."""
 
     operations: Operations
-    pickled: bytes | None  # None keeps them in this process
+    key: str = field(default_factory=lambda: uuid4().hex)
+
+    @cached_property
+    def pickled(self) -> bytes:
+        return bytes(cloudpickle.dumps(self.operations))
 
 
-class _Worker:
-    """One process that does one thing at a time, so that losing it fails one request."""
+class _Process:
+    """Does one thing at a time, so that losing it fails one request."""
 
-    def __init__(self, edition: _Edition) -> None:
-        self._edition: _Edition | None = None
-        self._executor: Executor = (
-            ProcessPoolExecutor(1, env=_ONE_THREAD) if edition.pickled else ThreadPoolExecutor(1)
-        )
+    def __init__(self) -> None:
+        self._executor = ProcessPoolExecutor(1, initializer=_settle_in, env=_ONE_THREAD)
 
-    async def prepare(self, edition: _Edition) -> None:
-        if edition.pickled and edition is not self._edition:
-            await asyncio.wrap_future(self._executor.submit(_install, edition.pickled))
-        self._edition = edition
+    async def install(self, edition: _Edition) -> None:
+        await _run(self._executor, _install, edition.key, edition.pickled)
 
-    def call(self, name: str, body: bytes) -> Future[Reply]:
-        assert self._edition is not None
-        call = _call if self._edition.pickled else self._edition.operations.call
-        return self._executor.submit(call, name, body)
+    async def call(self, edition: _Edition, name: str, body: bytes) -> Reply:
+        reply: Reply | None
+        while not (reply := await _run(self._executor, _call, edition.key, name, body)):
+            await self.install(edition)
+        return reply
 
     def stop(self) -> None:
-        if isinstance(self._executor, ProcessPoolExecutor):
-            self._executor.shutdown(kill_workers=True)
-        else:
-            self._executor.shutdown(wait=False)
+        self._executor.shutdown(kill_workers=True)
+
+
+class _Thread:
+    def __init__(self) -> None:
+        self._executor = ThreadPoolExecutor(1)
+
+    async def call(self, edition: _Edition, name: str, body: bytes) -> Reply:
+        return Reply(*await _run(self._executor, edition.operations.call, name, body))
+
+    def stop(self) -> None:
+        self._executor.shutdown(wait=False)
 
 
 class Workers:
@@ -58,8 +74,8 @@ class Workers:
 
     def __init__(self, operations: Operations, count: int) -> None:
         self._count, self._pending = count, 0
-        self._idle: asyncio.Queue[_Worker] = asyncio.Queue()
-        self._all: set[_Worker] = set()
+        self._all: list[_Process | _Thread] = []
+        self._idle: asyncio.Queue[_Process | _Thread] = asyncio.Queue()
         self.switch_to(operations)
 
     @property
@@ -69,32 +85,35 @@ class Workers:
     def switch_to(self, operations: Operations) -> None:
         """Every request that starts from now on is answered by these."""
         operations.warm_up()
-        self._edition = _Edition(operations, _pickled(operations) if self._count else None)
+        self._edition = _Edition(operations)
 
     async def start(self) -> None:
-        workers = [self._hire() for _ in range(self._count if self._edition.pickled else 1)]
-        await asyncio.gather(*(worker.prepare(self._edition) for worker in workers))
-        for worker in workers:
+        self._all += (processes := [_Process() for _ in range(self._count)])
+        installs = (process.install(self._edition) for process in processes)
+        if any(await asyncio.gather(*installs, return_exceptions=True)):
+            log.warning("The model cannot be copied to other processes, so it runs on one core.")
+            self.stop()
+        self._all = self._all or [_Thread()]
+        for worker in self._all:
             self._idle.put_nowait(worker)
 
     def stop(self) -> None:
-        for worker in self._all:
-            worker.stop()
+        while self._all:
+            self._all.pop().stop()
 
     async def call(self, name: str, body: bytes) -> Reply:
         if self._pending >= len(self._all) + limits.WAITING:
             return refusal("busy", f"{limits.WAITING} requests are waiting. Try again shortly.")
         self._pending += 1
         try:
-            return await self._run(await self._idle.get(), name, body)
+            return await self._call(await self._idle.get(), name, body)
         finally:
             self._pending -= 1
 
-    async def _run(self, worker: _Worker, name: str, body: bytes) -> Reply:
+    async def _call(self, worker: _Process | _Thread, name: str, body: bytes) -> Reply:
         try:
-            await worker.prepare(self._edition)
             async with asyncio.timeout(limits.REQUEST_SECONDS):
-                return await asyncio.shield(asyncio.wrap_future(worker.call(name, body)))
+                return await worker.call(self._edition, name, body)
         except TimeoutError:
             worker = self._replace(worker, "took too long")
             return refusal("timed_out", f"There was no answer in {limits.REQUEST_SECONDS} seconds.")
@@ -104,15 +123,11 @@ class Workers:
         finally:
             self._idle.put_nowait(worker)
 
-    def _hire(self) -> _Worker:
-        self._all.add(worker := _Worker(self._edition))
-        return worker
-
-    def _replace(self, worker: _Worker, why: str) -> _Worker:
+    def _replace(self, worker: _Process | _Thread, why: str) -> _Process | _Thread:
         log.error("A worker %s, and is replaced.", why)
-        self._all.remove(worker)
         worker.stop()
-        return self._hire()
+        successor = self._all[self._all.index(worker)] = type(worker)()
+        return successor
 
 
 def keep_warnings_out_of_the_log() -> None:
@@ -120,21 +135,30 @@ def keep_warnings_out_of_the_log() -> None:
     warnings.simplefilter("ignore")
 
 
-def _pickled(operations: Operations) -> bytes | None:
-    try:
-        return bytes(cloudpickle.dumps(operations))
-    except Exception:  # pickling runs the model's own code, which may raise anything
-        log.warning("The model cannot be copied to other processes, so it runs on one core.")
-        return None
+async def _run(executor: Any, function: Callable[..., Any], *arguments: Any) -> Any:
+    return await asyncio.wrap_future(executor.submit(function, *arguments))
 
 
-def _install(pickled: bytes) -> None:
-    global _installed
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C is for the server, which stops us
+def _settle_in() -> None:
+    """The server lets a worker finish before it stops it. Should the server die, so does this."""
+
+    def follow(server: int) -> None:
+        while os.getppid() == server:
+            time.sleep(1)
+        os._exit(1)
+
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, signal.SIG_IGN)
+    threading.Thread(target=follow, args=(os.getppid(),), daemon=True).start()
     keep_warnings_out_of_the_log()
-    _installed = loads(pickled)
-    _installed.warm_up()
 
 
-def _call(name: str, body: bytes) -> Reply:
-    return _installed.call(name, body)
+def _install(key: str, pickled: bytes) -> None:
+    _installed.clear()
+    _installed[key] = pickle.loads(pickled)
+    _installed[key].warm_up()
+
+
+def _call(key: str, name: str, body: bytes) -> Reply | None:
+    """None if this process is new, or has an earlier policy."""
+    return _installed[key].call(name, body) if key in _installed else None

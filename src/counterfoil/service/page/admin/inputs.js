@@ -1,6 +1,6 @@
 // Inputs that each set one key of the policy. An empty one removes its key.
 
-import { labelled, valueInput } from "../common/controls.js";
+import { labelled, checkedInput } from "../common/controls.js";
 import { h } from "../common/dom.js";
 import { language, t } from "../common/language.js";
 
@@ -8,8 +8,8 @@ const NUMBER = { kind: "number" };
 const DEFAULTS = { realism: "1", sparsity: "1", diversity: "1", weight: "1" };
 
 export function numberKey(key, keys, set, field = NUMBER) {
-  const change = (value) => Number.isNaN(value) || set({ [key]: value ?? null });
-  return labelled(t(`key.${key}`), valueInput(field, keys[key], change, { placeholder: DEFAULTS[key] }));
+  const change = (value) => set({ [key]: value ?? null });
+  return labelled(t(`key.${key}`), checkedInput(field, keys[key], change, { placeholder: DEFAULTS[key] }));
 }
 
 /** A text that the policy gives in several languages changes only in the page's language. */

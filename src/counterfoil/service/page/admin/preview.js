@@ -1,7 +1,7 @@
 // What example cases are told now, and what they would be told under the draft.
 
 import { asFact, caseField } from "../common/case-form.js";
-import { isFilled, labelled, valueInput } from "../common/controls.js";
+import { checkedInput, labelled } from "../common/controls.js";
 import { h } from "../common/dom.js";
 import { outcomeOf, valueOf } from "../common/format.js";
 import { t } from "../common/language.js";
@@ -37,7 +37,7 @@ function comparison({ before, after }, position) {
 function ownCase() {
   const { form, newFact, newTarget } = state;
   const field = (one) => caseField(form, one, newFact[one.name], (value) => update({ newFact: { ...state.newFact, [one.name]: value } }));
-  const aim = (min) => update({ newTarget: isFilled(min) ? { min } : null });
+  const aim = (min) => update({ newTarget: min === undefined ? null : { min } });
   const onsubmit = (event) => {
     event.preventDefault();
     addCase({ fact: asFact(form.features, state.newFact), target: state.newTarget });
@@ -49,7 +49,7 @@ function ownCase() {
       "form.stack",
       { onsubmit },
       h("div.fields", form.features.map(field)),
-      !form.outcome.choices.length && labelled(t("decision.min"), valueInput({ kind: "number", unit: form.outcome.unit }, newTarget?.min, aim)),
+      !form.outcome.choices.length && labelled(t("decision.min"), checkedInput({ kind: "number", unit: form.outcome.unit }, newTarget?.min, aim)),
       h("div", h("button.secondary", t("preview.submit"))),
     ),
   );

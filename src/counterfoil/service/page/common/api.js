@@ -25,19 +25,20 @@ export async function ask(operation, question) {
     response = await fetch(`v1/${operation}`, { method: "POST", headers, body: JSON.stringify(question) });
     answer = await response.json();
   } catch {
-    throw new Refusal("unreachable", "");
+    throw new Refusal("unreachable");
   }
   if (!response.ok) throw new Refusal(answer.code, answer.error);
   return answer;
 }
 
-/** For a series of questions: an answer that a later question has overtaken never arrives. */
+/** For a series of questions: an answer that a later question has overtaken is thrown away. */
 export function onlyLatest() {
   let newest;
   return async (answer) => {
     newest = answer;
     await Promise.allSettled([answer]);
-    return answer === newest ? answer : new Promise(() => {});
+    if (answer !== newest) throw new Refusal("overtaken");
+    return answer;
   };
 }
 

@@ -1,7 +1,8 @@
 // The form for one case. In `values`, null is "I don't know" and undefined is no answer yet.
 
-import { checkbox, isFilled, valueInput } from "./controls.js";
+import { checkbox, faultOf, isFilled, valueInput } from "./controls.js";
 import { h } from "./dom.js";
+import { isUnknown } from "./format.js";
 import { icon } from "./icons.js";
 import { t } from "./language.js";
 import { population, usual } from "./population.js";
@@ -21,10 +22,10 @@ export function meaning(field, value) {
 export function caseField(form, field, value, change, { isChecked, excused, extra } = {}) {
   const id = inputId(form, field);
   const isWrong = !excused && (Number.isNaN(value) || (isChecked && value === undefined));
-  const fault = value === undefined ? "empty" : field.whole && field.kind === "number" ? "whole" : field.kind;
+  const doesNotKnow = isUnknown(field, value);
   const attributes = {
     id,
-    disabled: value === null,
+    disabled: doesNotKnow,
     "aria-invalid": isWrong || null,
     "aria-describedby": isWrong ? `${id}-fault` : null,
   };
@@ -33,10 +34,10 @@ export function caseField(form, field, value, change, { isChecked, excused, extr
     { class: excused && "excused" },
     h("label.name", { for: id }, field.label),
     valueInput(field, value, change, attributes),
-    isWrong && h("p.fault", { id: `${id}-fault` }, t(`fault.${fault}`)),
+    isWrong && h("p.fault", { id: `${id}-fault` }, value === undefined ? t("fault.empty") : faultOf(field)),
     h(
       "div.row.small",
-      checkbox(t("form.unknown"), value === null, (on) => change(on ? null : undefined), {
+      checkbox(t("form.unknown"), doesNotKnow, (on) => change(on ? null : undefined), {
         "aria-label": `${t("form.unknown")}: ${field.label}`,
       }),
       extra,

@@ -40,7 +40,7 @@ export function choiceList(legend, choices, values, change) {
 
 export function select(options, chosen, change, attributes = {}) {
   const position = options.findIndex(([value]) => isSame(value, chosen));
-  const onchange = (event) => change(options[event.target.value]?.[0]);
+  const onchange = (event) => change(options[event.target.value]?.[0], event.target);
   return h(
     "select",
     { ...attributes, value: position < 0 ? "" : String(position), onchange },
@@ -69,7 +69,7 @@ export function valueInput(field, given, change, attributes = {}) {
     spellcheck: "false", // a spelling service would be sent the text
     "aria-invalid": Number.isNaN(value) || null,
     value: Number.isNaN(value) ? undefined : typed(field, value),
-    onchange: (event) => change(read(field, event.target.value.trim())),
+    onchange: (event) => change(read(field, event.target.value.trim()), event.target),
     ...attributes,
   });
   return h(
@@ -79,6 +79,17 @@ export function valueInput(field, given, change, attributes = {}) {
     listId && h("datalist", { id: listId }, field.choices.map((choice) => h("option", { value: choice.label }))),
   );
 }
+
+/** Like `valueInput`, but it objects to unreadable text itself. */
+export function checkedInput(field, value, change, attributes = {}) {
+  const check = (typed, input) => {
+    input.setCustomValidity(Number.isNaN(typed) ? faultOf(field) : "");
+    if (input.reportValidity()) change(typed);
+  };
+  return valueInput(field, value, check, attributes);
+}
+
+export const faultOf = (field) => t(`fault.${field.kind === "number" && field.whole ? "whole" : field.kind}`);
 
 export const isFilled = (value) => value !== undefined && !Number.isNaN(value);
 

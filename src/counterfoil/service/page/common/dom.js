@@ -33,7 +33,9 @@ function element(parent, old, { tag, attributes, children }) {
   const before = described.get(node) ?? {};
   patch(node, children); // first, as a select needs its options before its value
   for (const name of Object.keys({ ...before, ...attributes })) {
-    if (name === "checked" || before[name] !== attributes[name]) set(node, name, attributes[name]);
+    // People change these two themselves. Only what is being typed right now is left alone.
+    const mayDrift = name === "checked" || (name === "value" && node !== document.activeElement);
+    if (mayDrift || before[name] !== attributes[name]) set(node, name, attributes[name]);
   }
   described.set(node, attributes);
   return node;

@@ -1,6 +1,6 @@
 // The decision in plain words, and the choice of the outcome that is wanted.
 
-import { button, labelled, select, valueInput } from "../common/controls.js";
+import { button, checkedInput, labelled, select } from "../common/controls.js";
 import { h } from "../common/dom.js";
 import { chance, outcomeOf, percent, scoreOf } from "../common/format.js";
 import { icon } from "../common/icons.js";
@@ -66,7 +66,7 @@ function wantedRange() {
   const field = { kind: "number", unit: state.form.outcome.unit };
   const change = (end) => (value) => {
     const range = { ...target, [end]: value };
-    if (!Number.isNaN(value)) wish({ target: (range.min ?? range.max) == null ? null : range });
+    wish({ target: (range.min ?? range.max) == null ? null : range });
   };
-  return ["min", "max"].map((end) => labelled(t(`decision.${end}`), valueInput(field, target?.[end] ?? undefined, change(end))));
+  return ["min", "max"].map((end) => labelled(t(`decision.${end}`), checkedInput(field, target?.[end] ?? undefined, change(end))));
 }

@@ -25,7 +25,7 @@ export function setValue(name, value) {
 }
 
 /** Typed values become the case here, and private ones are left out. */
-export async function submit() {
+export function submit() {
   const { form, secret, values } = state;
   const fields = form.features.filter((field) => !staysHere(field));
   const unanswered = fields.find((field) => !isFilled(values[field.name]));
@@ -37,14 +37,13 @@ export async function submit() {
   const fact = asFact(fields, values);
   const wishes = { ...state.wishes, features: without(state.wishes.features, [...secret]), exclude: [] };
   update({ shared: { fact }, wishes, earlier: [], edits: {}, trial: null });
-  if (await refresh()) update({ view: "result" });
-  else update({ view: "form" }); // what was shown belongs to another case
+  refresh(() => update({ view: "form" })); // the results on show belong to another case
 }
 
 export function shareOnly(names, tab = state.tab) {
   const others = questions().map((field) => field.name).filter((name) => !names.includes(name));
   update({ secret: new Set(others), tab });
-  return submit();
+  submit();
 }
 
 export function startAfresh({ fact, target }) {
@@ -52,11 +51,14 @@ export function startAfresh({ fact, target }) {
   update({ values: fact, view: "form", tab: "options", isChecked: false, wishes, error: null });
 }
 
-export function refresh() {
-  return attempt(async () => {
-    update({ ...(await latestResult(results())), reasons: {} });
+export function refresh(recover) {
+  const work = async () => {
+    const from = state.view;
+    const answers = await latestResult(results());
+    update({ ...answers, reasons: {}, view: state.view === from ? "result" : state.view });
     if (state.trial) await tryOut(state.edits);
-  });
+  };
+  attempt(work, recover);
 }
 
 async function results() {
@@ -96,10 +98,10 @@ function meets({ outcome, score }, { label, probability, min, max }) {
 }
 
 /** A wish that the service refuses is taken back. */
-export async function wish(changes) {
+export function wish(changes) {
   const { wishes, earlier } = state;
   update({ wishes: { ...wishes, exclude: [], ...changes }, earlier: [...earlier, wishes] });
-  if (!(await refresh())) update({ wishes, earlier });
+  refresh(() => update({ wishes, earlier }));
 }
 
 export function undo() {

@@ -12,14 +12,14 @@ import { attempt, fieldNamed, questions, state, update } from "./state.js";
 
 /** What is already marked private is not asked for. */
 export function startInterview() {
-  return nextQuestion({ answered: [], refused: [...state.secret] });
+  nextQuestion([]);
 }
 
-export async function nextQuestion({ answered, refused } = state.interview) {
-  await attempt(async () => {
+export function nextQuestion(answered = state.interview.answered) {
+  attempt(async () => {
     const fact = asFact(answered.map(fieldNamed), state.values);
-    const turn = await ask("interview", { fact, withheld: refused, preferences: { language: language() } });
-    update({ view: "interview", interview: { ...turn, answered, refused }, isChecked: false });
+    const turn = await ask("interview", { fact, withheld: [...state.secret], preferences: { language: language() } });
+    update({ view: "interview", interview: { ...turn, answered }, isChecked: false });
     const { question } = turn;
     document.getElementById(question === null ? "interview-end" : inputId(state.form, fieldNamed(question))).focus();
   });
@@ -40,8 +40,12 @@ function question() {
   const field = fieldNamed(name);
   const onsubmit = (event) => {
     event.preventDefault();
-    if (isFilled(state.values[name])) nextQuestion({ answered: [...answered, name], refused });
+    if (isFilled(state.values[name])) nextQuestion([...answered, name]);
     else update({ isChecked: true });
+  };
+  const refuse = () => {
+    state.secret.add(name);
+    nextQuestion();
   };
   const count = { number: answered.length + refused.length + 1, total: questions().length };
   return h(
@@ -52,7 +56,7 @@ function question() {
     h(
       "div.row",
       h("button.primary", t("interview.send"), icon("arrow")),
-      !field.required && button("secondary", "shield", t("interview.refuse"), () => nextQuestion({ answered, refused: [...refused, name] })),
+      !field.required && button("secondary", "shield", t("interview.refuse"), refuse),
     ),
   );
 }

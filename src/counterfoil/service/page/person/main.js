@@ -22,7 +22,7 @@ let shownView = state.view;
 
 function render() {
   const content = state.form ? [VIEWS[state.view](), contactView()] : entrance(state.error, t("token.access"), start);
-  const main = h("main.stack.roomy", { key: state.view, "aria-busy": state.pending }, content);
+  const main = h("main.stack.roomy", { key: state.view, "aria-busy": state.pending > 0 }, content);
   patch(document.getElementById("app"), [header(changeLanguage, state.form && audiences()), main, planView()]);
   document.title = `${t("title")} · Counterfoil`;
   if (shownView !== state.view) {
@@ -75,11 +75,17 @@ async function loadForm(language) {
   update({ form, audience: state.audience ?? form.audience });
 }
 
-async function changeLanguage(language) {
-  if (!state.form) setLanguage(language);
-  if (!(await attempt(() => loadForm(language)))) return;
-  if (state.view === "result") refresh();
-  if (state.view === "interview") nextQuestion();
+function changeLanguage(language) {
+  if (!state.form) {
+    setLanguage(language);
+    fragment.set("language", language);
+    return update();
+  }
+  attempt(async () => {
+    await loadForm(language);
+    if (state.view === "result") refresh();
+    if (state.view === "interview") nextQuestion();
+  });
 }
 
 /** A host application's `#case={...}`. It fills the form; sending it is left to the person. */

@@ -1,5 +1,7 @@
 // Everything that the page knows. It lives in this tab's memory, and nowhere else.
 
+import { Refusal } from "../common/api.js";
+
 export const NO_WISHES = { general: {}, features: {}, target: null, exclude: [] };
 
 export const state = {
@@ -21,12 +23,11 @@ export const state = {
   privacy: null,
   interview: null,
   plan: null, // the option to print
-  pending: false,
+  pending: 0,
   error: null,
 };
 
 let render;
-let turn = 0;
 
 export function onChange(callback) {
   render = callback;
@@ -37,19 +38,18 @@ export function update(changes = {}) {
   render();
 }
 
-/** Run `work` with the page marked as busy. Returns whether it succeeded, and shows why not. */
-export async function attempt(work) {
-  const own = ++turn;
-  update({ pending: true, error: null });
+/** Run `work` with the page marked as busy. If it is refused, show why and call `recover`. */
+export async function attempt(work, recover) {
+  update({ pending: state.pending + 1, error: null });
   try {
     await work();
-    return true;
   } catch (error) {
-    if (!error.code) throw error;
+    if (!(error instanceof Refusal)) throw error;
+    if (error.code === "overtaken") return;
     state.error = error;
-    return false;
+    recover?.();
   } finally {
-    update({ pending: turn !== own && state.pending });
+    update({ pending: state.pending - 1 });
   }
 }
 

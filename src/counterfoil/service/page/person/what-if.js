@@ -1,6 +1,6 @@
 // The person's own edits, with the live outcome.
 
-import { button, isFilled, valueInput } from "../common/controls.js";
+import { button, checkedInput } from "../common/controls.js";
 import { h } from "../common/dom.js";
 import { fromAxis, isSame, isUnknown, outcomeOf, toAxis, valueOf } from "../common/format.js";
 import { t } from "../common/language.js";
@@ -63,14 +63,14 @@ function control(field, position) {
   const value = state.edits[field.name] ?? own;
   const change = (typed) => {
     const { [field.name]: _, ...others } = state.edits;
-    edit(isFilled(typed) && !isSame(typed, own) ? { ...others, [field.name]: typed } : others);
+    edit(typed !== undefined && !isSame(typed, own) ? { ...others, [field.name]: typed } : others);
   };
   const isEdited = !isSame(value, own);
   return h(
     "div.field",
     { class: isEdited && "edited" },
     h("div.row.apart", h("label.name", { for: id }, field.label), isEdited && h("span.quiet.small", t("trial.was", { value: valueOf(field, own) }))),
-    valueInput(field, value, change, { id }),
+    checkedInput(field, value, change, { id }),
     field.bars.length > 1 && slider(field, own, value, change),
   );
 }

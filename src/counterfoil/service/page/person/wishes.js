@@ -1,6 +1,6 @@
 // Where the person answers back. Only what the policy lets them adjust is drawn.
 
-import { checkbox, choiceList, isFilled, labelled, segments, select, valueInput, within } from "../common/controls.js";
+import { checkbox, checkedInput, choiceList, labelled, segments, select, within } from "../common/controls.js";
 import { h } from "../common/dom.js";
 import { valueOf } from "../common/format.js";
 import { icon } from "../common/icons.js";
@@ -88,9 +88,8 @@ function rangeEnd(field, end, own, set) {
   const isBeyond = (value, limit) => (end === "min" ? value < limit : value > limit);
   const other = end === "min" ? "max" : "min";
   const change = (typed) => {
-    if (Number.isNaN(typed)) return;
     const value = isBeyond(typed, field.limits[end]) ? field.limits[end] : typed;
-    set({ [end]: value, ...(isFilled(value) && isBeyond(own[other], value) && { [other]: undefined }) });
+    set({ [end]: value, ...(isBeyond(own[other], value) && { [other]: undefined }) });
   };
-  return labelled(t(`wishes.${end}`), valueInput(field, own[end], change));
+  return labelled(t(`wishes.${end}`), checkedInput(field, own[end], change));
 }
