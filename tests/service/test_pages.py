@@ -245,7 +245,7 @@ def test_a_number_as_outcome_behind_a_token(visit, loans):
         enter(page, "You want at least", "600")
         expect(page.locator(".card h3").first).to_contain_text(re.compile(r"It would be 6\d\d"))
         page.get_by_role("tab", name="Privacy").click()
-        expect(page.get_by_text("clearly lowers it").first).to_be_visible()
+        expect(page.get_by_text("speaks clearly for less").first).to_be_visible()
 
 
 def test_the_administrators_journey(visit, administered, policy_file):

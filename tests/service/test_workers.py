@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import contextmanager
 
@@ -73,6 +74,20 @@ def test_a_model_that_hangs_fails_one_request(held, monkeypatch, caplog):
             assert what_if(client, SLOW).json()["code"] == "timed_out"
         assert what_if(client, 0).status_code == 200
     assert "runs on one core" in caplog.text
+
+
+def test_a_process_that_hangs_is_killed_and_replaced(loans, monkeypatch):
+    def model(rows):
+        time.sleep(60 * (rows["debt"] == SLOW).any())
+        return rows["income"] > 45_000
+
+    with serving(cf.Explainer(model, loans), workers=1) as client:
+        before = set(psutil.Process().children())
+        with monkeypatch.context() as patch:
+            patch.setattr(limits, "REQUEST_SECONDS", 0.2)
+            assert what_if(client, SLOW).json()["code"] == "timed_out"
+        assert len(before - set(psutil.Process().children())) == 1
+        assert what_if(client, 0).status_code == 200
 
 
 def test_a_port_in_use_is_named():

@@ -34,8 +34,16 @@ export const isChanged = () => state.draft.text !== state.saved.text;
 export function load(code) {
   setLanguage(code);
   inTurn(async () => {
-    const [form, saved] = await Promise.all([ask("schema", { language: code }), state.saved ?? ask("admin/policy", {})]);
-    update({ form, saved, draft: state.draft ?? saved, cases: state.cases ?? form.examples.slice(0, 3) });
+    const [form, saved] = await Promise.all([
+      ask("schema", { language: code }),
+      state.saved ?? ask("admin/policy", {}),
+    ]);
+    update({
+      form,
+      saved,
+      draft: state.draft ?? saved,
+      cases: state.cases ?? form.examples.slice(0, 3),
+    });
     await preview();
   });
 }
@@ -57,8 +65,16 @@ export function discard() {
 export function save() {
   inTurn(async () => {
     render();
-    const saved = await ask("admin/save", { text: state.draft.text, revision: state.saved.revision });
-    update({ saved, draft: saved, wasSaved: true, form: await ask("schema", { language: language() }) });
+    const saved = await ask("admin/save", {
+      text: state.draft.text,
+      revision: state.saved.revision,
+    });
+    update({
+      saved,
+      draft: saved,
+      wasSaved: true,
+      form: await ask("schema", { language: language() }),
+    });
     await preview();
   });
 }
@@ -69,7 +85,10 @@ export function addCase(added) {
 }
 
 async function preview(cases = state.cases) {
-  update({ cases, preview: await ask("admin/preview", { text: state.draft.text, cases, language: language() }) });
+  update({
+    cases,
+    preview: await ask("admin/preview", { text: state.draft.text, cases, language: language() }),
+  });
 }
 
 function inTurn(step) {

@@ -25,19 +25,40 @@ export function generalView() {
   const { policy } = state.draft;
   const audiences = [
     ...AUDIENCES.map((name) => [name, t(`audience.${name}`)]),
-    ...Object.keys(policy.audiences ?? {}).filter((name) => !AUDIENCES.includes(name)).map((name) => [name, name]),
+    ...Object.keys(policy.audiences ?? {})
+      .filter((name) => !AUDIENCES.includes(name))
+      .map((name) => [name, name]),
   ];
-  const onchange = ({ target }) => edit({ rules: target.value.split("\n").map((rule) => rule.trim()).filter(Boolean) });
+  const onchange = ({ target }) =>
+    edit({
+      rules: target.value
+        .split("\n")
+        .map((rule) => rule.trim())
+        .filter(Boolean),
+    });
   return h(
     "section.panel.stack",
     h("h2", t("admin.general")),
     textKey("contact", policy, edit),
     h(
       "div.keys",
-      labelled(t("key.audience"), select(audiences, policy.audience ?? "lay", (audience) => edit({ audience }))),
-      ["max_changes", "realism", "sparsity", "diversity"].map((key) => numberKey(key, policy, edit)),
+      labelled(
+        t("key.audience"),
+        select(audiences, policy.audience ?? "lay", (audience) => edit({ audience })),
+      ),
+      ["max_changes", "realism", "sparsity", "diversity"].map((key) =>
+        numberKey(key, policy, edit),
+      ),
     ),
-    labelled(t("key.rules"), h("textarea", { rows: 3, spellcheck: "false", value: (policy.rules ?? []).join("\n"), onchange })),
+    labelled(
+      t("key.rules"),
+      h("textarea", {
+        rows: 3,
+        spellcheck: "false",
+        value: (policy.rules ?? []).join("\n"),
+        onchange,
+      }),
+    ),
   );
 }
 
@@ -50,11 +71,19 @@ export function adjustableView() {
       return { adjustable: on ? [...others, ...patterns] : others };
     });
   const offer = ([name, patterns]) =>
-    checkbox(t(`offer.${name}`), patterns.every((pattern) => (adjustable ?? all).includes(pattern)), toggle(patterns));
+    checkbox(
+      t(`offer.${name}`),
+      patterns.every((pattern) => (adjustable ?? all).includes(pattern)),
+      toggle(patterns),
+    );
   const further = (adjustable ?? []).filter((pattern) => !all.includes(pattern));
   return h(
     "section.panel.stack",
     h("h2", t("admin.adjustable")),
-    h("div.keys.wide", Object.entries(OFFERS).map(offer), further.map((pattern) => checkbox(pattern, true, toggle([pattern])))),
+    h(
+      "div.keys.wide",
+      Object.entries(OFFERS).map(offer),
+      further.map((pattern) => checkbox(pattern, true, toggle([pattern]))),
+    ),
   );
 }

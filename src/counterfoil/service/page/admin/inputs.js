@@ -9,7 +9,10 @@ const DEFAULTS = { realism: "1", sparsity: "1", diversity: "1", weight: "1" };
 
 export function numberKey(key, keys, set, field = NUMBER) {
   const change = (value) => set({ [key]: value ?? null });
-  return labelled(t(`key.${key}`), checkedInput(field, keys[key], change, { placeholder: DEFAULTS[key] }));
+  return labelled(
+    t(`key.${key}`),
+    checkedInput(field, keys[key], change, { placeholder: DEFAULTS[key] }),
+  );
 }
 
 /** A text that the policy gives in several languages changes only in the page's language. */

@@ -10,8 +10,13 @@ import { adjustableView, generalView } from "./general.js";
 import { previewView } from "./preview.js";
 
 function render() {
-  const content = state.draft ? editor() : entrance(state.error, t("token.admin"), () => load(language()));
-  patch(document.getElementById("app"), [header(load), h("main.stack.roomy", { "aria-busy": state.pending > 0 }, content)]);
+  const content = state.draft
+    ? editor()
+    : entrance(state.error, t("token.admin"), () => load(language()));
+  patch(document.getElementById("app"), [
+    header(load),
+    h("main.stack.roomy", { "aria-busy": state.pending > 0 }, content),
+  ]);
   document.title = `${t("admin.title")} · Counterfoil`;
 }
 
@@ -27,7 +32,11 @@ function editor() {
         generalView(),
         featuresView(),
         adjustableView(),
-        h("details.panel", h("summary", h("h2", t("admin.file"))), labelled(t("admin.file.lead"), file)),
+        h(
+          "details.panel",
+          h("summary", h("h2", t("admin.file"))),
+          labelled(t("admin.file.lead"), file),
+        ),
       ),
       previewView(),
     ),
@@ -36,7 +45,11 @@ function editor() {
       state.error && problem(state.error),
       h(
         "div.row.apart",
-        h("p", { role: "status" }, t(isChanged() ? "admin.unsaved" : state.wasSaved ? "admin.saved" : "admin.unchanged")),
+        h(
+          "p",
+          { role: "status" },
+          t(isChanged() ? "admin.unsaved" : state.wasSaved ? "admin.saved" : "admin.unchanged"),
+        ),
         h(
           "div.row",
           button("secondary", "undo", t("admin.discard"), discard, { disabled: !isChanged() }),

@@ -23,11 +23,27 @@ function comparison({ before, after }, position) {
   ];
   const differs = told(before).join() !== told(after).join();
   const side = (name, explanation) =>
-    h("div.side", { class: name }, h("h4", t(`preview.${name}`)), told(explanation).map((line) => h("p", line)));
-  const values = state.form.features.map((field) => `${field.label}: ${valueOf(field, state.cases[position].fact[field.name])}`);
+    h(
+      "div.side",
+      { class: name },
+      h("h4", t(`preview.${name}`)),
+      told(explanation).map((line) => h("p", line)),
+    );
+  const values = state.form.features.map(
+    (field) => `${field.label}: ${valueOf(field, state.cases[position].fact[field.name])}`,
+  );
   return h(
     "article.comparison",
-    h("h3", t("preview.case", { number: position + 1 }), " ", h("span.badge", { class: differs && "decisive" }, t(differs ? "preview.differs" : "preview.same"))),
+    h(
+      "h3",
+      t("preview.case", { number: position + 1 }),
+      " ",
+      h(
+        "span.badge",
+        { class: differs && "decisive" },
+        t(differs ? "preview.differs" : "preview.same"),
+      ),
+    ),
     h("p.quiet.small", values.join(" · ")),
     side("before", before),
     differs && side("after", after),
@@ -36,7 +52,10 @@ function comparison({ before, after }, position) {
 
 function ownCase() {
   const { form, newFact, newTarget } = state;
-  const field = (one) => caseField(form, one, newFact[one.name], (value) => update({ newFact: { ...state.newFact, [one.name]: value } }));
+  const field = (one) =>
+    caseField(form, one, newFact[one.name], (value) =>
+      update({ newFact: { ...state.newFact, [one.name]: value } }),
+    );
   const aim = (min) => update({ newTarget: min === undefined ? null : { min } });
   const onsubmit = (event) => {
     event.preventDefault();
@@ -49,7 +68,11 @@ function ownCase() {
       "form.stack",
       { onsubmit },
       h("div.fields", form.features.map(field)),
-      !form.outcome.choices.length && labelled(t("decision.min"), checkedInput({ kind: "number", unit: form.outcome.unit }, newTarget?.min, aim)),
+      !form.outcome.choices.length &&
+        labelled(
+          t("decision.min"),
+          checkedInput({ kind: "number", unit: form.outcome.unit }, newTarget?.min, aim),
+        ),
       h("div", h("button.secondary", t("preview.submit"))),
     ),
   );

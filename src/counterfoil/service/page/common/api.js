@@ -22,7 +22,11 @@ export async function ask(operation, question) {
   if (token) headers.Authorization = `Bearer ${token}`;
   let response, answer;
   try {
-    response = await fetch(`v1/${operation}`, { method: "POST", headers, body: JSON.stringify(question) });
+    response = await fetch(`v1/${operation}`, {
+      method: "POST",
+      headers,
+      body: JSON.stringify(question),
+    });
     answer = await response.json();
   } catch {
     throw new Refusal("unreachable");

@@ -34,7 +34,8 @@ export function caseField(form, field, value, change, { isChecked, excused, extr
     { class: excused && "excused" },
     h("label.name", { for: id }, field.label),
     valueInput(field, value, change, attributes),
-    isWrong && h("p.fault", { id: `${id}-fault` }, value === undefined ? t("fault.empty") : faultOf(field)),
+    isWrong &&
+      h("p.fault", { id: `${id}-fault` }, value === undefined ? t("fault.empty") : faultOf(field)),
     h(
       "div.row.small",
       checkbox(t("form.unknown"), doesNotKnow, (on) => change(on ? null : undefined), {
@@ -44,7 +45,14 @@ export function caseField(form, field, value, change, { isChecked, excused, extr
     ),
     h(
       "details.meaning",
-      h("summary", { "aria-label": t("form.meaning", { label: field.label }), title: t("form.meaning", { label: field.label }) }, icon("help")),
+      h(
+        "summary",
+        {
+          "aria-label": t("form.meaning", { label: field.label }),
+          title: t("form.meaning", { label: field.label }),
+        },
+        icon("help"),
+      ),
       h("div.aside", meaning(field, value)),
     ),
   );

@@ -8,18 +8,31 @@ import { t } from "./language.js";
 const LONG_LIST = 12;
 
 export function button(style, iconName, label, onclick, attributes = {}) {
-  return h("button", { type: "button", class: style, onclick, ...attributes }, iconName && icon(iconName), label);
+  return h(
+    "button",
+    { type: "button", class: style, onclick, ...attributes },
+    iconName && icon(iconName),
+    label,
+  );
 }
 
 export function checkbox(label, checked, change, attributes = {}) {
   const onchange = (event) => change(event.target.checked);
-  return h("label.check", h("input", { type: "checkbox", checked, onchange, ...attributes }), h("span", label));
+  return h(
+    "label.check",
+    h("input", { type: "checkbox", checked, onchange, ...attributes }),
+    h("span", label),
+  );
 }
 
 /** One of a few, side by side. `options` are pairs of a value and its label. */
 export function segments(name, legend, options, chosen, change) {
   const segment = ([value, label]) =>
-    h("label", h("input", { type: "radio", name, checked: value === chosen, onchange: () => change(value) }), h("span", label));
+    h(
+      "label",
+      h("input", { type: "radio", name, checked: value === chosen, onchange: () => change(value) }),
+      h("span", label),
+    );
   return h("fieldset.segments", h("legend", legend), h("div", options.map(segment)));
 }
 
@@ -34,7 +47,9 @@ export function choiceList(legend, choices, values, change) {
     const kept = choices.filter((choice) => (choice === toggled ? on : chosen.includes(choice)));
     change(kept.length < choices.length ? kept.map((choice) => choice.value) : undefined);
   };
-  const boxes = choices.map((choice) => checkbox(choice.label, chosen.includes(choice), toggle(choice)));
+  const boxes = choices.map((choice) =>
+    checkbox(choice.label, chosen.includes(choice), toggle(choice)),
+  );
   return h("fieldset", h("legend", legend), h("div.choices", boxes));
 }
 
@@ -57,7 +72,12 @@ export function valueInput(field, given, change, attributes = {}) {
   if (field.kind === "category" && field.choices.length <= LONG_LIST) {
     const options = field.choices.map((choice) => [choice.value, choice.label]);
     const isNew = value !== undefined && !options.some(([known]) => isSame(known, value));
-    return select(isNew ? [...options, [value, String(value)]] : options, value, change, attributes);
+    return select(
+      isNew ? [...options, [value, String(value)]] : options,
+      value,
+      change,
+      attributes,
+    );
   }
   const listId = field.kind === "category" ? `${attributes.id}-list` : null;
   const input = h("input", {
@@ -76,7 +96,12 @@ export function valueInput(field, given, change, attributes = {}) {
     "span.input",
     input,
     field.unit && h("span.unit", unitOf(field, value)),
-    listId && h("datalist", { id: listId }, field.choices.map((choice) => h("option", { value: choice.label }))),
+    listId &&
+      h(
+        "datalist",
+        { id: listId },
+        field.choices.map((choice) => h("option", { value: choice.label })),
+      ),
   );
 }
 
@@ -89,7 +114,8 @@ export function checkedInput(field, value, change, attributes = {}) {
   return valueInput(field, value, check, attributes);
 }
 
-export const faultOf = (field) => t(`fault.${field.kind === "number" && field.whole ? "whole" : field.kind}`);
+export const faultOf = (field) =>
+  t(`fault.${field.kind === "number" && field.whole ? "whole" : field.kind}`);
 
 export const isFilled = (value) => value !== undefined && !Number.isNaN(value);
 
@@ -103,12 +129,15 @@ function typed(field, value) {
 
 export function read(field, text) {
   if (!text) return undefined;
-  if (field.kind === "date") return /^\d{4}-\d\d-\d\d/.test(text) && Date.parse(text.slice(0, 10)) + 1 ? text : NaN;
+  if (field.kind === "date")
+    return /^\d{4}-\d\d-\d\d/.test(text) && Date.parse(text.slice(0, 10)) + 1 ? text : NaN;
   if (field.kind === "number") {
     const value = parseNumber(text);
     return field.whole && value % 1 ? NaN : value;
   }
   const matches = (name) => String(name).trim().toLowerCase() === text.toLowerCase();
-  const choice = field.choices.find(({ label }) => matches(label)) ?? field.choices.find(({ value }) => matches(value));
+  const choice =
+    field.choices.find(({ label }) => matches(label)) ??
+    field.choices.find(({ value }) => matches(value));
   return choice ? choice.value : text;
 }

@@ -8,7 +8,10 @@ const described = new WeakMap();
 export function h(selector, ...rest) {
   const [tag, ...classes] = selector.split(".");
   const given = rest[0]?.constructor === Object && !rest[0].tag ? rest.shift() : {};
-  const attributes = { ...given, class: [...classes, given.class].filter(Boolean).join(" ") || null };
+  const attributes = {
+    ...given,
+    class: [...classes, given.class].filter(Boolean).join(" ") || null,
+  };
   return { tag, attributes, children: rest.flat(Infinity) };
 }
 
@@ -49,7 +52,8 @@ function create(parent, tag) {
 function set(node, name, value) {
   if (name === "key" || (name === "value" && value === undefined)) return;
   if (name.startsWith("on") || name === "value" || name === "checked") node[name] = value ?? null;
-  else if (name === "style") node.style.cssText = value ?? ""; // the attribute is forbidden
+  else if (name === "style")
+    node.style.cssText = value ?? ""; // the attribute is forbidden
   else if (name.startsWith("aria-") && value != null) node.setAttribute(name, value);
   else if (value == null || value === false) node.removeAttribute(name);
   else node.setAttribute(name, value === true ? "" : value);

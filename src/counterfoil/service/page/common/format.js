@@ -42,15 +42,18 @@ export function outcomeOf({ outcome }, value) {
   if (outcome.choices.length) {
     return outcome.choices.find((choice) => isSame(choice.value, value))?.label ?? String(value);
   }
-  const digits = Math.abs(value) < 1000 ? { maximumSignificantDigits: 4 } : { maximumFractionDigits: 0 };
+  const digits =
+    Math.abs(value) < 1000 ? { maximumSignificantDigits: 4 } : { maximumFractionDigits: 0 };
   return withUnit(number(value, digits), unitOf(outcome, value));
 }
 
-export const scoreOf = ({ outcome }, score) => (outcome.kind === "probability" ? chance(score) : rounded(score));
+export const scoreOf = ({ outcome }, score) =>
+  outcome.kind === "probability" ? chance(score) : rounded(score);
 
 function withUnit(text, unit) {
   if (!unit) return text;
-  if (language() === "en" && "$£€".includes(unit)) return text.replace(/^-?/, (sign) => sign + unit);
+  if (language() === "en" && "$£€".includes(unit))
+    return text.replace(/^-?/, (sign) => sign + unit);
   return language() === "en" && unit === "%" ? text + unit : `${text}\u00a0${unit}`;
 }
 
@@ -58,13 +61,16 @@ function withUnit(text, unit) {
 export function parseNumber(text) {
   const compact = text.replace(/[\s'’]/g, "").replace("−", "-");
   const group = language() === "de" ? "." : ",";
-  const isGrouped = new RegExp(`^[-+]?[1-9]\\d{0,2}([${group}]\\d{3})+([^\\d${group}]\\d*)?$`).test(compact);
+  const isGrouped = new RegExp(`^[-+]?[1-9]\\d{0,2}([${group}]\\d{3})+([^\\d${group}]\\d*)?$`).test(
+    compact,
+  );
   const plain = (isGrouped ? compact.replaceAll(group, "") : compact).replace(",", ".");
   return /^[-+]?(\d+\.?\d*|\.\d+)$/.test(plain) ? Number(plain) : NaN;
 }
 
 /** A number or a date as a place on its axis, and back. */
-export const toAxis = (field, value) => (field.kind === "date" ? Date.parse(String(value).slice(0, 10)) / DAY : value);
+export const toAxis = (field, value) =>
+  field.kind === "date" ? Date.parse(String(value).slice(0, 10)) / DAY : value;
 
 export function fromAxis(field, place) {
   if (field.kind === "date") return new Date(Math.round(place) * DAY).toISOString().slice(0, 10);

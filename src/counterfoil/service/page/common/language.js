@@ -26,4 +26,5 @@ export function t(key, parts = {}) {
 
 export const has = (key) => Object.hasOwn(en, key);
 
-export const list = (items) => new Intl.ListFormat(language() === "en" ? "en-GB" : "de").format(items);
+export const list = (items) =>
+  new Intl.ListFormat(language() === "en" ? "en-GB" : "de").format(items);

@@ -9,14 +9,19 @@ const MOST_CHOICES = 5;
 /** `marks` has the person's value as `now` and the other one as `then`; both are optional.
  *  `range` fixes the ends of a number's axis. */
 export function population(field, marks = {}, range) {
-  const known = Object.entries(marks).filter(([, value]) => value !== undefined && !isUnknown(field, value));
+  const known = Object.entries(marks).filter(
+    ([, value]) => value !== undefined && !isUnknown(field, value),
+  );
   if (field.choices.length) return shares(field, known);
   return field.bars.length > 0 && histogram(field, known, range);
 }
 
 /** The lowest and highest place on the axis, wide enough for `values` too. */
 export function extent(field, values = []) {
-  const places = [...field.bars.map((bar) => bar.middle), ...values.map((value) => toAxis(field, value))];
+  const places = [
+    ...field.bars.map((bar) => bar.middle),
+    ...values.map((value) => toAxis(field, value)),
+  ];
   return [Math.min(...places), Math.max(...places)];
 }
 
@@ -24,7 +29,9 @@ export function extent(field, values = []) {
 export function usual(field) {
   if (field.choices.length) {
     const common = field.choices.toSorted((a, b) => b.share - a.share).slice(0, 3);
-    return t("usual.choices", { values: list(common.map(({ label, share }) => `${label} (${percent(share)})`)) });
+    return t("usual.choices", {
+      values: list(common.map(({ label, share }) => `${label} (${percent(share)})`)),
+    });
   }
   if (!field.bars.length) return "";
   const total = field.bars.reduce((sum, bar) => sum + bar.share, 0);
@@ -32,7 +39,9 @@ export function usual(field) {
     let sum = 0;
     const bar = field.bars.find(({ share }) => (sum += share) >= part * total);
     const isCount = field.whole && bar.width < 5; // then the bar's own last value, not its edge
-    const place = isCount ? bar.middle + (side * (bar.width - 1)) / 2 : Math.round(bar.middle / bar.width + side / 2) * bar.width;
+    const place = isCount
+      ? bar.middle + (side * (bar.width - 1)) / 2
+      : Math.round(bar.middle / bar.width + side / 2) * bar.width;
     return valueOf(field, fromAxis(field, place));
   };
   return t("usual.range", { low: edge(0.1, -1), high: edge(0.9, 1) });
@@ -40,21 +49,27 @@ export function usual(field) {
 
 function histogram(field, marks, range) {
   const { width } = field.bars[0];
-  const [first, last] = extent(field, marks.map(([, value]) => value));
+  const [first, last] = extent(
+    field,
+    marks.map(([, value]) => value),
+  );
   const [low, high] = range ?? [first - width / 2, last + width / 2];
   const scale = 100 / (high - low);
   const x = (place) => (place - low) * scale;
   const tallest = Math.max(...field.bars.map((bar) => bar.share)) || 1;
   const places = marks.map(([, value]) => x(toAxis(field, value)));
   const bar = ({ middle, share }) =>
-    h("i.bar", { style: `left:${x(middle - width / 2)}%;width:${width * scale}%;height:${(100 * share) / tallest}%` });
+    h("i.bar", {
+      style: `left:${x(middle - width / 2)}%;width:${width * scale}%;height:${(100 * share) / tallest}%`,
+    });
   return h(
     "div.histogram",
     { role: "img", "aria-label": usual(field) },
     h(
       "div.plot",
       field.bars.map(bar),
-      places.length === 2 && h("i.way", { style: `left:${Math.min(...places)}%;right:${100 - Math.max(...places)}%` }),
+      places.length === 2 &&
+        h("i.way", { style: `left:${Math.min(...places)}%;right:${100 - Math.max(...places)}%` }),
       marks.map(([name], k) => h("i.mark", { class: name, style: `left:${places[k]}%` })),
     ),
   );
@@ -73,5 +88,9 @@ function shares(field, marks) {
       h("span.track", h("i", { style: `width:${(100 * choice.share) / largest}%` })),
       h("span", choice.share < 0.01 ? `<${percent(0.01)}` : percent(choice.share)),
     );
-  return h("ul.shares", { "aria-label": t("legend.others") }, field.choices.filter((c) => shown.includes(c)).map(row));
+  return h(
+    "ul.shares",
+    { "aria-label": t("legend.others") },
+    field.choices.filter((c) => shown.includes(c)).map(row),
+  );
 }

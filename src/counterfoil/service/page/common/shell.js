@@ -16,8 +16,18 @@ export function takeFragment() {
 export function header(changeLanguage, ...extras) {
   return h(
     "header.top",
-    h("span.brand", h("img", { src: "page/icon.svg", alt: "", width: 30, height: 30 }), h("span", "Counterfoil")),
-    h("div.row", extras, select(Object.entries(LANGUAGES), language(), changeLanguage, { "aria-label": t("language") })),
+    h(
+      "span.brand",
+      h("img", { src: "page/icon.svg", alt: "", width: 30, height: 30 }),
+      h("span", "Counterfoil"),
+    ),
+    h(
+      "div.row",
+      extras,
+      select(Object.entries(LANGUAGES), language(), changeLanguage, {
+        "aria-label": t("language"),
+      }),
+    ),
   );
 }
 
@@ -28,7 +38,8 @@ export function problem(error, ...actions) {
 /** Stands in for the page until the service lets it in. */
 export function entrance(error, label, retry) {
   if (!error) return h("p.waiting", t("loading"));
-  if (error.code !== "unauthorized") return h("section.panel.narrow", h("h1", t("error.title")), problem(error));
+  if (error.code !== "unauthorized")
+    return h("section.panel.narrow", h("h1", t("error.title")), problem(error));
   const onsubmit = (event) => {
     event.preventDefault();
     useToken(event.target.elements.token.value.trim());
@@ -38,7 +49,16 @@ export function entrance(error, label, retry) {
     "form.panel.narrow.stack",
     { onsubmit },
     h("h1", t("token.title")),
-    labelled(label, h("input", { type: "password", name: "token", required: true, pattern: "[ -~]+", autocomplete: "off" })),
+    labelled(
+      label,
+      h("input", {
+        type: "password",
+        name: "token",
+        required: true,
+        pattern: "[ -~]+",
+        autocomplete: "off",
+      }),
+    ),
     hasToken() && problem(error),
     h("button.primary", t("continue")),
   );

@@ -29,14 +29,18 @@ export default {
   "token.access": "Zugangsschlüssel",
   "token.admin": "Schlüssel für die Verwaltung",
   "error.title": "Die Seite konnte nicht starten",
-  "error.unreachable": "Der Dienst ist nicht erreichbar. Ihre Eingaben sind noch da; bitte versuchen Sie es erneut.",
+  "error.unreachable":
+    "Der Dienst ist nicht erreichbar. Ihre Eingaben sind noch da; bitte versuchen Sie es erneut.",
   "error.busy": "Der Dienst ist ausgelastet. Bitte versuchen Sie es gleich noch einmal.",
   "error.unauthorized": "Dieser Schlüssel stimmt nicht.",
-  "error.model_failed": "Das Modell konnte diesen Fall nicht entscheiden. Vielleicht nimmt es einen unbekannten oder neuen Wert nicht an.",
+  "error.model_failed":
+    "Das Modell konnte diesen Fall nicht entscheiden. Vielleicht nimmt es einen unbekannten oder neuen Wert nicht an.",
   "error.other": "Das hat nicht geklappt. {message}",
-  "error.link": "Der Fall im Link ist kein gültiges JSON. Bitte füllen Sie das Formular selbst aus.",
+  "error.link":
+    "Der Fall im Link ist kein gültiges JSON. Bitte füllen Sie das Formular selbst aus.",
 
-  "form.lead": "Geben Sie die Angaben ein, auf denen die Entscheidung beruht. Sie sehen das Ergebnis und realistische Wege, es zu ändern.",
+  "form.lead":
+    "Geben Sie die Angaben ein, auf denen die Entscheidung beruht. Sie sehen das Ergebnis und realistische Wege, es zu ändern.",
   "form.title": "Ihre Angaben",
   "form.example": "Beispiel einsetzen",
   "form.interview": "So wenig wie möglich angeben",
@@ -64,7 +68,8 @@ export default {
   "decision.chance": "Mindestens so sicher",
   "decision.any_chance": "gerade genug",
   "decision.correct": "Angaben korrigieren",
-  "decision.estimated": "Geschätzt ohne eine private Angabe.|Geschätzt ohne {count} private Angaben.",
+  "decision.estimated":
+    "Geschätzt ohne eine private Angabe.|Geschätzt ohne {count} private Angaben.",
   sureness: "Von ähnlichen Fällen erhalten {chance} dieses Ergebnis.",
   "score.chance": "Wahrscheinlichkeit für „{label}“: {score}.",
   "score.raw": "Wert für „{label}“: {score}.",
@@ -97,7 +102,8 @@ export default {
   "card.download": "Speichern",
   "card.print": "Drucken",
   "why.decisive": "Ohne diese Änderung wäre das Ergebnis: {outcome}.",
-  "why.accompanying": "Das Ergebnis hängt nicht von dieser Änderung ab. Mit ihr bleibt der Fall realistisch und hält die Regeln ein.",
+  "why.accompanying":
+    "Das Ergebnis hängt nicht von dieser Änderung ab. Mit ihr bleibt der Fall realistisch und hält die Regeln ein.",
   "why.derived": "Dieser Wert wird aus den anderen berechnet und ändert sich mit ihnen.",
   "why.holds": "Auch geprüfte Werte von {low} bis {high} führten zum Ziel.",
   "realism.0": "Unter echten Fällen ungewöhnlich",
@@ -149,7 +155,8 @@ export default {
   "wish.allowed": "nicht {value}",
 
   "trial.title": "Was wäre, wenn …",
-  "trial.lead": "Ändern Sie einen Wert und sehen Sie das Ergebnis. Ihre eigenen Angaben bleiben, wie sie sind.",
+  "trial.lead":
+    "Ändern Sie einen Wert und sehen Sie das Ergebnis. Ihre eigenen Angaben bleiben, wie sie sind.",
   "trial.now": "So ist es jetzt",
   "trial.would": "Das Ergebnis wäre",
   "trial.reached": "Das ist Ihr Wunschergebnis.",
@@ -157,7 +164,8 @@ export default {
   "trial.was": "vorher {value}",
   "trial.slider": "Regler: {label}",
   "trial.reset": "Zurücksetzen",
-  "objection.clash": "Dieser Wert kommt in echten Fällen kaum vor: {labels}.|Diese Werte kommen kaum zusammen vor: {labels}.",
+  "objection.clash":
+    "Dieser Wert kommt in echten Fällen kaum vor: {labels}.|Diese Werte kommen kaum zusammen vor: {labels}.",
   "objection.limit": "So darf sich {label} innerhalb der Grenzen nicht ändern.",
   "objection.rule": "Das würde die Regel „{rule}“ verletzen.",
 
@@ -170,19 +178,22 @@ export default {
   "plan.note": "Bitte beachten Sie",
 
   "privacy.title": "Was jede Angabe bewirkt",
-  "privacy.lead": "Schalten Sie eine Angabe aus, um das Ergebnis ohne sie zu sehen. Wenn Sie eine einschalten, wird sie gesendet.",
+  "privacy.lead":
+    "Schalten Sie eine Angabe aus, um das Ergebnis ohne sie zu sehen. Wenn Sie eine einschalten, wird sie gesendet.",
+  "privacy.so_far": "Mit dem, was Sie teilen: {outcome}",
   "privacy.against": "gegen „{outcome}“",
   "privacy.for": "für „{outcome}“",
-  "privacy.lowers": "senkend",
-  "privacy.raises": "erhöhend",
+  "privacy.lowers": "für weniger",
+  "privacy.raises": "für mehr",
   "privacy.effect.0": "zählt kaum",
-  "privacy.effect.1": "etwas {side}",
-  "privacy.effect.2": "deutlich {side}",
+  "privacy.effect.1": "spricht etwas {side}",
+  "privacy.effect.2": "spricht deutlich {side}",
   "privacy.share": "Teilen: {label}",
   "privacy.private": "privat",
   "privacy.required": "Pflichtangabe",
   "privacy.least": "So wenig müssen Sie teilen",
-  "privacy.enough": "Diese Angaben reichen mit einer Wahrscheinlichkeit von {chance} für dasselbe Ergebnis:",
+  "privacy.enough":
+    "Diese Angaben reichen mit einer Wahrscheinlichkeit von {chance} für dasselbe Ergebnis:",
   "privacy.short": "Was Sie teilen, reicht nicht für ein sicheres Ergebnis.",
   "privacy.nothing": "gar nichts",
   "privacy.only": "Nur diese teilen",
@@ -190,7 +201,8 @@ export default {
   "privacy.hint": "Schon die Auswahl dessen, was Sie teilen, kann auf das Ergebnis hindeuten.",
   "privacy.scenarios": "Wenn Sie anders teilen würden",
   "interview.title": "Nur das Nötigste",
-  "interview.lead": "Eine Frage nach der anderen, die nützlichste zuerst, bis das Ergebnis klar ist. Jede Antwort wird gesendet, sobald Sie sie bestätigen.",
+  "interview.lead":
+    "Eine Frage nach der anderen, die nützlichste zuerst, bis das Ergebnis klar ist. Jede Antwort wird gesendet, sobald Sie sie bestätigen.",
   "interview.start": "Befragung starten",
   "interview.count": "Frage {number} von höchstens {total}",
   "interview.send": "Antwort senden",
@@ -200,7 +212,8 @@ export default {
   "interview.shared": "Sie haben {count} von {total} Angaben geteilt.",
 
   "admin.title": "Richtlinie",
-  "admin.lead": "Was vorgeschlagen werden darf und was Betroffene einstellen dürfen. Für sie ändert sich erst etwas, wenn Sie speichern.",
+  "admin.lead":
+    "Was vorgeschlagen werden darf und was Betroffene einstellen dürfen. Für sie ändert sich erst etwas, wenn Sie speichern.",
   "admin.general": "Allgemeines",
   "admin.features": "Merkmale",
   "admin.adjustable": "Was Betroffene einstellen dürfen",

@@ -29,14 +29,17 @@ export default {
   "token.access": "Access token",
   "token.admin": "Administrator's token",
   "error.title": "The page could not start",
-  "error.unreachable": "The service cannot be reached. Your entries are still here; please try again.",
+  "error.unreachable":
+    "The service cannot be reached. Your entries are still here; please try again.",
   "error.busy": "The service is busy. Please try again in a moment.",
   "error.unauthorized": "That token is not right.",
-  "error.model_failed": "The model could not decide this case. It may not accept a value that is unknown or new to it.",
+  "error.model_failed":
+    "The model could not decide this case. It may not accept a value that is unknown or new to it.",
   "error.other": "That did not work. {message}",
   "error.link": "The link's case is not valid JSON. Please fill in the form yourself.",
 
-  "form.lead": "Enter the details that the decision rests on. You will see the outcome, and realistic ways to change it.",
+  "form.lead":
+    "Enter the details that the decision rests on. You will see the outcome, and realistic ways to change it.",
   "form.title": "Your details",
   "form.example": "Fill in an example",
   "form.interview": "Ask me as little as possible",
@@ -64,7 +67,8 @@ export default {
   "decision.chance": "With a chance of at least",
   "decision.any_chance": "just enough",
   "decision.correct": "Correct my details",
-  "decision.estimated": "Estimated without one private detail.|Estimated without {count} private details.",
+  "decision.estimated":
+    "Estimated without one private detail.|Estimated without {count} private details.",
   sureness: "Of cases like this, {chance} get this outcome.",
   "score.chance": "Chance of “{label}”: {score}.",
   "score.raw": "Score for “{label}”: {score}.",
@@ -97,7 +101,8 @@ export default {
   "card.download": "Download",
   "card.print": "Print",
   "why.decisive": "Without this change, the outcome would be: {outcome}.",
-  "why.accompanying": "The outcome does not depend on this change. It keeps the case realistic and within the rules.",
+  "why.accompanying":
+    "The outcome does not depend on this change. It keeps the case realistic and within the rules.",
   "why.derived": "This value is calculated from the others, so it changes with them.",
   "why.holds": "Values from {low} to {high} were tried, and worked too.",
   "realism.0": "Unusual among real cases",
@@ -157,7 +162,8 @@ export default {
   "trial.was": "was {value}",
   "trial.slider": "Slider: {label}",
   "trial.reset": "Reset",
-  "objection.clash": "Real cases hardly show such a value for {labels}.|These values hardly ever go together: {labels}.",
+  "objection.clash":
+    "Real cases hardly show such a value for {labels}.|These values hardly ever go together: {labels}.",
   "objection.limit": "This change to {label} is beyond the limits.",
   "objection.rule": "It would break the rule “{rule}”.",
 
@@ -171,13 +177,14 @@ export default {
 
   "privacy.title": "What each detail does",
   "privacy.lead": "Switch a detail off to see the outcome without it. Switching one on sends it.",
+  "privacy.so_far": "With what you share: {outcome}",
   "privacy.against": "against “{outcome}”",
   "privacy.for": "for “{outcome}”",
-  "privacy.lowers": "lowers it",
-  "privacy.raises": "raises it",
+  "privacy.lowers": "for less",
+  "privacy.raises": "for more",
   "privacy.effect.0": "hardly matters",
-  "privacy.effect.1": "a little {side}",
-  "privacy.effect.2": "clearly {side}",
+  "privacy.effect.1": "speaks a little {side}",
+  "privacy.effect.2": "speaks clearly {side}",
   "privacy.share": "Share: {label}",
   "privacy.private": "private",
   "privacy.required": "required",
@@ -190,7 +197,8 @@ export default {
   "privacy.hint": "The choice of what you share can itself hint at the outcome.",
   "privacy.scenarios": "If you shared differently",
   "interview.title": "Only what is needed",
-  "interview.lead": "One question at a time, the most useful first, until the outcome is clear. Each answer is sent when you confirm it.",
+  "interview.lead":
+    "One question at a time, the most useful first, until the outcome is clear. Each answer is sent when you confirm it.",
   "interview.start": "Start the interview",
   "interview.count": "Question {number} of at most {total}",
   "interview.send": "Send this answer",
@@ -200,7 +208,8 @@ export default {
   "interview.shared": "You shared {count} of {total} details.",
 
   "admin.title": "Policy",
-  "admin.lead": "What may be suggested, and what people may adjust. Nothing changes for them until you save.",
+  "admin.lead":
+    "What may be suggested, and what people may adjust. Nothing changes for them until you save.",
   "admin.general": "General",
   "admin.features": "Features",
   "admin.adjustable": "What people may adjust",

@@ -6,12 +6,12 @@ import { outcomeOf, percent, valueOf } from "../common/format.js";
 import { icon } from "../common/icons.js";
 import { t } from "../common/language.js";
 import { population, usual } from "../common/population.js";
-import { scoreNote, sureness } from "./decision.js";
+import { scoreNote } from "./decision.js";
 import { askWhy, editsOf, tryOut, wishFor } from "./dialogue.js";
 import { downloadPlan, printPlan } from "./plan.js";
 import { attempt, fieldNamed, state, tastes, update } from "./state.js";
 import { HARD } from "./wishes.js";
-import { changesInWords, measures, objections, realismLevel } from "./words.js";
+import { changesInWords, measures, objections, realismLevel, roleOf } from "./words.js";
 
 export function card(option, position) {
   const title = t("option", { number: position + 1 });
@@ -27,8 +27,12 @@ export function card(option, position) {
     h(
       "div.ticket",
       h("h3", option.text),
-      h("ul.changes", option.changes.map((change) => changeRow(option, change, `${position} ${change.feature}`))),
-      option.steps?.length > 1 && h("div.steps", h("h4", t("card.steps")), h("ol", option.steps.map(step))),
+      h(
+        "ul.changes",
+        option.changes.map((change) => changeRow(option, change, `${position} ${change.feature}`)),
+      ),
+      option.steps.length > 1 &&
+        h("div.steps", h("h4", t("card.steps")), h("ol", option.steps.map(step))),
       figures(option),
       h(
         "div.row.apart.closing",
@@ -51,26 +55,37 @@ export function realism({ typicality }) {
   return h(
     "p.realism",
     { title: detail },
-    h("span.pips", { "aria-hidden": true }, [0, 1, 2, 3].map((pip) => h("i", { class: pip <= level && "on" }))),
+    h(
+      "span.pips",
+      { "aria-hidden": true },
+      [0, 1, 2, 3].map((pip) => h("i", { class: pip <= level && "on" })),
+    ),
     t(`realism.${level}`),
     tastes().detail > 1 && ` (${detail})`,
   );
 }
 
 export function figures(point) {
-  const notes = [sureness(point), scoreNote(point), tastes().detail > 1 && measures(point)].filter(Boolean);
+  const notes = [scoreNote(point), tastes().detail > 1 && measures(point)].filter(Boolean);
   return notes.length > 0 && h("p.quiet.small", notes.join(" "));
 }
 
 function changeRow(option, change, key) {
   const field = fieldNamed(change.feature);
-  const role = change.derived ? "derived" : change.role;
+  const role = roleOf(change);
   const reason = state.reasons[key];
-  const toggleWhy = () => (reason ? update({ reasons: { ...state.reasons, [key]: null } }) : askWhy(key, option, change));
+  const toggleWhy = () =>
+    reason ? update({ reasons: { ...state.reasons, [key]: null } }) : askWhy(key, option, change);
+  const answer = (keys) => {
+    wishFor(field.name, keys);
+    document.getElementById("options").focus(); // this card is about to be replaced
+  };
   const reply = (setting, iconName, label, value) =>
     field.adjustable.includes(setting) &&
     state.wishes.features[field.name]?.[setting] !== value &&
-    button("reply", iconName, label, () => wishFor(field.name, { [setting]: value }), { "aria-label": `${label}: ${field.label}` });
+    button("reply", iconName, label, () => answer({ [setting]: value }), {
+      "aria-label": `${label}: ${field.label}`,
+    });
   return h(
     "li.change",
     h(
@@ -84,23 +99,38 @@ function changeRow(option, change, key) {
         h("strong.then", valueOf(field, change.to)),
       ),
     ),
-    h("div.among", population(field, { now: change.from, then: change.to }), field.bars.length > 0 && legend()),
+    h(
+      "div.among",
+      population(field, { now: change.from, then: change.to }),
+      field.bars.length > 0 && legend(),
+    ),
     h(
       "div.row.tight.replies",
-      button("reply", "help", t("card.why"), toggleWhy, { "aria-expanded": Boolean(reason), "aria-label": `${t("card.why")} ${field.label}` }),
+      button("reply", "help", t("card.why"), toggleWhy, {
+        "aria-expanded": Boolean(reason),
+        "aria-label": `${t("card.why")} ${field.label}`,
+      }),
       reply("weight", "hard", t("card.hard"), field.weight * HARD),
       reply("immutable", "lock", t("card.lock"), true),
     ),
-    reason && h("div.aside", why(field, change, reason).map((sentence) => sentence && h("p", sentence))),
+    reason &&
+      h(
+        "div.aside",
+        why(field, change, reason).map((sentence) => sentence && h("p", sentence)),
+      ),
   );
 }
 
 const legend = () =>
-  h("p.legend", { "aria-hidden": true }, ["now", "then", "others"].map((name) => h("span", { class: name }, t(`legend.${name}`))));
+  h(
+    "p.legend",
+    { "aria-hidden": true },
+    ["now", "then", "others"].map((name) => h("span", { class: name }, t(`legend.${name}`))),
+  );
 
 /** `without` is the model's answer for the option less this change. */
 function why(field, change, without) {
-  const role = change.derived ? "derived" : change.role;
+  const role = roleOf(change);
   const [low, high] = [change.holds_from, change.holds_to].map((end) => valueOf(field, end));
   return [
     t(`why.${role}`, { outcome: outcomeOf(state.form, without.outcome) }),
@@ -113,6 +143,13 @@ function why(field, change, without) {
 }
 
 function step(point) {
-  const outcome = [outcomeOf(state.form, point.outcome), scoreNote(point)].filter(Boolean).join(". ");
-  return h("li", h("span", changesInWords(point.changes)), " ", h("span.quiet", t("card.then", { outcome })));
+  const outcome = [outcomeOf(state.form, point.outcome), scoreNote(point)]
+    .filter(Boolean)
+    .join(". ");
+  return h(
+    "li",
+    h("span", changesInWords(point.changes)),
+    " ",
+    h("span.quiet", t("card.then", { outcome })),
+  );
 }

@@ -17,7 +17,13 @@ export function decisionView() {
     { class: explanation.status === "already" && "reached" },
     h(
       "div",
-      h("h1", { tabindex: -1 }, h("span.eyebrow", form.outcome.label), " ", h("span.verdict", outcomeOf(form, decision.outcome))),
+      h(
+        "h1",
+        { tabindex: -1 },
+        h("span.eyebrow", form.outcome.label),
+        " ",
+        h("span.verdict", outcomeOf(form, decision.outcome)),
+      ),
       privateCount() > 0 &&
         h("p.quiet", t("decision.estimated", { count: privateCount() }), " ", sureness(decision)),
       h("p.quiet", scoreNote(decision)),
@@ -28,7 +34,8 @@ export function decisionView() {
 }
 
 /** With private values, an outcome is only likely. */
-export const sureness = ({ confidence }) => confidence != null && t("sureness", { chance: chance(confidence) });
+export const sureness = ({ confidence }) =>
+  confidence != null && t("sureness", { chance: chance(confidence) });
 
 /** For experts, and for anyone who asked for a certain chance. */
 export function scoreNote({ score }) {
@@ -52,12 +59,22 @@ function wantedLabel() {
   const { outcome } = state.form;
   const { label, probability } = { ...state.explanation.target, ...state.wishes.target };
   const choices = outcome.choices.map((choice) => [choice.value, choice.label]);
-  const chances = [[null, t("decision.any_chance")], ...CHANCES.map((share) => [share, percent(share)])];
-  const offersChance = outcome.kind === "probability" && (tastes().detail > 1 || probability !== null);
+  const chances = [
+    [null, t("decision.any_chance")],
+    ...CHANCES.map((share) => [share, percent(share)]),
+  ];
+  const offersChance =
+    outcome.kind === "probability" && (tastes().detail > 1 || probability !== null);
   return [
-    labelled(t("decision.wanted"), select(choices, label, (value) => wish({ target: { label: value, probability } }))),
+    labelled(
+      t("decision.wanted"),
+      select(choices, label, (value) => wish({ target: { label: value, probability } })),
+    ),
     offersChance &&
-      labelled(t("decision.chance"), select(chances, probability, (value) => wish({ target: { label, probability: value } }))),
+      labelled(
+        t("decision.chance"),
+        select(chances, probability, (value) => wish({ target: { label, probability: value } })),
+      ),
   ];
 }
 
@@ -68,5 +85,7 @@ function wantedRange() {
     const range = { ...target, [end]: value };
     wish({ target: (range.min ?? range.max) == null ? null : range });
   };
-  return ["min", "max"].map((end) => labelled(t(`decision.${end}`), checkedInput(field, target?.[end] ?? undefined, change(end))));
+  return ["min", "max"].map((end) =>
+    labelled(t(`decision.${end}`), checkedInput(field, target?.[end] ?? undefined, change(end))),
+  );
 }

@@ -35,13 +35,19 @@ export function submit() {
     return;
   }
   const fact = asFact(fields, values);
-  const wishes = { ...state.wishes, features: without(state.wishes.features, [...secret]), exclude: [] };
+  const wishes = {
+    ...state.wishes,
+    features: without(state.wishes.features, [...secret]),
+    exclude: [],
+  };
   update({ shared: { fact }, wishes, earlier: [], edits: {}, trial: null });
   refresh(() => update({ view: "form" })); // the results on show belong to another case
 }
 
 export function shareOnly(names, tab = state.tab) {
-  const others = questions().map((field) => field.name).filter((name) => !names.includes(name));
+  const others = questions()
+    .map((field) => field.name)
+    .filter((name) => !names.includes(name));
   update({ secret: new Set(others), tab });
   submit();
 }
@@ -68,8 +74,16 @@ async function results() {
     state.wishes = { ...state.wishes, target: { min: Number(higher.toPrecision(2)) } };
   }
   const operation = privateCount() ? "explain-withholding" : "explain";
-  const explanation = await ask(operation, { ...question(), n: OPTIONS, exclude: state.wishes.exclude });
-  return { decision, explanation, privacy: state.tab === "privacy" ? await privacy(explanation.target) : null };
+  const explanation = await ask(operation, {
+    ...question(),
+    n: OPTIONS,
+    exclude: state.wishes.exclude,
+  });
+  return {
+    decision,
+    explanation,
+    privacy: state.tab === "privacy" ? await privacy(explanation.target) : null,
+  };
 }
 
 async function privacy(target) {
@@ -88,7 +102,11 @@ async function outcomeWith(edits, target = state.explanation.target) {
   const asked = { ...question(), target };
   if (!privateCount()) return ask("what-if", { ...asked, edits });
   const estimate = await ask("withhold", { ...asked, fact: { ...asked.fact, ...edits } });
-  const changes = Object.entries(edits).map(([feature, to]) => ({ feature, from: asked.fact[feature], to }));
+  const changes = Object.entries(edits).map(([feature, to]) => ({
+    feature,
+    from: asked.fact[feature],
+    to,
+  }));
   return { ...estimate, changes, reached: target && meets(estimate, target) };
 }
 
@@ -114,7 +132,12 @@ export const wishFor = (name, keys) => wish(withKeys(state.wishes, name, keys));
 
 /** `limits` are the person's own, each with its `feature` (or null) and `key`. */
 export function drop(limits) {
-  wish(limits.reduce((wishes, { feature, key }) => withKeys(wishes, feature, { [key]: undefined }), state.wishes));
+  wish(
+    limits.reduce(
+      (wishes, { feature, key }) => withKeys(wishes, feature, { [key]: undefined }),
+      state.wishes,
+    ),
+  );
 }
 
 export function showOthers() {
@@ -122,11 +145,17 @@ export function showOthers() {
     const decisive = changes.filter((change) => change.decisive);
     return editsOf(decisive.length ? decisive : changes);
   };
-  wish({ exclude: [...state.wishes.exclude, ...state.explanation.foils.map(essence)].slice(-MOST_EXCLUDED) });
+  wish({
+    exclude: [...state.wishes.exclude, ...state.explanation.foils.map(essence)].slice(
+      -MOST_EXCLUDED,
+    ),
+  });
 }
 
 export const editsOf = (changes) =>
-  Object.fromEntries(changes.filter((change) => !change.derived).map((change) => [change.feature, change.to]));
+  Object.fromEntries(
+    changes.filter((change) => !change.derived).map((change) => [change.feature, change.to]),
+  );
 
 export async function tryOut(edits) {
   update({ edits });
@@ -147,6 +176,10 @@ function withKeys(wishes, name, keys) {
   return { ...wishes, exclude: [], features };
 }
 
-const merged = (old, keys) => Object.fromEntries(Object.entries({ ...old, ...keys }).filter(([, value]) => value !== undefined));
+const merged = (old, keys) =>
+  Object.fromEntries(
+    Object.entries({ ...old, ...keys }).filter(([, value]) => value !== undefined),
+  );
 
-const without = (object, names) => Object.fromEntries(Object.entries(object).filter(([name]) => !names.includes(name)));
+const without = (object, names) =>
+  Object.fromEntries(Object.entries(object).filter(([name]) => !names.includes(name)));

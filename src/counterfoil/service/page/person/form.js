@@ -58,9 +58,18 @@ function field(described) {
   const { name, label, required, derived } = described;
   const excused = staysHere(described);
   const attributes = { "aria-label": `${t("form.private")}: ${label}` };
-  const extra = !required && !derived && checkbox(t("form.private"), excused, (on) => setSecret(name, on), attributes);
+  const extra =
+    !required &&
+    !derived &&
+    checkbox(t("form.private"), excused, (on) => setSecret(name, on), attributes);
   const options = { isChecked: state.isChecked, excused, extra };
-  return caseField(state.form, described, state.values[name], (value) => setValue(name, value), options);
+  return caseField(
+    state.form,
+    described,
+    state.values[name],
+    (value) => setValue(name, value),
+    options,
+  );
 }
 
 function fillInExample() {
@@ -70,10 +79,16 @@ function fillInExample() {
 
 /** A model that takes no missing values can still be asked about people like this one. */
 function remedy() {
-  const gaps = questions().filter(({ name, required }) => state.values[name] === null && !required && !state.secret.has(name));
+  const gaps = questions().filter(
+    ({ name, required }) => state.values[name] === null && !required && !state.secret.has(name),
+  );
   const leaveOut = () => {
     gaps.forEach(({ name }) => state.secret.add(name));
     submit();
   };
-  return state.error.code === "model_failed" && gaps.length > 0 && button("secondary", null, t("form.leave_out"), leaveOut);
+  return (
+    state.error.code === "model_failed" &&
+    gaps.length > 0 &&
+    button("secondary", null, t("form.leave_out"), leaveOut)
+  );
 }

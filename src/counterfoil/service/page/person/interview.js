@@ -18,10 +18,18 @@ export function startInterview() {
 export function nextQuestion(answered = state.interview.answered) {
   attempt(async () => {
     const fact = asFact(answered.map(fieldNamed), state.values);
-    const turn = await ask("interview", { fact, withheld: [...state.secret], preferences: { language: language() } });
+    const turn = await ask("interview", {
+      fact,
+      withheld: [...state.secret],
+      preferences: { language: language() },
+    });
     update({ view: "interview", interview: { ...turn, answered }, isChecked: false });
     const { question } = turn;
-    document.getElementById(question === null ? "interview-end" : inputId(state.form, fieldNamed(question))).focus();
+    document
+      .getElementById(
+        question === null ? "interview-end" : inputId(state.form, fieldNamed(question)),
+      )
+      .focus();
   });
 }
 
@@ -31,7 +39,10 @@ export function interviewView() {
     h("div", h("h1", { tabindex: -1 }, t("interview.title")), h("p.quiet", t("interview.lead"))),
     state.interview.question === null ? end() : question(),
     state.error && problem(state.error),
-    h("div.closing", button("plain", "undo", t("interview.leave"), () => update({ view: "form", error: null }))),
+    h(
+      "div.closing",
+      button("plain", "undo", t("interview.leave"), () => update({ view: "form", error: null })),
+    ),
   );
 }
 
@@ -52,7 +63,9 @@ function question() {
     "form.stack",
     { key: name, novalidate: true, onsubmit },
     h("div", h("p.eyebrow", t("interview.count", count)), h("h2", prompt)),
-    caseField(state.form, field, state.values[name], (value) => setValue(name, value), { isChecked: state.isChecked }),
+    caseField(state.form, field, state.values[name], (value) => setValue(name, value), {
+      isChecked: state.isChecked,
+    }),
     h(
       "div.row",
       h("button.primary", t("interview.send"), icon("arrow")),
@@ -68,6 +81,9 @@ function end() {
     h("h2", { id: "interview-end", tabindex: -1 }, t("interview.done")),
     h("p.lead", text),
     h("p.quiet", t("interview.shared", { count: answered.length, total: questions().length })),
-    h("div", button("primary", null, t("form.submit"), () => shareOnly(answered, "options"))),
+    h(
+      "div",
+      button("primary", null, t("form.submit"), () => shareOnly(answered, "options")),
+    ),
   );
 }

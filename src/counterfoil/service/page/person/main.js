@@ -16,14 +16,24 @@ import { privacyView } from "./privacy.js";
 import { attempt, onChange, state, update } from "./state.js";
 import { whatIfView } from "./what-if.js";
 
-const TABS = { options: ["check", optionsView], whatIf: ["sliders", whatIfView], privacy: ["shield", privacyView] };
+const TABS = {
+  options: ["check", optionsView],
+  whatIf: ["sliders", whatIfView],
+  privacy: ["shield", privacyView],
+};
 const VIEWS = { form: formView, interview: interviewView, result: resultView };
 let shownView = state.view;
 
 function render() {
-  const content = state.form ? [VIEWS[state.view](), contactView()] : entrance(state.error, t("token.access"), start);
+  const content = state.form
+    ? [VIEWS[state.view](), contactView()]
+    : entrance(state.error, t("token.access"), start);
   const main = h("main.stack.roomy", { key: state.view, "aria-busy": state.pending > 0 }, content);
-  patch(document.getElementById("app"), [header(changeLanguage, state.form && audiences()), main, planView()]);
+  patch(document.getElementById("app"), [
+    header(changeLanguage, state.form && audiences()),
+    main,
+    planView(),
+  ]);
   document.title = `${t("title")} · Counterfoil`;
   if (shownView !== state.view) {
     shownView = state.view;
@@ -37,13 +47,23 @@ function resultView() {
     decisionView(),
     h("div.tabs", { role: "tablist", onkeydown: moveBetweenTabs }, Object.keys(TABS).map(tab)),
     state.error && problem(state.error),
-    h("div", { key: state.tab, role: "tabpanel", "aria-labelledby": `tab-${state.tab}` }, TABS[state.tab][1]()),
+    h(
+      "div",
+      { key: state.tab, role: "tabpanel", "aria-labelledby": `tab-${state.tab}` },
+      TABS[state.tab][1](),
+    ),
   ];
 }
 
 function tab(name) {
   const isOpen = name === state.tab;
-  const attributes = { id: `tab-${name}`, role: "tab", "aria-selected": isOpen, tabindex: isOpen ? 0 : -1, onclick: () => open(name) };
+  const attributes = {
+    id: `tab-${name}`,
+    role: "tab",
+    "aria-selected": isOpen,
+    tabindex: isOpen ? 0 : -1,
+    onclick: () => open(name),
+  };
   return h("button", attributes, icon(TABS[name][0]), t(`tab.${name}`));
 }
 
@@ -61,12 +81,17 @@ function moveBetweenTabs({ key }) {
 }
 
 function audiences() {
-  const options = Object.keys(state.form.audiences).map((name) => [name, has(`audience.${name}`) ? t(`audience.${name}`) : name]);
+  const options = Object.keys(state.form.audiences).map((name) => [
+    name,
+    has(`audience.${name}`) ? t(`audience.${name}`) : name,
+  ]);
   const change = (audience) => {
     update({ audience });
     if (state.view === "result") refresh();
   };
-  return options.length > 1 && select(options, state.audience, change, { "aria-label": t("audience") });
+  return (
+    options.length > 1 && select(options, state.audience, change, { "aria-label": t("audience") })
+  );
 }
 
 async function loadForm(language) {
@@ -97,9 +122,16 @@ function prefill(text, target) {
     throw new Refusal("invalid", t("error.link"));
   }
   // A program wrote this, so "1.250" has a decimal point whatever the page's language.
-  const value = (field, cell) => (cell === null || cell === "" ? null : field.kind === "number" ? Number(cell) : read(field, String(cell)));
+  const value = (field, cell) =>
+    cell === null || cell === ""
+      ? null
+      : field.kind === "number"
+        ? Number(cell)
+        : read(field, String(cell));
   const fields = state.form.features.filter((field) => given.has(field.name));
-  const fact = Object.fromEntries(fields.map((field) => [field.name, value(field, given.get(field.name))]));
+  const fact = Object.fromEntries(
+    fields.map((field) => [field.name, value(field, given.get(field.name))]),
+  );
   startAfresh({ fact, target });
 }
 
@@ -108,7 +140,8 @@ let fragment = takeFragment();
 function start() {
   return attempt(async () => {
     await loadForm(preferredLanguage(fragment.get("language")));
-    if (Object.hasOwn(state.form.audiences, fragment.get("audience"))) state.audience = fragment.get("audience");
+    if (Object.hasOwn(state.form.audiences, fragment.get("audience")))
+      state.audience = fragment.get("audience");
     if (fragment.has("case")) prefill(fragment.get("case"), fragment.get("target"));
   });
 }

@@ -5,6 +5,7 @@ import { h } from "../common/dom.js";
 import { chance, number, outcomeOf, valueOf } from "../common/format.js";
 import { icon } from "../common/icons.js";
 import { list, t } from "../common/language.js";
+import { sureness } from "./decision.js";
 import { shareOnly } from "./dialogue.js";
 import { startInterview } from "./interview.js";
 import { fieldNamed, isShared, questions, state, tastes } from "./state.js";
@@ -23,13 +24,29 @@ export function privacyView() {
     h(
       "section.panel.stack",
       h("div", h("h2", t("privacy.title")), h("p.quiet", t("privacy.lead"))),
-      h("ul.details", questions().map((field) => detail(field, attributions, largest))),
+      h(
+        "p.aside.so-far",
+        { role: "status" },
+        h(
+          "strong",
+          t("privacy.so_far", { outcome: outcomeOf(state.form, state.decision.outcome) }),
+        ),
+        sureness(state.decision),
+      ),
+      h(
+        "ul.details",
+        questions().map((field) => detail(field, attributions, largest)),
+      ),
     ),
     h(
       "div.stack",
       leastView(least),
       scenarios.length > 0 &&
-        h("section.panel.stack", h("h2", t("privacy.scenarios")), scenarios.map(({ text }) => h("p.small", text))),
+        h(
+          "section.panel.stack",
+          h("h2", t("privacy.scenarios")),
+          scenarios.map(({ text }) => h("p.small", text)),
+        ),
       h(
         "section.panel.stack",
         h("div", h("h2", t("interview.title")), h("p.quiet.small", t("interview.lead"))),
@@ -43,7 +60,13 @@ function detail(field, attributions, largest) {
   const isOn = isShared(field);
   const others = Object.keys(state.shared.fact).filter((name) => name !== field.name);
   const onchange = () => shareOnly(isOn ? others : [...others, field.name]);
-  const attributes = { type: "checkbox", role: "switch", checked: isOn, disabled: field.required, onchange };
+  const attributes = {
+    type: "checkbox",
+    role: "switch",
+    checked: isOn,
+    disabled: field.required,
+    onchange,
+  };
   return h(
     "li",
     h(
@@ -52,7 +75,12 @@ function detail(field, attributions, largest) {
       h(
         "span",
         h("span.what", field.label, " ", field.required && h("span.badge", t("privacy.required"))),
-        h("span.quiet.small", isOn ? valueOf(field, state.shared.fact[field.name]) : [icon("lock"), t("privacy.private")]),
+        h(
+          "span.quiet.small",
+          isOn
+            ? valueOf(field, state.shared.fact[field.name])
+            : [icon("lock"), t("privacy.private")],
+        ),
       ),
     ),
     isOn && effect(attributions.contributions[field.name] ?? 0, attributions.outcome, largest),
@@ -71,20 +99,44 @@ function effect(contribution, outcome, largest) {
     "div.effect",
     { class: isFor ? "for" : "against" },
     h("span.scale", h("i", { style: `width:${50 * size}%` })),
-    h("span", t(`privacy.effect.${STRENGTHS.filter((edge) => size >= edge).length}`, { side }), tastes().detail > 1 && ` (${figure})`),
+    h(
+      "span",
+      t(`privacy.effect.${STRENGTHS.filter((edge) => size >= edge).length}`, { side }),
+      tastes().detail > 1 && ` (${figure})`,
+    ),
   );
 }
 
 function leastView(least) {
-  const labels = ({ shared }) => shared.map((name) => fieldNamed(name).label);
   const alternative = (choice) =>
-    h("div", h("h4", t("privacy.or")), h("p.small", list(labels(choice))), button("plain", "check", t("privacy.only"), () => shareOnly(choice.shared)));
+    h(
+      "div",
+      h("h4", t("privacy.or")),
+      h("p.small", list(choice.shared.map((name) => fieldNamed(name).phrase))),
+      button("plain", "check", t("privacy.only"), () => shareOnly(choice.shared)),
+    );
   const found = () => [
     h("p.small", t("privacy.enough", { chance: chance(least.confidence) })),
-    h("ul.row.tight", (least.shared.length ? labels(least) : [t("privacy.nothing")]).map((label) => h("li.tag", label))),
-    h("div", button("primary", null, t("privacy.only"), () => shareOnly(least.shared))),
+    h(
+      "ul.row.tight",
+      (least.shared.length
+        ? least.shared.map((name) => fieldNamed(name).label)
+        : [t("privacy.nothing")]
+      ).map((label) => h("li.tag", label)),
+    ),
+    h(
+      "div",
+      button("primary", null, t("privacy.only"), () => shareOnly(least.shared)),
+    ),
     least.alternatives.map(alternative),
     h("p.quiet.small", t("privacy.hint")),
   ];
-  return least && h("section.panel.stack", h("h2", t("privacy.least")), least.reached ? found() : h("p.small", t("privacy.short")));
+  return (
+    least &&
+    h(
+      "section.panel.stack",
+      h("h2", t("privacy.least")),
+      least.reached ? found() : h("p.small", t("privacy.short")),
+    )
+  );
 }

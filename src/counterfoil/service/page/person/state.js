@@ -58,7 +58,8 @@ export const fieldNamed = (name) => state.form.features.find((field) => field.na
 export const tastes = () => ({ ...state.form.audiences[state.audience], ...state.wishes.general });
 
 /** A calculated value could give away a private one, so it is then left to the service. */
-export const staysHere = (field) => state.secret.has(field.name) || (field.derived && state.secret.size > 0);
+export const staysHere = (field) =>
+  state.secret.has(field.name) || (field.derived && state.secret.size > 0);
 
 export const questions = () => state.form.features.filter((field) => !field.derived);
 

@@ -6,16 +6,19 @@ import { fromAxis, isSame, isUnknown, outcomeOf, toAxis, valueOf } from "../comm
 import { t } from "../common/language.js";
 import { extent, population } from "../common/population.js";
 import { figures, realism } from "./card.js";
+import { sureness } from "./decision.js";
 import { tryOut } from "./dialogue.js";
 import { downloadPlan, printPlan } from "./plan.js";
-import { attempt, isShared, state, update } from "./state.js";
+import { attempt, isShared, privateCount, state, update } from "./state.js";
 import { objections } from "./words.js";
 
 const PAUSE = 60; // milliseconds; a dragged slider would otherwise ask at every pixel
 let timer;
 
 export function whatIfView() {
-  const fields = state.form.features.filter((field) => isShared(field) && !field.derived && field.kind !== "text");
+  const fields = state.form.features.filter(
+    (field) => isShared(field) && !field.derived && field.kind !== "text",
+  );
   return h(
     "div.columns.trial",
     outcome(state.trial ?? { ...state.decision, reached: state.explanation.status === "already" }),
@@ -38,14 +41,21 @@ function outcome(trial) {
       h("p.eyebrow", t(isEdited ? "trial.would" : "trial.now")),
       h("p.verdict", outcomeOf(state.form, trial.outcome)),
       h("p.quiet", t(trial.reached ? "trial.reached" : "trial.missed")),
+      privateCount() > 0 && h("p.small", sureness(trial)),
     ),
     figures(trial),
     realism(trial),
-    isEdited && h("ul.objections", objections(trial).map((text) => h("li", text))),
+    isEdited &&
+      h(
+        "ul.objections",
+        objections(trial).map((text) => h("li", text)),
+      ),
     h(
       "div.row.tight",
       button("plain", "undo", t("trial.reset"), () => edit({}), { disabled: !isEdited }),
-      button("plain", "download", t("card.download"), () => downloadPlan(trial), { disabled: !isEdited }),
+      button("plain", "download", t("card.download"), () => downloadPlan(trial), {
+        disabled: !isEdited,
+      }),
       button("plain", "print", t("card.print"), () => printPlan(trial), { disabled: !isEdited }),
     ),
   );
@@ -69,7 +79,11 @@ function control(field, position) {
   return h(
     "div.field",
     { class: isEdited && "edited" },
-    h("div.row.apart", h("label.name", { for: id }, field.label), isEdited && h("span.quiet.small", t("trial.was", { value: valueOf(field, own) }))),
+    h(
+      "div.row.apart",
+      h("label.name", { for: id }, field.label),
+      isEdited && h("span.quiet.small", t("trial.was", { value: valueOf(field, own) })),
+    ),
     checkedInput(field, value, change, { id }),
     field.bars.length > 1 && slider(field, own, value, change),
   );
@@ -89,5 +103,9 @@ function slider(field, own, value, change) {
     "aria-valuetext": valueOf(field, value),
     oninput: (event) => change(fromAxis(field, event.target.valueAsNumber)),
   };
-  return h("div.slider", population(field, { now: own }, [attributes.min, attributes.max]), h("input", attributes));
+  return h(
+    "div.slider",
+    population(field, { now: own }, [attributes.min, attributes.max]),
+    h("input", attributes),
+  );
 }

@@ -11,10 +11,15 @@ const REALISM = [5, 20, 50];
 export function changesInWords(changes) {
   const phrase = ({ feature, to }, position) => {
     const field = fieldNamed(feature);
-    return t("change.to", { label: position ? field.phrase : field.label, value: valueOf(field, to) });
+    return t("change.to", {
+      label: position ? field.phrase : field.label,
+      value: valueOf(field, to),
+    });
   };
   return `${list(changes.map(phrase))}.`;
 }
+
+export const roleOf = (change) => (change.derived ? "derived" : change.role);
 
 export const realismLevel = (typicality) => REALISM.filter((edge) => typicality >= edge).length;
 
@@ -28,7 +33,8 @@ export function ownWishes() {
 export function wishInWords({ feature, key, value }) {
   if (key === "max_changes") return t("wish.max_changes", { count: value });
   if (key === "distance") return t(`distance.${value}`);
-  if (feature === null) return t(`wish.${key}.${value > state.form.audiences[state.audience][key] ? "more" : "less"}`);
+  if (feature === null)
+    return t(`wish.${key}.${value > state.form.audiences[state.audience][key] ? "more" : "less"}`);
   return `${fieldNamed(feature).label}: ${limitInWords(fieldNamed(feature), key, value)}`;
 }
 
@@ -46,7 +52,9 @@ export function limitInWords(field, key, value) {
 export function objections({ clashes = [], beyond_limits: beyond = [], broken_rules: rules = [] }) {
   const phrases = (names) => list(names.map((name) => fieldNamed(name).phrase));
   return [
-    ...clashes.map((names) => t("objection.clash", { count: names.length, labels: phrases(names) })),
+    ...clashes.map((names) =>
+      t("objection.clash", { count: names.length, labels: phrases(names) }),
+    ),
     ...beyond.map((name) => t("objection.limit", { label: fieldNamed(name).phrase })),
     ...rules.map((rule) => t("objection.rule", { rule })),
   ];
