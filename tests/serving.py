@@ -6,13 +6,13 @@ from contextlib import contextmanager
 
 import httpx
 import uvicorn
+from support import make_loans
 
 from counterfoil.service import server
 from counterfoil.service.app import create_app
 from counterfoil.service.guard import Access
 from counterfoil.service.operations import Operations
 from counterfoil.service.workers import Workers
-from support import make_loans
 
 TOKEN, ADMIN_TOKEN = "token-for-the-people", "token-for-the-administrator"
 MARKUP = '<img src=x onerror="document.title=1">'

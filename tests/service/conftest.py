@@ -3,10 +3,10 @@ import tomllib
 
 import pytest
 from playwright.sync_api import sync_playwright
-
-import counterfoil as cf
 from serving import ADMIN_TOKEN, POLICY, applications, serving
 from support import fit_pipeline, is_approved, need
+
+import counterfoil as cf
 
 QUIET = [
     "--disable-gpu",

@@ -3,7 +3,6 @@
 import tomllib
 
 import pytest
-
 from serving import ADMIN_TOKEN, FACT, POLICY, bearer
 
 LOCKED = {"features": {"income": {"immutable": True}}}

@@ -6,12 +6,12 @@ import logging
 import numpy as np
 import pandas as pd
 import pytest
+from serving import FACT, MARKUP, RARE, applications, serving
+from support import chance, make_loans, merit
 
 import counterfoil as cf
 from counterfoil.service import limits
 from counterfoil.service.operations import Operations
-from serving import FACT, MARKUP, RARE, applications, serving
-from support import chance, make_loans, merit
 
 SHARED = {name: value for name, value in FACT.items() if name != "debt"}
 

@@ -1,10 +1,10 @@
 """Hosts, origins and tokens."""
 
 import pytest
+from serving import ADMIN_TOKEN, TOKEN, bearer, serving
 
 from counterfoil import SettingsError
 from counterfoil.service.guard import Access
-from serving import ADMIN_TOKEN, TOKEN, bearer, serving
 
 
 @pytest.fixture(scope="module")

@@ -6,11 +6,11 @@ from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi.checks import response_schema_conformance
+from serving import ADMIN_TOKEN, FACT, POLICY, bearer
 
 from counterfoil.service.administration import ADMINISTRATION
 from counterfoil.service.operations import OPERATIONS
 from counterfoil.settings.policy import USER_FEATURE_KEYS, USER_KEYS
-from serving import ADMIN_TOKEN, FACT, POLICY, bearer
 
 PATHS = [*(f"/v1/{name}" for name in OPERATIONS), *(f"/v1/admin/{name}" for name in ADMINISTRATION)]
 quick = settings(max_examples=25, phases=[Phase.generate], suppress_health_check=list(HealthCheck))

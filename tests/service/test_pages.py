@@ -8,10 +8,10 @@ from urllib.parse import quote
 import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
-
-import counterfoil as cf
 from serving import ADMIN_TOKEN, FACT, MARKUP, TOKEN, serving
 from support import merit
+
+import counterfoil as cf
 
 expect.set_options(timeout=30_000)
 PREFILLED = f"#case={quote(json.dumps(FACT))}"

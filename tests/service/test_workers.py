@@ -13,11 +13,11 @@ from contextlib import contextmanager
 import httpx
 import psutil
 import pytest
+from serving import ADMIN_TOKEN, FACT, bearer, serving, wait_until
+from support import chance
 
 import counterfoil as cf
 from counterfoil.service import limits, server
-from serving import ADMIN_TOKEN, FACT, bearer, serving, wait_until
-from support import chance
 
 SLOW, DEADLY, FAULTY = 70_001, 70_002, 70_003  # debts that the models below react to
 
@@ -108,7 +108,8 @@ def command(folder, *arguments):
         )
     try:
         wait_until(lambda: "Ready at" in log.read_text() or process.poll() is not None, 240)
-        assert (ready := re.search(r"Ready at (\S+)", log.read_text())), log.read_text()
+        ready = re.search(r"Ready at (\S+)", log.read_text())
+        assert ready, log.read_text()
         with httpx.Client(base_url=ready[1], timeout=120, trust_env=False) as client:
             yield client, process
     finally:

@@ -8,10 +8,10 @@ import threading
 import time
 import warnings
 from collections.abc import Callable
-from concurrent.futures import BrokenExecutor, ThreadPoolExecutor
+from concurrent.futures import BrokenExecutor, Executor, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 from uuid import uuid4
 
 import cloudpickle
@@ -23,6 +23,8 @@ from counterfoil.service.refusals import Reply, log, refusal
 
 # The workers already share out the cores.
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+
+T = TypeVar("T")
 
 _installed: dict[str, Operations] = {}  # in a worker process: one edition, by its key
 
@@ -49,7 +51,6 @@ class _Process:
         await _run(self._executor, _install, edition.key, edition.pickled)
 
     async def call(self, edition: _Edition, name: str, body: bytes) -> Reply:
-        reply: Reply | None
         while not (reply := await _run(self._executor, _call, edition.key, name, body)):
             await self.install(edition)
         return reply
@@ -63,7 +64,7 @@ class _Thread:
         self._executor = ThreadPoolExecutor(1)
 
     async def call(self, edition: _Edition, name: str, body: bytes) -> Reply:
-        return Reply(*await _run(self._executor, edition.operations.call, name, body))
+        return await _run(self._executor, edition.operations.call, name, body)
 
     def stop(self) -> None:
         self._executor.shutdown(wait=False)
@@ -135,7 +136,7 @@ def keep_warnings_out_of_the_log() -> None:
     warnings.simplefilter("ignore")
 
 
-async def _run(executor: Any, function: Callable[..., Any], *arguments: Any) -> Any:
+async def _run(executor: Executor, function: Callable[..., T], *arguments: Any) -> T:
     return await asyncio.wrap_future(executor.submit(function, *arguments))
 
 
