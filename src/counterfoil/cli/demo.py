@@ -32,7 +32,7 @@ def demo(
     name: Annotated[
         Name, typer.Argument(help="House prices, loan applications, or privacy in health data.")
     ] = Name.HOUSES,
-    language: Annotated[Language, typer.Option(help="Of the explanations.")] = Language.EN,
+    language: Annotated[Language, typer.Option(help="Of the terminal's text.")] = Language.EN,
     n: Annotated[int, typer.Option("--n", "-n", help="Options per case.")] = 2,
     cases: Annotated[int, typer.Option(min=1, help="How many cases to explain.")] = 3,
     serve: Annotated[bool, typer.Option("--serve", help="Start the web app instead.")] = False,

@@ -14,6 +14,7 @@ from counterfoil.cli.options import (
     DecimalOption,
     ModelOption,
     PolicyOption,
+    SeedOption,
     build_explainer,
 )
 from counterfoil.cli.output import complain
@@ -48,6 +49,7 @@ def serve(
         ),
     ] = None,
     allow_pickle: AllowPickleOption = False,
+    seed: SeedOption = None,
     decimal: DecimalOption = None,
 ) -> None:
     """Start the web app and its JSON API.
@@ -59,7 +61,8 @@ def serve(
     def build() -> "Operations":
         from counterfoil.service.operations import Operations
 
-        return Operations(build_explainer(model, data, policy, allow_pickle, decimal=decimal))
+        explainer = build_explainer(model, data, policy, allow_pickle, seed=seed, decimal=decimal)
+        return Operations(explainer)
 
     start(build, policy, port, host, public_host or (), workers)
 

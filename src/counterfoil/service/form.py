@@ -1,6 +1,5 @@
 """All that a client needs to build a form and its controls. None of it is a row of the sample."""
 
-from collections.abc import Iterator
 from typing import Any, Literal
 
 import numpy as np
@@ -9,7 +8,7 @@ from pydantic import BaseModel, Field
 from counterfoil.explainer import Explainer
 from counterfoil.results.population import spread
 from counterfoil.results.wording import Wording
-from counterfoil.service.questions import Case, Values
+from counterfoil.service.questions import Case
 from counterfoil.settings import Policy, Settings, is_adjustable
 from counterfoil.settings.layering import AUDIENCES
 from counterfoil.settings.policy import FEATURE_LIMITS, USER_FEATURE_KEYS, USER_KEYS, Tastes
@@ -103,26 +102,6 @@ def describe(explainer: Explainer, language: str | None) -> Form:
         max_changes=policy.max_changes,
         contact=words.text(policy.contact),
     )
-
-
-def made_up_facts(form: Form, count: int) -> Iterator[Values]:
-    """Cases of nobody: each value is drawn on its own from the published shares."""
-    rng = np.random.default_rng(0)
-
-    def drawn(field: FormField) -> Any:
-        shares = np.array([cell.share or 0 for cell in field.choices or field.bars]) ** 2
-        if not shares.any():
-            return "0" if field.kind == "text" else field.unknown
-        cell = rng.choice(len(shares), p=shares / shares.sum())
-        if field.choices:
-            return field.choices[cell].value
-        middle = field.bars[cell].middle
-        if field.kind == "date":
-            return str(Date(field.name).value(middle))
-        return round(middle) if field.whole else float(f"{middle:.3g}")
-
-    for _ in range(count):
-        yield {field.name: drawn(field) for field in form.features}
 
 
 def _field(sample: Sample, j: int, words: Wording) -> FormField:

@@ -11,13 +11,13 @@ from pydantic import BaseModel
 from counterfoil.errors import CounterfoilError
 from counterfoil.explainer import Explainer
 from counterfoil.service import limits, questions, replies
-from counterfoil.service.form import Form, describe, made_up_facts
+from counterfoil.service.examples import made_up_cases
+from counterfoil.service.form import Form, describe
 from counterfoil.service.questions import Case, Question, Values
 from counterfoil.service.refusals import Reply, reply_of
 from counterfoil.table import OneHot
 
 _EXAMPLES = 5
-_DRAWS = 40  # made-up cases to choose them from
 
 
 class Operation(NamedTuple):
@@ -147,24 +147,7 @@ class Operations:
 
     @cached_property
     def _examples(self) -> list[Case]:
-        if self.examples:
-            return list(self.examples[:_EXAMPLES])
-        form, trials = self._forms[None], []
-        for fact in made_up_facts(form, _DRAWS):
-            with suppress(CounterfoilError):
-                trials.append((fact, self.what_if(questions.WhatIf(fact=fact))))
-        # The most typical of those that lack the favourable outcome.
-        trials.sort(key=lambda trial: (bool(trial[1]["reached"]), -trial[1]["typicality"]))
-        return [Case(fact=fact, target=_other_than(now, form)) for fact, now in trials[:_EXAMPLES]]
-
-
-def _other_than(now: Mapping[str, Any], form: Form) -> Any:
-    """A target that a case has not yet reached; None where the default is one."""
-    outcome = now["outcome"]
-    if not form.outcome.choices:
-        return questions.Aim(min=float(f"{outcome + abs(outcome) / 10:.2g}"))
-    others = (str(choice.value) for choice in form.outcome.choices if choice.value != outcome)
-    return next(others, None) if now["reached"] else None
+        return list(self.examples or made_up_cases(self._forms[None], self.what_if))[:_EXAMPLES]
 
 
 OPERATIONS = {

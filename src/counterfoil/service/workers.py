@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import pickle
 import signal
 import threading
 import time
@@ -14,9 +13,9 @@ from functools import cached_property
 from typing import Any, TypeVar
 from uuid import uuid4
 
-import cloudpickle
 from joblib.externals.loky import ProcessPoolExecutor
 
+from counterfoil.explainer.workers import pack, unpack
 from counterfoil.service import limits
 from counterfoil.service.operations import Operations
 from counterfoil.service.refusals import Reply, log, refusal
@@ -38,7 +37,7 @@ class _Edition:
 
     @cached_property
     def pickled(self) -> bytes:
-        return bytes(cloudpickle.dumps(self.operations))
+        return pack(self.operations)
 
 
 class _Process:
@@ -156,7 +155,7 @@ def _settle_in() -> None:
 
 def _install(key: str, pickled: bytes) -> None:
     _installed.clear()
-    _installed[key] = pickle.loads(pickled)
+    _installed[key] = unpack(pickled)
     _installed[key].warm_up()
 
 

@@ -5,7 +5,16 @@ import { asFact, inputId } from "../common/case-form.js";
 import { isFilled } from "../common/controls.js";
 import { isSame } from "../common/format.js";
 import { language } from "../common/language.js";
-import { attempt, NO_WISHES, privateCount, questions, state, staysHere, update } from "./state.js";
+import {
+  attempt,
+  canSettle,
+  NO_WISHES,
+  privateCount,
+  questions,
+  state,
+  staysHere,
+  update,
+} from "./state.js";
 
 const OPTIONS = 3;
 const MOST_EXCLUDED = 100;
@@ -13,7 +22,7 @@ const latestResult = onlyLatest();
 const latestTrial = onlyLatest();
 
 /** The case and the wishes, as every operation takes them. */
-export function question() {
+function question() {
   const { general, features, target } = state.wishes;
   const preferences = { ...general, features, language: language() };
   if (state.audience !== state.form.audience) preferences.audience = state.audience;
@@ -92,7 +101,7 @@ async function privacy(target) {
   const [attributions, sharing, least] = await Promise.all([
     isAnyShared ? ask("attributions", { fact, outcome: target.label }) : { contributions: {} },
     ask("sharing", { fact, preferences, target }),
-    state.form.outcome.choices.length ? ask("minimize", { fact, preferences }) : null,
+    canSettle() ? ask("minimize", { fact, preferences }) : null,
   ]);
   return { attributions, sharing, least };
 }

@@ -8,7 +8,7 @@ import { t } from "../common/language.js";
 import { problem } from "../common/shell.js";
 import { setValue, startAfresh, submit } from "./dialogue.js";
 import { startInterview } from "./interview.js";
-import { questions, state, staysHere, update } from "./state.js";
+import { canSettle, questions, state, staysHere, update } from "./state.js";
 
 let nextExample = 0;
 
@@ -35,7 +35,7 @@ export function formView() {
         h(
           "div.row",
           form.examples.length > 0 && button("plain", "edit", t("form.example"), fillInExample),
-          button("plain", "shield", t("form.interview"), startInterview),
+          canSettle() && button("plain", "shield", t("form.interview"), startInterview),
         ),
       ),
       h("div.fields", form.features.map(field)),

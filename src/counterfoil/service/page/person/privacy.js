@@ -8,7 +8,7 @@ import { list, t } from "../common/language.js";
 import { sureness } from "./decision.js";
 import { shareOnly } from "./dialogue.js";
 import { startInterview } from "./interview.js";
-import { fieldNamed, isShared, questions, state, tastes } from "./state.js";
+import { canSettle, fieldNamed, isShared, questions, state, tastes } from "./state.js";
 
 /** Shares of the largest effect from which one is called small, and clear. */
 const STRENGTHS = [0.08, 0.4];
@@ -47,11 +47,12 @@ export function privacyView() {
           h("h2", t("privacy.scenarios")),
           scenarios.map(({ text }) => h("p.small", text)),
         ),
-      h(
-        "section.panel.stack",
-        h("div", h("h2", t("interview.title")), h("p.quiet.small", t("interview.lead"))),
-        h("div", button("secondary", null, t("interview.start"), startInterview)),
-      ),
+      canSettle() &&
+        h(
+          "section.panel.stack",
+          h("div", h("h2", t("interview.title")), h("p.quiet.small", t("interview.lead"))),
+          h("div", button("secondary", null, t("interview.start"), startInterview)),
+        ),
     ),
   );
 }

@@ -61,6 +61,9 @@ export const tastes = () => ({ ...state.form.audiences[state.audience], ...state
 export const staysHere = (field) =>
   state.secret.has(field.name) || (field.derived && state.secret.size > 0);
 
+/** An interview and the least to share need a decision; a plain number is never settled. */
+export const canSettle = () => state.form.outcome.choices.length > 0;
+
 export const questions = () => state.form.features.filter((field) => !field.derived);
 
 export const privateCount = () => questions().filter((field) => !isShared(field)).length;
