@@ -43,8 +43,9 @@ class Operations:
     def warm_up(self) -> None:
         """Load or compile the search, so that the first person does not wait for it."""
         for case in self._examples[:1]:
-            with suppress(CounterfoilError):  # an easy search would leave some of its code cold
-                self.explain(questions.Explain(**dict(case), n=limits.OPTIONS))
+            # An easy search would leave code cold, as would a time limit that compiling uses up.
+            with suppress(CounterfoilError):
+                self.explainer.explain(self._fact(case.fact), case.goal, n=limits.OPTIONS)
                 self.attributions(questions.Attribute(fact=case.fact))
 
     def schema(self, question: questions.Describe) -> dict[str, Any]:

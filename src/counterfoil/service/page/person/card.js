@@ -143,6 +143,7 @@ function why(field, change, without) {
 }
 
 function step(point) {
+  const isNews = point.outcome !== state.decision.outcome || scoreNote(point);
   const outcome = [outcomeOf(state.form, point.outcome), scoreNote(point)]
     .filter(Boolean)
     .join(". ");
@@ -150,6 +151,6 @@ function step(point) {
     "li",
     h("span", changesInWords(point.changes)),
     " ",
-    h("span.quiet", t("card.then", { outcome })),
+    isNews && h("span.quiet", t("card.then", { outcome })),
   );
 }
