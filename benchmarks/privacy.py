@@ -14,6 +14,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from lightgbm import LGBMClassifier
+from scipy.special import comb
 from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.impute import SimpleImputer
@@ -191,15 +192,23 @@ def smallest(task, each):
 
 
 def attributions(task, each):
-    """The default against the whole sample as background. Ten features are enumerated exactly."""
-    errors, times = [], []
-    for fact, _, _ in task.people(each // 10):
-        values, seconds = timed(task.explainer.attributions, fact)
-        whole = task.explainer.attributions(fact, background=len(task.train))
-        errors.append((values - whole).abs().sum() / whole.abs().sum())
-        times.append(seconds)
-    print(f"  exact: {values.attrs['exact']}; off by {np.mean(errors):.2%}", end=", ")
-    print(f"at most {max(errors):.2%}, for {len(errors)} people; {np.median(times):.2f} s")
+    """Where there are ten features, against the definition, on a sample of 300 rows."""
+    facts = [fact for fact, _, _ in task.people(each // 10)]
+    print(f"  {np.median([timed(task.explainer.attributions, f)[1] for f in facts]):.2f} s")
+    if (count := task.train.shape[1]) > 10:
+        return
+    sample, codes, errors = task.train.iloc[:300], np.arange(2**count), []
+    explainer = cf.Explainer(task.model, sample, policy=task.policy)
+    members = codes[:, None] >> np.arange(count) & 1 == 1
+    weights = 1 / (count * comb(count - 1, np.minimum(members.sum(axis=1), count - 1)))
+    for fact in facts:
+        rows = pd.concat([sample] * len(codes), ignore_index=True)
+        for name, is_own in zip(sample, members.T, strict=True):
+            rows.loc[is_own.repeat(len(sample)), name] = fact[name]
+        worth = task.model.predict_proba(rows)[:, 1].reshape(len(codes), -1).mean(axis=1)
+        exact = np.array([weights @ (worth[codes | 1 << j] - worth) for j in range(count)])
+        errors.append((explainer.attributions(fact) - exact).abs().sum() / np.abs(exact).sum())
+    print(f"  off by at most {max(errors):.3%}, for {len(errors)} people")
 
 
 def foils(task, each):
