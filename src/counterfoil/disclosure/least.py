@@ -20,7 +20,7 @@ _CHECKS_PER_ROUND = 24
 _ROUNDS, _PATIENCE = 9, 2
 _PROBES_PER_FEATURE, _PROBED_CELLS = 100, 5_000_000
 
-Choice = frozenset[int]
+Choice = frozenset[int]  # the shared features
 
 
 class Checked(NamedTuple):
@@ -117,10 +117,10 @@ class Least:
 
     def _grow(self, choices: Iterable[Choice]) -> None:
         """Add their neighbours: with one feature less, one more, or one exchanged."""
-        harm = self._surrogate.harm() / (self._costs + 1e-9)
+        worth = self._worth()
         for choice in [c for c in choices if c not in self._grown]:
             self._grown.add(choice)
-            spare = sorted(choice - self._least, key=lambda j: (harm[j], j))[:_BRANCHES]
+            spare = sorted(choice - self._least, key=lambda j: (worth[j], j))[:_BRANCHES]
             less = [choice, *(choice - {j} for j in spare)]
             self._add(less)
             self._add([c | {j} for c, j in product(less, self._most_useful(choice))])
@@ -128,8 +128,12 @@ class Least:
                 choice = choice - {spare.pop(0)}
                 self._add([choice])
 
+    def _worth(self) -> Floats:
+        """Of sharing each feature, for its sensitivity."""
+        return self._surrogate.harm() / (self._costs + 1e-9)
+
     def _most_useful(self, choice: Choice) -> list[int]:
-        worth = self._surrogate.harm() / (self._costs + 1e-9)
+        worth = self._worth()
         return sorted(self._most - choice, key=lambda j: (-worth[j], j))[:_BRANCHES]
 
     def _pruned(self, choice: Choice) -> list[Choice]:
