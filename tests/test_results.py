@@ -75,7 +75,7 @@ def test_the_audience_sets_the_detail(loan):
 
 
 def test_the_leftovers_of_an_unpruned_method_are_not_called_realism(explainer, refused):
-    text = "".join(map(str, explainer.explain_many(refused[:10], method="wachter")))
+    text = "".join(map(str, explainer.explain_many(refused[:10], method="foerster")))
     assert "Besides, " in text
     assert "realistic" not in text
 
