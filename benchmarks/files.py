@@ -8,20 +8,11 @@ import os
 import subprocess
 import sys
 import time
+from multiprocessing import Process
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
-
-import joblib
-import pandas as pd
-from sklearn.compose import make_column_selector, make_column_transformer
-from sklearn.linear_model import LogisticRegression
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder, StandardScaler
-
-import counterfoil as cf
-from counterfoil.files import read_table
 
 COMMAND = [sys.executable, "-m", "counterfoil"]
 EXPLAIN = [*COMMAND, "explain", "--model", "model.joblib", "--allow-pickle", "--target", ">50K"]
@@ -53,6 +44,16 @@ def measure(command):
 
 
 def prepare(folder, facts):
+    import joblib
+    import pandas as pd
+    from sklearn.compose import make_column_selector, make_column_transformer
+    from sklearn.linear_model import LogisticRegression
+    from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import OneHotEncoder, StandardScaler
+
+    import counterfoil as cf
+    from counterfoil.files import read_table
+
     data = read_table(folder / "adult.csv.gz")
     labels = data.pop("Salary")
     encoder = make_column_transformer(
@@ -105,6 +106,8 @@ if __name__ == "__main__":
     os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
     with TemporaryDirectory() as scratch:
         os.chdir(scratch)
-        prepare(arguments.folder, arguments.facts)
+        # Apart, because a child's peak memory starts from its parent's.
+        (setup := Process(target=prepare, args=(arguments.folder, arguments.facts))).start()
+        setup.join()
         for part in arguments.parts:
             parts[part](arguments.facts)

@@ -104,6 +104,12 @@ def test_a_slip_in_the_sample_costs_its_row_and_not_its_column(tmp_path):
     assert list(bad) == [2] and "'1O'" in bad[2]
 
 
+def test_a_long_sample_is_drawn_from_all_of_the_file(tmp_path):
+    path = written(tmp_path, "a.csv", "a\n" + "\n".join(map(str, range(1_000))))
+    drawn = read_table(path, most=100)["a"]
+    assert len(drawn) == drawn.nunique() == 100 and 400 < drawn.mean() < 600
+
+
 def test_the_real_files_open_as_they_are(shared_data):
     shapes = {"adult": (32_561, 15, 6), "bank": (45_211, 17, 7), "german_credit": (1_000, 21, 8)}
     shapes |= {"health": (5_110, 12, 7), "heloc": (10_459, 24, 23)}

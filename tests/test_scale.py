@@ -6,6 +6,7 @@ import time
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from support import make_loans, need
 
@@ -35,6 +36,18 @@ def test_a_partition_equals_the_library_and_keeps_its_bad_row(explainer, facts, 
         explain_partition(explainer, facts.drop(columns="debt"), Task())
 
 
+@pytest.mark.parametrize("library", ["pandas", "polars", "numpy"])
+def test_the_table_holds_the_foils_of_any_kind_of_frame(library, loans):
+    data = loans[["income", "debt"]][:200]
+    data = {"pandas": data, "polars": pl.from_pandas(data), "numpy": data.to_numpy()}[library]
+    explainer = cf.Explainer(lambda rows: np.asarray(rows, float) @ [1, -1], data)
+    batch = explainer.explain_many(data[:20], cf.Target(min=40_000))
+    foils = batch.to_table().query("status == 'found'")
+    assert np.array_equal(foils.filter(regex="^new_").astype(float), np.asarray(batch.best))
+    assert set(foils["target"]) == {"40000.."} and (foils["foil_outcome"] >= 40_000).all()
+    assert batch[:0].to_table().dtypes.equals(foils.dtypes)
+
+
 def test_workers_change_no_answer(explainer, refused):
     two = explainer.explain_many(refused, workers=2, progress=True)
     assert two.to_json() == explainer.explain_many(refused).to_json()
@@ -50,8 +63,8 @@ def test_a_worker_that_dies_is_an_error_and_no_hang(loans, refused):
 
 
 def test_the_summary_counts_each_facts_best_foil(explainer, loans):
-    rows, only_debt = loans[:60], {"features": {n: {"immutable": n != "debt"} for n in loans}}
-    only_debt["features"] = {n: f for n, f in only_debt["features"].items() if f["immutable"]}
+    rows = loans[:60]
+    only_debt = {"features": {name: {"immutable": True} for name in loans if name != "debt"}}
     batch = explainer.explain_many(rows, "approved", n=2, preferences=only_debt)
     summary, asked = batch.summary(by="sex"), np.array([e.status != "already" for e in batch])
     assert 0 < summary.share_found == batch.found[asked].mean() < 1

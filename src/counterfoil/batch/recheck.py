@@ -12,7 +12,7 @@ from counterfoil.explainer import Explainer
 from counterfoil.files.issued import open_issued
 from counterfoil.files.tables import in_chunks
 from counterfoil.model import Goal, Target
-from counterfoil.results.flat import ERROR
+from counterfoil.results.flat import ERROR, stamp
 from counterfoil.results.targets import read_target, target_text
 
 HOLDS, LOST = "holds", "lost"
@@ -46,7 +46,4 @@ def recheck(
             table = pd.DataFrame(
                 [*map(verdicts.get, others.index)], others.index, [*dtypes], object
             )
-            part = beside(others, table.astype(dtypes))
-            yield part.assign(model_fingerprint=explainer.fingerprints["model"]).assign(
-                policy_fingerprint=explainer.fingerprints["policy"]
-            )
+            yield beside(others, table.astype(dtypes).assign(**stamp(own.context)))

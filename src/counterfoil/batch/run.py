@@ -116,7 +116,7 @@ class Checkpoint:
         self._done = 0
         while self._path(self._done).exists():
             self._done += 1
-        if self._done:
+        if self._done or self._record.exists():
             self._refuse_another_run()
 
     @property

@@ -1,5 +1,7 @@
 """The command line. Each command imports what it needs when it runs, so that --help is instant."""
 
+import atexit
+import gc
 import sys
 from typing import Annotated
 
@@ -46,6 +48,9 @@ def _options(
 
 
 def main() -> None:
+    # Searching the imported libraries for garbage, also at exit, takes a fifth of a short run.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     try:
         app(prog_name="counterfoil")
     except (CounterfoilError, OSError) as error:

@@ -64,6 +64,7 @@ DecimalOption = Annotated[
 ]
 
 _MOST_WARNINGS = 5
+_MOST_ROWS = 200_000  # of a sample; an explainer draws far fewer from them
 
 
 def build_explainer(
@@ -94,7 +95,9 @@ def read_sample(path: Path, model: Any = None, decimal: str | None = None) -> "p
     from counterfoil.files import read_table
 
     bad: list[tuple[int, str]] = []
-    sample = read_table(path, model, decimal=decimal, skipped=lambda *row: bad.append(row))
+    sample = read_table(
+        path, model, decimal=decimal, skipped=lambda *row: bad.append(row), most=_MOST_ROWS
+    )
     for number, problem in bad[:_MOST_WARNINGS]:
         complain(f"Left out row {number} of {path}: {problem}")
     if len(bad) > _MOST_WARNINGS:

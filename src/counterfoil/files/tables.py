@@ -1,12 +1,15 @@
 """Reads a sample, whose types must be found out, and facts, whose types the sample gives."""
 
+import sys
 from collections import Counter
 from collections.abc import Callable, Generator, Iterator, Sequence
 from datetime import date
 from functools import lru_cache
+from heapq import nsmallest
 from itertools import chain, islice
 from os import PathLike
 from pathlib import Path
+from random import Random
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -38,6 +41,7 @@ def read_table(
     *,
     decimal: str | None = None,
     skipped: Callable[[int, str], None] | None = None,
+    most: int = sys.maxsize,
 ) -> pd.DataFrame:
     """A CSV, TSV, xlsx, Parquet or JSON Lines file as a frame.
 
@@ -47,14 +51,18 @@ def read_table(
         decimal: "." or ",", for a file whose numbers do not show which it uses.
         skipped: Is told the number and the fault of each bad row, which is then left out.
             Without it, a bad row is an error.
+        most: Of a longer file other than Parquet, keep so many rows, drawn at random.
     """
     path, expected = Path(path), Expected.by(model)
     if suffix(path) in (".parquet", ".pq"):
         with reading(path):
             frame = pd.read_parquet(path)
-        return expected.typed(frame.set_axis(_spelled(list(frame), expected.names, path), axis=1))
+        return expected.typed(
+            frame.set_axis(_spelled([*map(str, frame)], expected.names, path), axis=1)
+        )
     with open_sheet(path, expected.names) as sheet:
-        names, rows = _spelled(sheet.header, expected.names, path), list(sheet.rows)
+        names, lot = _spelled(sheet.header, expected.names, path), Random(0).random
+        rows = sorted(nsmallest(most, sheet.rows, key=lambda _: lot()))
     problems = {row.number: row.problem for row in rows if row.problem}
     rows = [row for row in rows if not (row.problem or all(map(cells.is_missing, row.cells)))]
     numbers = Numbers(decimal or _mark(rows, range(len(names)), sheet.delimiter))

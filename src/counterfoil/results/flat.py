@@ -28,7 +28,7 @@ def dtypes(context: Context) -> dict[str, str]:
         **{"cost": "float64", "distance": "float64", "typicality": "float64"},
         **{"changed": "string", "reason": "string"},
         **{NEW + name: _plain(layout.dtypes[name]) for name in context.schema.inputs},
-        **dict.fromkeys(_stamp(context), "string"),
+        **dict.fromkeys(stamp(context), "string"),
     }
 
 
@@ -91,7 +91,8 @@ def _changes(facts: Records, i: int, foil: Foil) -> dict[str, str]:
     }
 
 
-def _stamp(context: Context) -> dict[str, Any]:
+def stamp(context: Context) -> dict[str, Any]:
+    """The fingerprints, by the names of their columns."""
     return {
         key if key in ("version", "seed") else f"{key}_fingerprint": value
         for key, value in context.fingerprints.items()
@@ -106,9 +107,9 @@ def _plain(dtype: Any) -> str:
 def _table(
     rows: list[dict[str, Any]], whole: Mapping[str, Any], index: list[Any], context: Context
 ) -> pd.DataFrame:
-    stamp, columns = _stamp(context), {}
+    common, columns = stamp(context), {}
     for name, dtype in dtypes(context).items():
-        cells = whole[name] if name in whole else [row.get(name, stamp.get(name)) for row in rows]
+        cells = whole[name] if name in whole else [row.get(name, common.get(name)) for row in rows]
         cells = np.array(cells, object)
         cells[pd.isna(cells)] = None
         columns[name] = pd.array(cells, dtype)
