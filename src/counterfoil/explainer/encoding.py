@@ -23,7 +23,7 @@ from counterfoil.table import Category, Date, Number, OneHot, Profile, Schema
 from counterfoil.table.frames import Layout, dtype_data, dtype_from, objects
 
 # Saved files name these classes and their fields. Those of the first line must stay readable:
-# give a new field a default. The others are only read by the release that wrote them.
+# give a new field a default. The others are only read by the code that wrote them.
 _CLASSES: dict[str, Any] = {
     kind.__name__: kind
     for kind in (

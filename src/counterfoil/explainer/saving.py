@@ -2,7 +2,7 @@
 
 explainer.json  The format's number, and what every later release reads: the schema, the policy,
                 the seed and the rows that the search uses.
-estimates.json  What took time to learn. Another release learns it again from those rows.
+estimates.json  What took time to learn. Once the code has changed, it is learnt again.
 *.npy           The arrays that both refer to.
 """
 
@@ -22,7 +22,7 @@ from counterfoil._version import __version__
 from counterfoil.errors import CounterfoilError, DataError, ModelError
 from counterfoil.explainer.anonymous import anonymous
 from counterfoil.explainer.encoding import Codec
-from counterfoil.explainer.fingerprints import behaviour
+from counterfoil.explainer.fingerprints import behaviour, digest
 from counterfoil.explainer.learning import Estimates, Learnt, settle
 from counterfoil.model import BlackBox, Oracle
 from counterfoil.settings import load as load_policy
@@ -31,6 +31,13 @@ from counterfoil.table import Records, Sample, Schema
 FORMAT = 1
 SUFFIX = ".counterfoil"
 _MAIN, _ESTIMATES = "explainer.json", "estimates.json"
+_LEARNERS = (
+    "density/*.py",
+    "distance/*.py",
+    "table/profile.py",
+    "model/decision.py",
+    "*/saving.py",
+)
 _MOST_BYTES = 2**31
 _DAMAGE = (BadZipFile, zlib.error, EOFError, LookupError, TypeError, ValueError, RuntimeError)
 
@@ -49,7 +56,12 @@ def save(learnt: Learnt, path: Path) -> None:
     probe = behaviour(oracle.exact(rows)(rows.matrix, np.arange(len(rows))), oracle.decision)
     estimates = [sample.profiles, coherence, chains, probe, oracle.decision, learnt.answers]
     documents = {
-        _MAIN: {"format": FORMAT, "release": __version__, "content": codec.encode(lasting)},
+        _MAIN: {
+            "format": FORMAT,
+            "release": __version__,
+            "code": _code(),
+            "content": codec.encode(lasting),
+        },
         _ESTIMATES: codec.encode(estimates),
     }
     with write_atomically(path, 0o600) as file, ZipFile(file, "w", ZIP_DEFLATED) as archive:
@@ -112,9 +124,16 @@ def _read(path: Path) -> tuple[dict[str, Any], list[Any] | None]:
             if name.endswith(".npy"):
                 with archive.open(name) as member:
                     codec.arrays[name.removesuffix(".npy")] = read_array(member, allow_pickle=False)
-        is_own = main["release"] == __version__
+        is_own = main.get("code") == _code()
         estimates = codec.decode(json.loads(archive.read(_ESTIMATES))) if is_own else None
         return codec.decode(main["content"]), estimates
+
+
+def _code() -> str:
+    """A digest of the source that defines the estimates, which may change within a release."""
+    package = Path(__file__).parent.parent
+    paths = sorted(path for pattern in _LEARNERS for path in package.glob(pattern))
+    return digest(__version__, [path.read_text(encoding="utf-8") for path in paths])
 
 
 def _check_columns(box: BlackBox, schema: Schema, path: Path) -> None:
