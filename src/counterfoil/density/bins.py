@@ -73,10 +73,8 @@ def _cuts(values: Floats, most: int) -> Floats:
     if len(distinct) <= most:
         return distinct[:-1]
     heavy = np.flatnonzero(counts > len(values) / most)
-    cuts, rest = (
-        [*distinct[heavy], *distinct[heavy[heavy > 0] - 1]],
-        values[~np.isin(values, distinct[heavy])],
-    )
+    cuts = [*distinct[heavy], *distinct[heavy[heavy > 0] - 1]]
+    rest = values[~np.isin(values, distinct[heavy])]
     parts = int(
         np.clip(len(rest) // _FEWEST_ROWS, 2, max(most * np.sqrt(len(rest) / len(values)), 2))
     )

@@ -125,10 +125,8 @@ def _numbers(
     if is_listed:
         values = np.array(profile.listed)
     elif isinstance(column, Date):
-        values, unit = (
-            np.union1d(round_dates(low, high, profile.median, scale, step), stated),
-            step or 1.0,
-        )
+        values = np.union1d(round_dates(low, high, profile.median, scale, step), stated)
+        unit = step or 1.0
     else:
         spoken = max(unit, 1.0) if profile.mostly_whole and not step else unit
         values = np.union1d(round_numbers(low, high, profile.median, scale, spoken), stated)

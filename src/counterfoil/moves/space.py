@@ -72,10 +72,19 @@ class Space:
         low, high = self._low.copy(), self._high.copy()
         _bind(fact, self._most, self._most_share, self._may_fall, self._may_rise, low, high)
         moves = Moves(
-            *(fact, self.metric.ruler(fact), low, high),
-            *(self._grid, self._edges[:-1].copy(), self._edges[1:].copy(), self._units),
-            *(self._is_category, self.is_derived, self.settings.max_changes or len(fact)),
-            *(self.program, np.empty(STACK)),
+            fact=fact,
+            ruler=self.metric.ruler(fact),
+            low=low,
+            high=high,
+            grid=self._grid,
+            first=self._edges[:-1].copy(),
+            stop=self._edges[1:].copy(),
+            units=self._units,
+            is_category=self._is_category,
+            is_derived=self.is_derived,
+            max_changes=self.settings.max_changes or len(fact),
+            program=self.program,
+            stack=np.empty(STACK),
         )
         narrow(moves)
         return moves

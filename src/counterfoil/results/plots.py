@@ -37,10 +37,8 @@ def changes(option: Option, fact: Floats, foil: Floats, sample: Sample, narrator
         figure.set_figheight(figure.get_figheight() + 0.6)
         for panel, change in zip(panels, option.changes, strict=True):
             j = sample.schema.names.index(change.feature)
-            codes, cells = (
-                _population(panel, sample, j, words, [fact[j], foil[j]]),
-                narrator.spelled(change, quoted=False),
-            )
+            codes = _population(panel, sample, j, words, [fact[j], foil[j]])
+            cells = narrator.spelled(change, quoted=False)
             for code, colour, key in ((fact[j], NOW, "before"), (foil[j], FOIL, "after")):
                 at = codes.index(code) if code in codes else np.nan if codes else code
                 panel.axvline(

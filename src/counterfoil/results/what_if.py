@@ -68,10 +68,8 @@ class WhatIf(Step):
 
     def _clash(self, names: tuple[str, ...]) -> str:
         words = self.narrator.words
-        labels, values = (
-            [words.label(n) for n in names],
-            [words.value(n, self.shown[n]) for n in names],
-        )
+        labels = [words.label(n) for n in names]
+        values = [words.value(n, self.shown[n]) for n in names]
         labels[0] = words.title(names[0])
         if len(names) == 1:
             return words.say("outlier", label=labels[0], value=values[0])

@@ -1,6 +1,7 @@
 """The last call: the user's own model confirms each foil, and says how firm its changes are."""
 
-from itertools import takewhile
+from itertools import accumulate, islice, pairwise, takewhile
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,47 +20,42 @@ _INWARD = np.array([0.0, 0.25, 0.6])
 _OUTWARD = np.array([0.0, 0.03, 0.08, 0.18, 0.35, 0.55, 0.8, 1.0])
 
 
+class _Trial(NamedTuple):
+    """A foil with one change taken back, then set further in, then further out."""
+
+    feature: int
+    rows: Floats
+    inward: int  # how many rows are further in
+
+
 def confirm(job: Job, outcome: Outcome, coherence: Coherence) -> Asking[Finding | None]:
     """None if the model disagrees with what the search was told."""
-    moves = job.problem.moves
-    paths = [steps for steps, _ in outcome.paths]
-    ways = [
-        moves.fact[None],
-        *paths,
-        *([] if outcome.nearest_miss is None else [outcome.nearest_miss[None]]),
-    ]
-    rows = np.concatenate(ways)
-    trials = [
-        [(j, *_trials(moves, steps[-1], j)) for j in job.changes(steps[-1])] for steps in paths
-    ]
-    answers = yield np.concatenate([rows, *(some for foil in trials for _, some, _ in foil)])
+    moves, paths = job.problem.moves, [steps for steps, _ in outcome.paths]
+    misses = [] if outcome.nearest_miss is None else [outcome.nearest_miss[None]]
+    rows = np.concatenate([moves.fact[None], *paths, *misses])
+    trials = [[_trial(moves, steps[-1], j) for j in job.changes(steps[-1])] for steps in paths]
+    answers = yield np.concatenate([rows, *(trial.rows for some in trials for trial in some)])
+
     met = job.goal.is_met(answers).tolist()
-    ends = np.cumsum([len(way) for way in ways]).tolist()
-    if answers.decided[0] != job.answers.decided[0] or met[0] != job.goal.is_met(job.answers)[0]:
-        return None
-    if not all(met[end - 1] for end in ends[1 : len(paths) + 1]):
+    ends = list(accumulate(map(len, paths), initial=1))  # of the fact, then of each path
+    is_same_fact = (
+        answers.decided[0] == job.answers.decided[0] and met[0] == job.goal.is_met(job.answers)[0]
+    )
+    if not (is_same_fact and all(met[end - 1] for end in ends[1:])):
         return None
 
-    points = locate(rows, answers, coherence, job)
-    distances = moves.ruler.distances(rows).tolist()
-    foils, at = [], len(rows)
-    for k, (steps, cost) in enumerate(outcome.paths):
+    points, distances = locate(rows, answers, coherence, job), moves.ruler.distances(rows).tolist()
+    foils, verdicts = [], iter(met[len(rows) :])
+    for (start, end), (_, cost), some in zip(pairwise(ends), outcome.paths, trials, strict=True):
         decisive, holds = set(), {}
-        for j, some, inward in trials[k]:
-            if not met[at]:
+        for j, tried, inward in some:
+            without, *others = islice(verdicts, len(tried))
+            if not without:
                 decisive.add(j)
             if not moves.is_category[j]:
-                holds[j] = _held(
-                    steps[-1][j], some[1:, j].tolist(), met[at + 1 : at + len(some)], inward
-                )
-            at += len(some)
-        own = points[ends[k] : ends[k + 1]]
-        foils.append(Foil(own, distances[ends[k + 1] - 1], cost, frozenset(decisive), holds))
-    miss = (
-        None
-        if outcome.nearest_miss is None or met[len(rows) - 1]
-        else Foil(points[-1:], distances[-1])
-    )
+                holds[j] = _held(rows[end - 1, j], tried[1:, j].tolist(), others, inward)
+        foils.append(Foil(points[start:end], distances[end - 1], cost, frozenset(decisive), holds))
+    miss = Foil(points[-1:], distances[-1]) if misses and not met[len(rows) - 1] else None
     status = Status.FOUND if foils else Status.ALREADY if met[0] else _failure(outcome)
     broken = [] if foils or met[0] else job.space.violations(moves, moves.fact)[1]
     return Finding(
@@ -70,11 +66,9 @@ def confirm(job: Job, outcome: Outcome, coherence: Coherence) -> Asking[Finding 
 def locate(
     rows: Floats, answers: Answers, coherence: Coherence, job: Job | None = None
 ) -> list[Point]:
-    measures = coherence.measure(rows, job.problem.gauge if job else coherence.gauge(rows[0]))
-    typicality, densities = (
-        coherence.typicality(measures).tolist(),
-        coherence.kde.log_density(rows).tolist(),
-    )
+    measures = coherence.measure(rows, job.problem.gauge if job else None)
+    typicality = coherence.typicality(measures).tolist()
+    densities = coherence.kde.log_density(rows).tolist()
     own = answers.take(np.arange(len(rows)))  # a copy, which lets go of the whole batch's answers
     return [
         Point(row, own.take(slice(i, i + 1)), typicality[i], densities[i])
@@ -83,13 +77,9 @@ def locate(
 
 
 def _failure(outcome: Outcome) -> Status:
-    return (
-        Status.IMPOSSIBLE
-        if outcome.exhausted
-        else Status.TIMED_OUT
-        if outcome.timed_out
-        else Status.NOT_FOUND
-    )
+    if outcome.exhausted:
+        return Status.IMPOSSIBLE
+    return Status.TIMED_OUT if outcome.timed_out else Status.NOT_FOUND
 
 
 def _held(
@@ -103,11 +93,10 @@ def _held(
     return min(ends), max(ends), all(met[inward:])
 
 
-def _trials(moves: Moves, foil: Floats, j: int) -> tuple[Floats, int]:
-    """The foil with feature `j` taken back, set further in, then further out; and how many in."""
+def _trial(moves: Moves, foil: Floats, j: int) -> _Trial:
     rows = np.empty((1 + len(_INWARD) + len(_OUTWARD), len(foil)))
     count, inward = _fill(moves, foil, j, _INWARD, _OUTWARD, rows)
-    return rows[:count], inward
+    return _Trial(j, rows[:count], inward)
 
 
 @kernel

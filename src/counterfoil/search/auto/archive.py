@@ -77,11 +77,9 @@ def add(archive: Archive, row: Floats, cost: float, parent: int, blamed: int) ->
     if known >= 0 or i == len(archive.keys):
         return known
     copy(row, archive.rows[i])
-    archive.keys[i], archive.costs[i], archive.parents[i], archive.blamed[i] = (
-        key,
-        cost,
-        parent,
-        blamed,
-    )
+    archive.keys[i] = key
+    archive.costs[i] = cost
+    archive.parents[i] = parent
+    archive.blamed[i] = blamed
     archive.size[0] += 1
     return int(i)

@@ -57,12 +57,10 @@ def _parent(state: State) -> int:
 @inner
 def _try(state: State, parent: int) -> int:
     """Make one proposal. Returns how often its row was rebuilt, as a measure of the work."""
-    problem, moves, archive, shortlist = (
-        state.problem,
-        state.problem.moves,
-        state.archive,
-        state.shortlist,
-    )
+    problem = state.problem
+    moves = state.problem.moves
+    archive = state.archive
+    shortlist = state.shortlist
     row, best, biases = state.scratch[0], state.scratch[1], state.scratch[2]
     copy(archive.rows[parent], row)
     _draw_biases(state, biases)
@@ -83,9 +81,8 @@ def _try(state: State, parent: int) -> int:
             if lead > aim and (mends == 0 or uniform(state) < 0.5):
                 moved = trim(state, row, lead - aim, kept, caution)
                 blamed = blamed if moved == NONE else moved
-        if not settle(moves, row, kept if kept != NONE else blamed) or was_shown(
-            moves, shortlist, row
-        ):
+        pinned = kept if kept != NONE else blamed
+        if not settle(moves, row, pinned) or was_shown(moves, shortlist, row):
             break
         limit = min(bar(moves, archive, shortlist, row), lowest)
         hopeless = (
@@ -101,9 +98,9 @@ def _try(state: State, parent: int) -> int:
         if total < limit and find(archive, key) < 0:
             lowest, best_blamed = total, blamed
             copy(row, best)
-        kept = (
-            NONE if problem.per_oddness == 0 or mends == _MENDS else _normalise(state, row, blamed)
-        )
+        if problem.per_oddness == 0 or mends == _MENDS:
+            break
+        kept = _normalise(state, row, blamed)
         if kept == NONE:
             break
         biases[kept] = np.inf

@@ -50,11 +50,9 @@ def _offer(
     A gain below `least` is too small for the few changes that are left.
     """
     problem, curves = state.problem, state.curves
-    has, paid, was_odd = (
-        gain(problem, curves, j, now),
-        effort_of(problem, j, now),
-        odd(problem, curves, j, now),
-    )
+    has = gain(problem, curves, j, now)
+    paid = effort_of(problem, j, now)
+    was_odd = odd(problem, curves, j, now)
     best, highest, suffices = now, 0.0, False
     for k in range(curves.counts[j]):
         more, price = curves.gains[j, k] - has, curves.efforts[j, k] - paid

@@ -39,40 +39,35 @@ def sweep(state: State, centre: int, density: int, limit: float) -> None:
         _probe(state, centre, j, moves.fact[j], limit)
         if moves.is_category[j]:
             _sweep_levels(state, centre, j, LEVELS * density, limit)
+        else:
+            _sweep_number(state, centre, j, density, limit)
+
+
+@inner
+def _sweep_number(state: State, centre: int, j: int, density: int, limit: float) -> None:
+    problem, moves, start = state.problem, state.problem.moves, state.archive.rows[centre]
+    grid = moves.grid[moves.first[j] : moves.stop[j]]
+    spare = limit - effort(problem, start) + effort_of(problem, j, start[j])
+    origin = start[j] if start[j] == start[j] else snap(moves, j, moves.ruler.medians[j], 0)
+    origin = min(max(origin, grid[0]), grid[-1])
+    _probe(state, centre, j, origin, limit)
+    for side in (-1, 1):
+        end = len(grid) - 1 if side > 0 else 0  # the furthest value that is affordable
+        while side * (grid[end] - origin) > 0 and effort_of(problem, j, grid[end]) >= spare:
+            end -= side
+        span, step = side * (grid[end] - origin), _FIRST_STEP * state.strides[j]
+        if span <= 0:
             continue
-        spare = limit - effort(problem, start) + effort_of(problem, j, start[j])
-        origin = start[j] if start[j] == start[j] else snap(moves, j, moves.ruler.medians[j], 0)
-        origin = min(max(origin, moves.grid[moves.first[j]]), moves.grid[moves.stop[j] - 1])
-        _probe(state, centre, j, origin, limit)
-        for side in (-1, 1):
-            end = moves.stop[j] - 1 if side > 0 else moves.first[j]
-            while (
-                side * (moves.grid[end] - origin) > 0
-                and effort_of(problem, j, moves.grid[end]) >= spare
-            ):
-                end -= side
-                if not moves.first[j] <= end < moves.stop[j]:
-                    end += side
-                    break
-            span, step = side * (moves.grid[end] - origin), _FIRST_STEP * state.strides[j]
-            if span <= 0:
-                continue
-            points = min(int(np.log(max(span / step, 1)) / np.log(_GROWTH) + 1.7), POINTS)
-            points = points if density == 1 else POINTS * density
-            for k in range(1, points + 1):
-                # Under a limit the whole span is worth a look; else what is near matters most.
-                if limit < np.inf or points == 1:
-                    offset = span * k / points
-                else:
-                    offset = step * (span / step) ** ((k - 1) / (points - 1))
-                x = snap(moves, j, origin + side * offset, 0)
-                _probe(
-                    state,
-                    centre,
-                    j,
-                    x if x != origin else snap(moves, j, origin + side * offset, side),
-                    limit,
-                )
+        points = min(int(np.log(max(span / step, 1)) / np.log(_GROWTH) + 1.7), POINTS)
+        points = points if density == 1 else POINTS * density
+        for k in range(1, points + 1):
+            # Under a limit the whole span is worth a look; else what is near matters most.
+            if limit < np.inf or points == 1:
+                wish = origin + side * span * k / points
+            else:
+                wish = origin + side * step * (span / step) ** ((k - 1) / (points - 1))
+            x = snap(moves, j, wish, 0)
+            _probe(state, centre, j, x if x != origin else snap(moves, j, wish, side), limit)
 
 
 @inner
