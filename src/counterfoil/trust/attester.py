@@ -1,0 +1,82 @@
+"""The service's side: has the hardware record what is about to run, and answers challenges."""
+
+import os
+import resource
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PrivateKey
+
+from counterfoil.trust import binding, sealed
+from counterfoil.trust.documents import Challenge, Evidence, Manifest, Quote, Report, TrustError
+from counterfoil.trust.tsm import Tsm
+
+if TYPE_CHECKING:
+    from counterfoil.trust.tpm import Tpm
+
+
+class Attester:
+    """Its key is never written anywhere, and ends with the process."""
+
+    def __init__(self, manifest: Manifest, prove: Callable[[Challenge, bytes], Quote | Report]):
+        self.manifest, self.key, self._prove = manifest, X25519PrivateKey.generate(), prove
+        self.public_key = self.key.public_key().public_bytes_raw()
+
+    def evidence(self, challenge: Challenge) -> Evidence:
+        proof = self._prove(challenge, self.public_key)
+        return Evidence(manifest=self.manifest, key=self.public_key, proof=proof)
+
+
+@dataclass(frozen=True, repr=False)
+class Launch:
+    attester: Attester
+    source: Path
+    unsealed: bytes | None = None
+
+    @contextmanager
+    def data(self) -> Iterator[Path]:
+        """The sample or the saved explainer. What was sealed becomes a file in memory only."""
+        if self.unsealed is None:
+            yield self.source
+            return
+        with os.fdopen(os.memfd_create("explainer"), "wb") as file:
+            file.write(self.unsealed)
+            file.flush()
+            yield Path(f"/proc/self/fd/{file.fileno()}")
+
+
+def launch_on_tpm(manifest: Manifest, data: Path, tpm: "Tpm", pcr: int) -> Launch:
+    """Call it before the model is loaded, as loading may run the model's code."""
+    from counterfoil.trust.sealing import unseal
+
+    binding.refuse_resettable([pcr])
+    if tpm.read([pcr])[pcr] != binding.UNUSED:
+        raise TrustError(
+            f"PCR {pcr} has been used since the machine booted, so no client would accept it. "
+            "Reboot before a restart. If the system itself uses it, enrol with another --pcr."
+        )
+    attester = Attester(manifest, lambda asked, key: tpm.quote(asked.nonce, asked.pcrs or [pcr]))
+    tpm.extend(pcr, manifest.digest)
+    try:
+        return Launch(attester, data, unseal(data, tpm) if sealed.is_sealed(data) else None)
+    finally:
+        # In the PCR, not in the quote's own data, where any user of the TPM could name a key.
+        tpm.extend(pcr, binding.key_event(attester.public_key))
+
+
+def launch_in_vm(manifest: Manifest, data: Path, tsm: Tsm) -> Launch:
+    if sealed.is_sealed(data):
+        raise TrustError(f"{data} is sealed to a TPM, so it needs --attest tpm.")
+    attester = Attester(
+        manifest, lambda asked, key: tsm.report(binding.report_data(asked.nonce, manifest, key))
+    )
+    attester.evidence(Challenge(nonce=bytes(32)))  # to fail now, not at the first client
+    return Launch(attester, data)
+
+
+def forbid_core_dumps() -> None:
+    """They would put the key and people's records on disk. Worker processes inherit this."""
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))

@@ -1,0 +1,201 @@
+"""Verify, then send."""
+
+import json
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from os import PathLike
+from pathlib import Path
+from typing import Any, Self
+
+import httpx
+import numpy as np
+import pandas as pd
+
+from counterfoil.errors import CounterfoilError, DataError
+from counterfoil.model import Target
+from counterfoil.results.serial import to_json
+from counterfoil.settings import Preferences, load
+from counterfoil.trust import channel
+from counterfoil.trust.documents import ApprovedTpm, Challenge, Evidence, TrustError, TrustFile
+from counterfoil.trust.notice import SIMULATOR, Notice, notice
+from counterfoil.trust.verification import verify
+
+_FRESH_SECONDS = 300  # then the service is verified again
+_WAIT_SECONDS = 60
+_MOST_BYTES = 20_000_000  # of a reply
+
+
+class Answer(dict[str, Any]):
+    """A reply of the service's API. Its keys are attributes too, and it prints in plain words."""
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in self:
+            raise AttributeError(name)
+        return self[name]
+
+    def __str__(self) -> str:
+        return str(self.get("text") or dict(self))
+
+
+class Client:
+    """An explainer that runs elsewhere, and gets a record only once it has proved what it is.
+
+    A fact is a dict, a Series or a one-row frame. Further keywords are the keys of the service's
+    API, such as `n`, `preferences` and `method`.
+    """
+
+    def __init__(
+        self,
+        url: str,
+        trust: str | PathLike[str] | TrustFile,
+        *,
+        token: str | None = None,
+        allow_simulator: bool = False,
+    ) -> None:
+        self.trust = trust if isinstance(trust, TrustFile) else TrustFile.read(Path(trust))
+        if self.trust.is_simulated and not allow_simulator:
+            raise TrustError(
+                f"{SIMULATOR} To use it all the same, pass allow_simulator=True or "
+                "--allow-simulator."
+            )
+        headers = {"Accept-Encoding": "identity"}
+        if token:
+            headers["Authorization"] = f"Bearer {token}"
+        self._url = url.rstrip("/")
+        self._http = httpx.Client(headers=headers, timeout=_WAIT_SECONDS, trust_env=False)
+        self._verified: tuple[bytes, float] | None = None  # the key, and when
+        try:
+            self._key()
+        except TrustError:
+            self.close()
+            raise
+
+    def notice(self, language: str = "en") -> Notice:
+        """What was verified, and what that protects against."""
+        return notice(self.trust, language)
+
+    def schema(self, language: str | None = None) -> Answer:
+        return self._ask("schema", language=language)
+
+    def explain(self, fact: Any, target: Any = None, **more: Any) -> Answer:
+        return self._ask("explain", fact=_row(fact), target=target, **more)
+
+    def what_if(self, fact: Any, edits: Any, target: Any = None, **more: Any) -> Answer:
+        return self._ask("what-if", fact=_row(fact), edits=_row(edits), target=target, **more)
+
+    def attributions(self, fact: Any, *, withheld: Sequence[str] = (), **more: Any) -> Answer:
+        return self._ask("attributions", **_without(fact, withheld), **more)
+
+    def withhold(self, fact: Any, features: Sequence[str] = (), **more: Any) -> Answer:
+        return self._ask("withhold", **_without(fact, features), **more)
+
+    def sharing(self, fact: Any, features: Sequence[str] = (), **more: Any) -> Answer:
+        return self._ask("sharing", **_without(fact, features), **more)
+
+    def explain_withholding(
+        self, fact: Any, features: Sequence[str] = (), target: Any = None, **more: Any
+    ) -> Answer:
+        return self._ask("explain-withholding", **_without(fact, features), target=target, **more)
+
+    def minimize(
+        self, fact: Any, confidence: float = 0.95, *, refuse: Sequence[str] = (), **more: Any
+    ) -> Answer:
+        return self._ask("minimize", **_without(fact, refuse), confidence=confidence, **more)
+
+    def interview(
+        self,
+        answers: Any = None,
+        confidence: float = 0.95,
+        *,
+        refuse: Sequence[str] = (),
+        **more: Any,
+    ) -> Answer:
+        known = _without({} if answers is None else answers, refuse)
+        return self._ask("interview", **known, confidence=confidence, **more)
+
+    def call(self, operation: str, body: bytes) -> tuple[int, bytes]:
+        """An operation of the service's API, with JSON in, and the status and JSON out."""
+        request = channel.Request(channel.new_secret(), operation, body)
+        try:
+            ciphertext = request.encrypt(self._key())
+            return request.decrypt_reply(self._post(channel.REQUEST_PATH, ciphertext))
+        except TrustError:
+            self._verified = None  # the service may have restarted, with a new key
+            raise
+
+    def close(self) -> None:
+        self._http.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"<Client of {self._url}. {self.notice().title}>"
+
+    def _key(self) -> bytes:
+        verified, platform = self._verified, self.trust.platform
+        if verified is None or time.monotonic() - verified[1] > _FRESH_SECONDS:
+            pcrs = platform.selection if isinstance(platform, ApprovedTpm) else []
+            challenge = Challenge(nonce=channel.new_secret(), pcrs=pcrs)
+            reply = self._post(channel.EVIDENCE_PATH, challenge.dump())
+            key = verify(Evidence.parse(reply, "The evidence"), challenge.nonce, self.trust)
+            verified = self._verified = key, time.monotonic()
+        return verified[0]
+
+    def _post(self, path: str, content: bytes) -> bytes:
+        body = bytearray()
+        try:
+            with self._http.stream("POST", self._url + path, content=content) as response:
+                for chunk in response.iter_raw():  # never unpacked
+                    body += chunk
+                    if len(body) > _MOST_BYTES:
+                        raise TrustError(f"The reply exceeds the limit of {_MOST_BYTES:,} bytes.")
+        except (httpx.HTTPError, httpx.InvalidURL) as error:
+            raise TrustError(f"Cannot reach {self._url}: {error}") from None
+        if response.status_code == httpx.codes.NOT_FOUND:
+            raise TrustError(f"{self._url} offers no evidence. Was it started with --attest?")
+        if response.status_code != httpx.codes.OK:
+            words = body[:300].decode(errors="replace")
+            raise TrustError(f"{self._url} answered {response.status_code}, unverified: {words!r}")
+        return bytes(body)
+
+    def _ask(self, operation: str, **question: Any) -> Answer:
+        if isinstance(question.get("target"), Target):
+            question["target"] = asdict(question["target"])
+        if question.get("preferences") is not None:
+            question["preferences"] = load(question["preferences"], Preferences).given()
+        status, body = self.call(operation, to_json(_plain(question), None).encode())
+        answer = Answer(json.loads(body))
+        if status != httpx.codes.OK:
+            raise CounterfoilError(answer["error"])
+        return answer
+
+
+def _row(fact: Any) -> dict[str, Any]:
+    if hasattr(fact, "columns") and len(fact) == 1:  # pandas or Polars
+        return {str(name): next(iter(fact[name])) for name in fact.columns}
+    if not isinstance(fact, Mapping | pd.Series):
+        raise DataError("A fact is a dict, a Series or a frame of one row.")
+    return {str(name): value for name, value in fact.items()}
+
+
+def _without(fact: Any, private: Sequence[str]) -> dict[str, Any]:
+    """Columns that are kept private stay on this machine."""
+    names = [private] if isinstance(private, str) else list(private)
+    return {"fact": {k: v for k, v in _row(fact).items() if k not in names}, "withheld": names}
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {key: _plain(part) for key, part in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(part) for part in value]
+    if pd.isna(value) is True:
+        return None
+    if isinstance(value, float | np.floating) and np.isinf(value):
+        raise DataError("An infinite number cannot be sent.")
+    return value.item() if isinstance(value, np.number | np.bool_) else value

@@ -1,0 +1,51 @@
+"""The one decision: does this evidence, made for this nonce, show the approved service?"""
+
+from datetime import UTC, datetime
+
+from counterfoil.trust import binding, quotes, snp, tdx
+from counterfoil.trust.documents import (
+    ApprovedTpm,
+    ApprovedVm,
+    Evidence,
+    Quote,
+    Report,
+    TrustError,
+    TrustFile,
+)
+
+VERIFIERS = {"tdx": tdx.verify, "snp": snp.verify}
+
+
+def verify(evidence: Evidence, nonce: bytes, trust: TrustFile) -> bytes:
+    """The service's key, or else a TrustError with the cause."""
+    match evidence.proof, trust.platform:
+        case Quote() as quote, ApprovedTpm() as tpm:
+            signed_nonce, history = quotes.verify(quote, tpm)
+        case Report() as report, ApprovedVm() as vm if report.kind == vm.kind:
+            data = verify_report(report, vm, datetime.now(UTC))
+            signed_nonce, history = data[:32], data[32:]
+        case proof, platform:
+            raise TrustError(f"The evidence is from {proof.kind}, not from {platform.kind}.")
+    if signed_nonce != nonce:
+        raise TrustError("The evidence was made for another request: it is replayed.")
+    evidence.manifest.require(trust.manifest)
+    if history != binding.history(trust.manifest.digest, binding.key_event(evidence.key)):
+        raise TrustError(
+            "The hardware did not record exactly the approved manifest and then this key: the key "
+            "was swapped, the manifest is misstated, or more was recorded."
+        )
+    return evidence.key
+
+
+def verify_report(report: Report, approved: ApprovedVm, now: datetime) -> bytes:
+    """The data that the approved confidential VM has bound into the report."""
+    machine, data = VERIFIERS[approved.kind](report, approved.root, now)
+    for name, value in machine.measurements.items():
+        if approved.machine.measurements.get(name) != value:
+            raise TrustError(f"The VM's measurement {name!r} is not the approved one.")
+    if machine.tcb.keys() != approved.machine.tcb.keys():
+        raise TrustError("The trust file does not give a minimum for each part of the TCB.")
+    for name, least in approved.machine.tcb.items():
+        if machine.tcb[name] < least:
+            raise TrustError(f"The TCB is too old: {name} is {machine.tcb[name]}, below {least}.")
+    return data
