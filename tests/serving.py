@@ -63,10 +63,14 @@ def applications():
     return rows.assign(town=[f"Town {k % 30}" for k in range(len(rows))])
 
 
-@contextmanager
 def serving(explainer, policy_file=None, workers=0, **access):
     """Yields a client, whose `base_url` is the service's."""
-    app = create_app(Workers(Operations(explainer), workers), Access(**access), policy_file)
+    workers = Workers(Operations(explainer), workers)
+    return running(create_app(workers, Access(**access), policy_file))
+
+
+@contextmanager
+def running(app):
     with server.reserve("127.0.0.1", 0) as listener:
         address = f"http://127.0.0.1:{listener.getsockname()[1]}"
         service = uvicorn.Server(uvicorn.Config(app, log_config=None, ws="none"))

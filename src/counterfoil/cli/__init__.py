@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from counterfoil._version import __version__
+from counterfoil.cli.connect import connect
 from counterfoil.cli.demo import demo
 from counterfoil.cli.evaluate import evaluate
 from counterfoil.cli.explain import explain
@@ -18,6 +19,7 @@ from counterfoil.cli.recheck import recheck
 from counterfoil.cli.save import save
 from counterfoil.cli.serve import serve
 from counterfoil.cli.study import study
+from counterfoil.cli.trust import trust
 from counterfoil.errors import CounterfoilError
 
 app = typer.Typer(
@@ -27,8 +29,9 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for command in (demo, explain, init, save, recheck, privacy, serve, evaluate, study):
+for command in (demo, explain, init, save, recheck, privacy, serve, connect, evaluate, study):
     app.command()(command)
+app.add_typer(trust, name="trust")
 
 
 def _show_version(wanted: bool) -> None:

@@ -2,12 +2,14 @@
 
 import os
 from collections.abc import Callable, Sequence
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from counterfoil._extras import require
+from counterfoil.cli import hardware
 from counterfoil.cli.options import (
     AllowPickleOption,
     DataOption,
@@ -22,6 +24,7 @@ from counterfoil.errors import SettingsError
 
 if TYPE_CHECKING:
     from counterfoil.service.operations import Operations
+    from counterfoil.trust.attester import Attester, Launch
 
 PortOption = Annotated[int, typer.Option(min=0, max=65_535, help="0 takes any free port.")]
 _MOST_WORKERS = 4  # by default, as each holds a copy of the model
@@ -51,6 +54,14 @@ def serve(
     allow_pickle: AllowPickleOption = False,
     seed: SeedOption = None,
     decimal: DecimalOption = None,
+    attest: Annotated[
+        hardware.Kind | None,
+        typer.Option(help="Prove what runs, and take only encrypted records: see `trust`."),
+    ] = None,
+    tcti: hardware.TctiOption = None,
+    pcr: hardware.PcrOption = hardware.PCR,
+    tsm: hardware.TsmOption = hardware.TSM,
+    collateral: hardware.CollateralOption = None,
 ) -> None:
     """Start the web app and its JSON API.
 
@@ -58,13 +69,30 @@ def serve(
     COUNTERFOIL_ADMIN_TOKEN set, the policy can be edited at /admin.
     """
 
-    def build() -> "Operations":
+    def build(source: Path = data) -> "Operations":
         from counterfoil.service.operations import Operations
 
-        explainer = build_explainer(model, data, policy, allow_pickle, seed=seed, decimal=decimal)
+        explainer = build_explainer(model, source, policy, allow_pickle, seed=seed, decimal=decimal)
         return Operations(explainer)
 
-    start(build, policy, port, host, public_host or (), workers)
+    if attest is None:
+        if tcti or collateral:
+            raise SettingsError("Without --attest the service would prove nothing. Add it.")
+        start(build, policy, port, host, public_host or (), workers)
+        return
+
+    @cache
+    def launch() -> "Launch":
+        from counterfoil.trust.manifest import measure
+
+        manifest = measure(model, data, policy, seed=seed, decimal=decimal)
+        return hardware.launch(manifest, data, attest, tcti, pcr, tsm, collateral)
+
+    def build_measured() -> "Operations":
+        with launch().data() as source:
+            return build(source)
+
+    start(build_measured, policy, port, host, public_host or (), workers, lambda: launch().attester)
 
 
 def start(
@@ -74,6 +102,7 @@ def start(
     host: str = "127.0.0.1",
     names: Sequence[str] = (),
     workers: int | None = None,
+    attester: Callable[[], "Attester"] | None = None,
 ) -> None:
     """Check all that can be checked before the slow `build`, then serve until stopped."""
     for module in ("fastapi", "uvicorn", "tomlkit"):
@@ -87,6 +116,11 @@ def start(
 
     tokens = map(os.environ.get, ("COUNTERFOIL_TOKEN", "COUNTERFOIL_ADMIN_TOKEN"))
     access = Access((host, *names), *tokens)
+    if access.admin_token and attester:
+        raise SettingsError(
+            "The policy cannot be edited with --attest, as it is part of what is proved. "
+            "Unset COUNTERFOIL_ADMIN_TOKEN."
+        )
     if access.admin_token and policy is None:
         raise SettingsError(
             "The administrator's page needs a file to save to. Name one with --policy; "
@@ -101,4 +135,11 @@ def start(
     with server.reserve(host, port) as listener:
         complain("Warming up. The very first run also compiles the search, which takes a while.")
         count = min(cpu_count(), _MOST_WORKERS) if workers is None else workers
-        server.run(create_app(Workers(build(), count), access, policy), listener, announce)
+        pool = Workers(build(), count)
+        if attester:
+            from counterfoil.service.attested import create_attested_app
+
+            app = create_attested_app(pool, access, attester())
+        else:
+            app = create_app(pool, access, policy)
+        server.run(app, listener, announce)

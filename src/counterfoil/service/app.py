@@ -31,9 +31,12 @@ _SCHEMAS = "#/components/schemas/"
 mimetypes.add_type("text/javascript", ".js")  # Windows may say otherwise, and modules then fail
 
 
-def create_app(workers: Workers, access: Access, policy_file: Path | None = None) -> FastAPI:
+def bare_app(access: Access, workers: Workers | None = None) -> FastAPI:
+    """The guard and the health check, with the workers running while it serves."""
+
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+        assert workers
         try:
             await workers.start()
             yield
@@ -44,7 +47,7 @@ def create_app(workers: Workers, access: Access, policy_file: Path | None = None
         title="Counterfoil",
         summary="What would have to be different for a model to decide otherwise?",
         version=__version__,
-        lifespan=lifespan,
+        lifespan=lifespan if workers else None,
         docs_url=None,  # both viewers load scripts from other hosts
         redoc_url=None,
         responses={span: {"model": Refusal} for span in ("4XX", "5XX")},
@@ -56,6 +59,12 @@ def create_app(workers: Workers, access: Access, policy_file: Path | None = None
     async def health() -> dict[str, str]:
         """Answers once the search is warm. It needs no token, and does not wait in the queue."""
         return {"status": "ok", "version": __version__}
+
+    return app
+
+
+def create_app(workers: Workers, access: Access, policy_file: Path | None = None) -> FastAPI:
+    app = bare_app(access, workers)
 
     @app.get(
         "/v1/schema",
@@ -86,7 +95,7 @@ def _post(
     """The body passes through unread: the operation checks it, whatever channel it came by."""
 
     async def endpoint(request: Request) -> Response:
-        body = await _read(request)
+        body = await read_body(request)
         return as_response(body if isinstance(body, Reply) else await call(body))
 
     content = {"application/json": {"schema": {"$ref": _SCHEMAS + operation.question.__name__}}}
@@ -99,7 +108,7 @@ def _post(
     )(endpoint)
 
 
-async def _read(request: Request) -> bytes | Reply:
+async def read_body(request: Request) -> bytes | Reply:
     too_large = refusal("too_large", f"The limit for a request is {limits.BODY_BYTES:,} bytes.")
     if int(request.headers.get("content-length", 0)) > limits.BODY_BYTES:
         return too_large

@@ -15,7 +15,7 @@ import pandas as pd
 from counterfoil.errors import CounterfoilError, DataError
 from counterfoil.model import Target
 from counterfoil.results.serial import to_json
-from counterfoil.settings import Preferences, load
+from counterfoil.settings.loading import as_keys
 from counterfoil.trust import channel
 from counterfoil.trust.documents import ApprovedTpm, Challenge, Evidence, TrustError, TrustFile
 from counterfoil.trust.notice import SIMULATOR, Notice, notice
@@ -167,7 +167,7 @@ class Client:
         if isinstance(question.get("target"), Target):
             question["target"] = asdict(question["target"])
         if question.get("preferences") is not None:
-            question["preferences"] = load(question["preferences"], Preferences).given()
+            question["preferences"] = as_keys(question["preferences"])
         status, body = self.call(operation, to_json(_plain(question), None).encode())
         answer = Answer(json.loads(body))
         if status != httpx.codes.OK:

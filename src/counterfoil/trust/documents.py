@@ -61,7 +61,7 @@ class Manifest(Document):
     model: Bytes32
     explainer: Bytes32
     policy: Bytes32 | None
-    decimal: str | None  # it changes how a sample is read
+    options: dict[str, str]  # those that change what is learnt from the sample
     dependencies: dict[str, str]
 
     @property

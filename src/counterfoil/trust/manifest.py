@@ -13,9 +13,7 @@ from counterfoil.trust.documents import Manifest, TrustError
 PACKAGE = Path(__file__).parents[1]
 
 
-def measure(
-    model: str, data: Path, policy: Path | None = None, decimal: str | None = None
-) -> Manifest:
+def measure(model: str, data: Path, policy: Path | None = None, **options: object) -> Manifest:
     keep_apart(model, data)
     try:
         return Manifest(
@@ -24,7 +22,7 @@ def measure(
             model=_of_model(model),
             explainer=sealed.read(data)[0].content if sealed.is_sealed(data) else _of_file(data),
             policy=None if policy is None else _of_file(policy),
-            decimal=decimal,
+            options={name: str(value) for name, value in options.items() if value is not None},
             dependencies=_versions(),
         )
     except OSError as error:

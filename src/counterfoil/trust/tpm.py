@@ -22,6 +22,7 @@ _BOUND = "fixedtpm|fixedparent|noda"
 _OWN_KEY = f"{_BOUND}|sensitivedataorigin|userwithauth|restricted"
 SIGNER_ATTRIBUTES = tss.TPMA_OBJECT.parse(f"{_OWN_KEY}|sign")
 _SIMULATORS = ("swtpm", "mssim", "libtpms")
+_VENDOR_STRING = 0x106  # TPM_PT_VENDOR_STRING_1
 _LOCK = threading.Lock()  # ESAPI is not thread-safe
 
 
@@ -72,9 +73,7 @@ class Tpm:
     def is_simulator(self) -> bool:
         """By the vendor string too, as a virtual machine shows swtpm as an ordinary device."""
         with self._talk("name its vendor") as talk:
-            _, found = talk.api.get_capability(
-                tss.TPM2_CAP.TPM_PROPERTIES, tss.TPM2_PT.VENDOR_STRING_1
-            )
+            _, found = talk.api.get_capability(tss.TPM2_CAP.TPM_PROPERTIES, _VENDOR_STRING)
             vendor = int(found.data.tpmProperties[0].value).to_bytes(4)
         return vendor.startswith(b"SW") or any(name in self._tcti for name in _SIMULATORS)
 

@@ -1,0 +1,44 @@
+"""`counterfoil connect`"""
+
+import os
+from typing import Annotated
+
+import typer
+
+from counterfoil._extras import require
+from counterfoil.cli.demo import Language
+from counterfoil.cli.hardware import AllowSimulatorOption, TrustOption
+from counterfoil.cli.output import show
+from counterfoil.cli.serve import PortOption
+
+
+def connect(
+    url: Annotated[str, typer.Argument(help="Of a service that was started with --attest.")],
+    trust: TrustOption,
+    port: PortOption = 8001,
+    language: Annotated[Language, typer.Option(help="Of what is printed.")] = Language.EN,
+    allow_simulator: AllowSimulatorOption = False,
+) -> None:
+    """Check a service, then offer its page on this machine and send it only encrypted entries.
+
+    If the service needs a token, set COUNTERFOIL_TOKEN.
+    """
+    for module in ("fastapi", "uvicorn", "tomlkit"):
+        require(module, "serve")
+    from counterfoil.service import server
+    from counterfoil.service.relay import create_relay
+    from counterfoil.trust import Client
+
+    token = os.environ.get("COUNTERFOIL_TOKEN")
+    with (
+        Client(url, trust, token=token, allow_simulator=allow_simulator) as client,
+        server.reserve("127.0.0.1", port) as listener,
+    ):
+        title, paragraphs = client.notice(language)
+        show(title, bold=True)
+        show("\n".join(paragraphs))
+        server.run(
+            create_relay(client),
+            listener,
+            lambda address: typer.echo(f"Ready at {address} (Ctrl+C stops it)"),
+        )

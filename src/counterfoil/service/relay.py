@@ -1,0 +1,50 @@
+"""The person's page on their own machine. All that it asks goes through the verifying client."""
+
+import asyncio
+from html import escape
+
+from fastapi import FastAPI, Request, Response
+from fastapi.responses import HTMLResponse
+from fastapi.staticfiles import StaticFiles
+
+from counterfoil.service.app import PAGE, bare_app, read_body
+from counterfoil.service.guard import Access, as_response
+from counterfoil.service.refusals import Reply, refusal
+from counterfoil.trust import Client, TrustError
+
+
+def create_relay(client: Client) -> FastAPI:
+    app = bare_app(Access())
+
+    def relay(operation: str, body: bytes) -> Reply:
+        try:
+            return Reply(*client.call(operation, body))
+        except TrustError as error:
+            return refusal("forbidden", str(error))
+
+    @app.post("/v1/{operation}")
+    async def ask(operation: str, request: Request) -> Response:
+        """An operation of the attested service."""
+        if isinstance(body := await read_body(request), Reply):
+            return as_response(body)
+        return as_response(await asyncio.to_thread(relay, operation, body))
+
+    app.get("/", include_in_schema=False)(lambda: HTMLResponse(_page(client)))
+    app.mount("/page", StaticFiles(directory=PAGE))
+    return app
+
+
+def _page(client: Client) -> str:
+    """With the notice above it in each language; the style sheet shows the page's own."""
+    tone = "verified simulated" if client.trust.is_simulated else "verified"
+    notices = ""
+    for language in ("en", "de"):
+        title, paragraphs = client.notice(language)
+        text = "".join(f"<p>{escape(paragraph)}</p>" for paragraph in paragraphs)
+        notices += f'<details lang="{language}"><summary>{escape(title)}</summary>{text}</details>'
+    return (
+        (PAGE / "index.html")
+        .read_text(encoding="utf-8")
+        .replace("</head>", '<link rel="stylesheet" href="page/styles/verified.css"></head>')
+        .replace("<body>", f'<body><aside class="{tone}">{notices}</aside>')
+    )

@@ -1,0 +1,95 @@
+import os
+import subprocess
+import sys
+from contextlib import contextmanager
+
+import httpx
+import pytest
+from attesting import CANARY, wiretap
+from typer.testing import CliRunner
+
+from counterfoil import CounterfoilError
+from counterfoil.cli import app
+
+COMMAND = [sys.executable, "-m", "counterfoil"]
+
+
+def run(*arguments, **options):
+    return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False, **options)
+
+
+@contextmanager
+def started(folder, *arguments):
+    """Its home, its temporary files and its log are all in `folder`. Gives its address."""
+    places = dict.fromkeys(("HOME", "TMPDIR", "JOBLIB_TEMP_FOLDER"), str(folder))
+    with (
+        (folder / f"{arguments[0]}.log").open("w+") as log,
+        subprocess.Popen(
+            [*COMMAND, *map(str, arguments), "--port=0"],
+            cwd=folder,
+            env=os.environ | places | {"COUNTERFOIL_TOKEN": "a-token-for-the-test"},
+            stdout=subprocess.PIPE,
+            stderr=log,
+            text=True,
+        ) as process,
+    ):
+        try:
+            for line in process.stdout:
+                print(line, file=log, flush=True)
+                if line.startswith("Ready at"):
+                    break
+            else:
+                log.seek(0)
+                pytest.fail(log.read())
+            yield httpx.URL(line.split()[2])
+        finally:
+            process.terminate()
+            log.write(process.stdout.read())
+
+
+def test_a_canary_shows_nowhere_between_enrolment_and_the_page(
+    files, machine, tcti, fact, tmp_path
+):
+    trust, sealed = tmp_path / "trust.json", tmp_path / "sealed"
+    attest, consent = ["--attest=tpm", f"--tcti={tcti}"], "--allow-simulator"
+    enrol = [*COMMAND, "trust", "enrol", *attest, *files.options, f"--ca={machine.authorities}"]
+    subprocess.run([*enrol, f"--out={trust}", consent], check=True)
+    sealing = run(
+        "trust", "seal", "--data", files.data, "--trust", trust, "--out", sealed, attest[1]
+    )
+    assert "no hardware protection" in sealing.output
+    options = [*files.options, f"--data={sealed}"]
+    subprocess.run([*COMMAND, "trust", "measure", *options, f"--trust={trust}"], check=True)
+
+    record = fact.to_dict("records")[0]
+    with (
+        started(tmp_path, "serve", *attest, *options, "--allow-pickle", "--workers=1") as service,
+        wiretap(service.port) as (url, wire),
+        started(tmp_path, "connect", url, "--trust", trust, consent) as page,
+    ):
+        for debt, status in ((CANARY, 200), (f"about {CANARY}", 422)):
+            question = {"fact": record | {"debt": debt}}
+            reply = httpx.post(page.join("/v1/explain"), json=question, trust_env=False, timeout=30)
+            assert reply.status_code == status
+            assert str(CANARY) in reply.text
+
+    assert wire.count(b"POST /v1/encrypted") == 2
+    for content in [wire, *(path.read_bytes() for path in tmp_path.rglob("*") if path.is_file())]:
+        assert str(CANARY).encode() not in content
+    for log in ("serve.log", "connect.log"):
+        assert "no hardware protection" in (tmp_path / log).read_text()
+
+
+def test_the_policy_cannot_be_edited(files, tcti):
+    serve = ["serve", *files.options, f"--tcti={tcti}", "--port=0"]
+    with pytest.raises(CounterfoilError, match="cannot be edited"):
+        run(*serve, "--attest=tpm", env={"COUNTERFOIL_ADMIN_TOKEN": "a-token-for-the-test"})
+    with pytest.raises(CounterfoilError, match="Without --attest"):
+        run(*serve)
+
+
+def test_the_demonstration(connect_tpm):
+    done = subprocess.run([*COMMAND, "trust", "demo"], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert done.stdout.count("Refused:") == 2
+    assert "no hardware protection" in done.stdout

@@ -1,0 +1,144 @@
+from concurrent.futures import ThreadPoolExecutor
+from secrets import token_bytes
+
+import pytest
+
+from counterfoil.trust import TrustError, binding, sealed
+from counterfoil.trust.attester import launch_on_tpm
+from counterfoil.trust.documents import Challenge
+from counterfoil.trust.enrolment import enrol_tpm
+from counterfoil.trust.notice import notice
+from counterfoil.trust.verification import verify
+
+
+@pytest.fixture
+def sealing(connect_tpm):
+    from counterfoil.trust import sealing
+
+    return sealing
+
+
+@pytest.fixture
+def locked(sealing, files, trust, tpm, tmp_path):
+    sealing.seal(files.data, tmp_path / "sealed", trust, tpm)
+    return tmp_path / "sealed"
+
+
+def test_a_tpm_is_never_probed_for(connect_tpm):
+    for name in (None, "", "device", ":"):
+        with pytest.raises(TrustError, match="Name the TPM"):
+            connect_tpm(name)
+
+
+def test_enrolment_refuses(tpm, machine, stranger):
+    with pytest.raises(TrustError, match="unknown TPM"):
+        enrol_tpm(tpm, stranger.authorities, 15, [], True)
+    with pytest.raises(TrustError, match="no hardware protection"):
+        enrol_tpm(tpm, machine.authorities, 15, [])
+    for pcr, boot in ((16, []), (23, []), (15, [16])):
+        with pytest.raises(TrustError, match="resettable"):
+            enrol_tpm(tpm, machine.authorities, pcr, boot, True)
+
+
+def test_a_simulator_is_known_under_another_name(tpm, monkeypatch):
+    monkeypatch.setattr("counterfoil.trust.tpm._SIMULATORS", ())
+    assert tpm.is_simulator()
+
+
+@pytest.mark.parametrize(
+    ("part", "cause"),
+    [("signer", "cannot activate"), ("endorsement_key", "another endorsement key")],
+)
+def test_enrolment_refuses_another_tpms_key(tpm, machine, stranger, connect_tpm, part, cause):
+    with stranger.boot() as other:
+        mixed = tpm.identity()._replace(**{part: getattr(connect_tpm(other).identity(), part)})
+    tpm.identity = lambda: mixed
+    with pytest.raises(TrustError, match=cause):
+        enrol_tpm(tpm, machine.authorities, 15, [], True)
+
+
+def test_enrolment_refuses_a_key_that_signs_anything(tpm, machine):
+    identity = tpm.identity()
+    identity.signer.publicArea.objectAttributes &= ~(1 << 16)  # restricted
+    tpm.identity = lambda: identity
+    with pytest.raises(TrustError, match="sign what it did not see"):
+        enrol_tpm(tpm, machine.authorities, 15, [], True)
+
+
+def test_many_quotes_at_once_leak_nothing(tpm, trust, files):
+    attester = launch_on_tpm(trust.manifest, files.data, tpm, 15).attester
+
+    def handshake(nonce):
+        evidence = attester.evidence(Challenge(nonce=nonce, pcrs=trust.platform.selection))
+        return verify(evidence, nonce, trust)
+
+    with ThreadPoolExecutor(8) as pool:
+        keys = set(pool.map(handshake, [token_bytes(32) for _ in range(100)]))
+    assert keys == {attester.public_key}
+
+
+def test_unclean_stops_lock_nothing_out(machine, trust, connect_tpm):
+    for _ in range(5):
+        with machine.boot() as tcti:
+            assert connect_tpm(tcti).quote(bytes(32), [15]).signer == trust.platform.signer
+
+
+def test_a_restart_needs_a_reboot_and_spoils_nothing(tpm, manifest, files):
+    launch_on_tpm(manifest, files.data, tpm, 15)
+    before = tpm.read([15])
+    with pytest.raises(TrustError, match="Reboot"):
+        launch_on_tpm(manifest, files.data, tpm, 15)
+    with pytest.raises(TrustError, match="resettable"):
+        launch_on_tpm(manifest, files.data, tpm, 16)
+    assert tpm.read([15]) == before
+
+
+def test_a_sealed_file_opens_during_the_approved_launch_only(sealing, locked, tpm, manifest, files):
+    assert b"explainer.json" not in locked.read_bytes()
+    with pytest.raises(TrustError, match="approved state"):
+        sealing.unseal(locked, tpm)
+    with launch_on_tpm(manifest, locked, tpm, 15).data() as opened:
+        assert opened.read_bytes() == files.data.read_bytes()
+        assert "memfd" in str(opened.readlink())
+    with pytest.raises(TrustError, match="approved state"):
+        sealing.unseal(locked, tpm)
+
+
+def test_a_sealed_file_stays_shut(locked, tpm, manifest, stranger, connect_tpm):
+    with stranger.boot() as other, pytest.raises(TrustError, match="its own TPM"):
+        launch_on_tpm(manifest, locked, connect_tpm(other), 15)
+    tpm.extend(4, token_bytes(32))  # another boot loader
+    with pytest.raises(TrustError, match="approved state"):
+        launch_on_tpm(manifest, locked, tpm, 15)
+
+
+def test_a_sealed_file_must_hold_what_it_says(sealing, locked, tpm, manifest):
+    header, ciphertext = sealed.read(locked)
+    tpm.extend(15, manifest.digest)
+    for change, body, cause in (
+        ({}, ciphertext[:-1], "altered"),
+        ({"content": bytes(32)}, ciphertext, "not hold the explainer"),
+        ({"private": b"\1"}, ciphertext, "cannot open"),
+    ):
+        locked.write_bytes(sealed.MAGIC + header.model_copy(update=change).dump() + b"\n" + body)
+        with pytest.raises(TrustError, match=cause):
+            sealing.unseal(locked, tpm)
+
+
+def test_sealing_destroys_no_file(sealing, locked, files, trust, tpm):
+    for out in (files.data, locked):
+        before = out.read_bytes()
+        with pytest.raises(TrustError, match="only copy"):
+            sealing.seal(files.data, out, trust, tpm)
+        assert out.read_bytes() == before
+
+
+def test_the_notice_claims_no_more_than_was_checked(trust):
+    def words(language="en", **changes):
+        platform = trust.platform.model_copy(update=changes)
+        return str(notice(trust.model_copy(update={"platform": platform}), language))
+
+    assert "no hardware protection" in words()
+    assert "kein Schutz" in words("de")
+    assert "started up was not checked" in words(simulator=False)
+    assert "not checked" not in words(simulator=False, boot={0: binding.history(bytes(32))})
