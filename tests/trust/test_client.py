@@ -196,11 +196,14 @@ def test_a_reply_opens_only_for_its_request():
             request.decrypt_reply(received)
 
 
-def test_the_relay_serves_only_its_own_page(service):
-    service.launch()
+def test_the_relay_serves_its_own_page_while_the_service_passes(service):
+    real = service.launch()
     with service.connect() as client, running(create_relay(client)) as local:
         assert "no hardware protection" in local.get("/").text
         assert local.get("/page/styles/verified.css").is_success
         assert local.post("/v1/schema", json={}).json()["features"]
         foreign = local.post("/v1/schema", json={}, headers={"Origin": "http://other.invalid"})
         assert foreign.status_code == 403
+        service.use(real, lambda evidence: changed(evidence, key=bytes(32)))
+        assert "failed the check" in local.get("/").text
+        assert "swapped" in local.post("/v1/schema", json={}).json()["error"]

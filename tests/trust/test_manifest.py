@@ -48,6 +48,9 @@ def test_a_script_is_measured_with_its_folder_and_not_run(files, tmp_path):
     assert measure(f"{tmp_path}/model.py:a", files.data) != before
     with pytest.raises(TrustError, match="folder of its own"):
         measure(f"{tmp_path}/model.py:a", tmp_path / "weights")
+    (tmp_path / "__pycache__").mkdir()
+    with pytest.raises(TrustError, match="unmeasured"):
+        measure(f"{tmp_path}/model.py:a", files.data)
     with pytest.raises(TrustError, match="Name a file"):
         measure("package:model", files.data)
 

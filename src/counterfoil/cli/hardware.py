@@ -68,7 +68,7 @@ def launch(
     from counterfoil.trust import attester
     from counterfoil.trust.notice import SIMULATOR
 
-    attester.forbid_core_dumps()
+    attester.leave_nothing_on_disk()
     complain(f"Manifest {manifest.digest.hex()}")
     if kind != Kind.TPM:
         return attester.launch_in_vm(manifest, data, reports(kind, tsm, collateral))

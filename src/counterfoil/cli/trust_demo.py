@@ -45,7 +45,8 @@ def demo() -> None:
             show(f"Approved manifest {trust.manifest.digest.hex()}", indent=3)
 
             _step("3. Start the service from the sealed file")
-            with _service("--model", str(model), "--data", str(sealed), "--tcti", tcti) as url:
+            options = f"--model={model}", f"--data={sealed}", "--allow-pickle", "--workers=0"
+            with service(*options, "--attest=tpm", f"--tcti={tcti}") as url:
                 _step("4. Verify it, then send a record")
                 with Client(url, trust, allow_simulator=True) as client:
                     show(f"{client.notice()}\n", indent=3)
@@ -76,10 +77,9 @@ def _refused() -> Iterator[None]:
 
 
 @contextmanager
-def _service(*options: str) -> Iterator[str]:
+def service(*options: str) -> Iterator[str]:
     """The real command, in a process of its own. Gives its address."""
-    command = [sys.executable, "-m", "counterfoil", "serve", "--attest", "tpm", *options]
-    command += ["--allow-pickle", "--port", "0", "--workers", "0"]
+    command = [sys.executable, "-m", "counterfoil", "serve", "--port=0", *options]
     without_tokens = {k: v for k, v in os.environ.items() if not k.startswith("COUNTERFOIL_")}
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=without_tokens) as server:
         try:

@@ -4,12 +4,12 @@ import asyncio
 from html import escape
 
 from fastapi import FastAPI, Request, Response
-from fastapi.responses import HTMLResponse
+from fastapi.responses import HTMLResponse, PlainTextResponse
 from fastapi.staticfiles import StaticFiles
 
 from counterfoil.service.app import PAGE, bare_app, read_body
 from counterfoil.service.guard import Access, as_response
-from counterfoil.service.refusals import Reply, refusal
+from counterfoil.service.refusals import STATUS, Reply, refusal
 from counterfoil.trust import Client, TrustError
 
 
@@ -29,7 +29,14 @@ def create_relay(client: Client) -> FastAPI:
             return as_response(body)
         return as_response(await asyncio.to_thread(relay, operation, body))
 
-    app.get("/", include_in_schema=False)(lambda: HTMLResponse(_page(client)))
+    @app.get("/", include_in_schema=False)
+    def page() -> Response:
+        try:
+            client.verify()  # as the page says that it has been
+        except TrustError as error:
+            return PlainTextResponse(f"The service failed the check. {error}", STATUS["forbidden"])
+        return HTMLResponse(_page(client))
+
     app.mount("/page", StaticFiles(directory=PAGE))
     return app
 

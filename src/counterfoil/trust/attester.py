@@ -1,7 +1,7 @@
 """The service's side: has the hardware record what is about to run, and answers challenges."""
 
 import os
-import resource
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -77,6 +77,12 @@ def launch_in_vm(manifest: Manifest, data: Path, tsm: Tsm) -> Launch:
     return Launch(attester, data)
 
 
-def forbid_core_dumps() -> None:
-    """They would put the key and people's records on disk. Worker processes inherit this."""
+def leave_nothing_on_disk() -> None:
+    """A core dump would hold the key and records, and bytecode would spoil a measured folder.
+
+    Worker processes inherit this.
+    """
+    import resource  # which Windows lacks
+
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    sys.dont_write_bytecode, os.environ["PYTHONDONTWRITEBYTECODE"] = True, "1"

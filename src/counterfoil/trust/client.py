@@ -66,10 +66,15 @@ class Client:
         self._http = httpx.Client(headers=headers, timeout=_WAIT_SECONDS, trust_env=False)
         self._verified: tuple[bytes, float] | None = None  # the key, and when
         try:
-            self._key()
+            self.verify()
         except TrustError:
             self.close()
             raise
+
+    def verify(self) -> None:
+        """Check the service now. It also happens at the start, and when the last check is old."""
+        self._verified = None
+        self._key()
 
     def notice(self, language: str = "en") -> Notice:
         """What was verified, and what that protects against."""

@@ -45,6 +45,8 @@ def _script(model: str) -> Path | None:
 
 def _of_model(model: str) -> bytes:
     if script := _script(model):
+        if compiled := next(script.parent.rglob("__pycache__"), None):
+            raise TrustError(f"Remove {compiled}, as Python would run what it holds unmeasured.")
         name = f"{script.name}:{model.rpartition(':')[2]}"
         return _of_parts([(name, _of_file(script)), ("folder", _of_folder(script.parent))])
     if not Path(model).is_file():
