@@ -36,7 +36,8 @@ def compare(http, client, operation, question):
     body = json.dumps(question).encode()
     plain = partial(http.post, f"/v1/{operation}", content=body)
     encrypted = partial(client.call, operation, body)
-    assert (reply := encrypted()) == (200, plain().content)
+    reply = encrypted()
+    assert reply == (200, plain().content)
     pairs = [(milliseconds(plain), milliseconds(encrypted)) for _ in range(ROUNDS)]
     before, after = map(median, zip(*pairs, strict=True))
     print(
