@@ -1,8 +1,10 @@
 """A client, a wiretap and the attested service, whose evidence each test may falsify."""
 
+import json
 from secrets import token_bytes
 from types import SimpleNamespace
 
+import numpy as np
 import polars as pl
 import pytest
 from attesting import CANARY, wiretap
@@ -86,6 +88,15 @@ def test_the_verbs_answer_as_the_explainer_does(service, explainer, fact):
     assert service.wire.count(b"POST /v1/evidence") == 1
     assert b"income" not in service.wire
     assert str(CANARY).encode() not in service.wire
+
+
+def test_missing_values_are_null_and_withheld_ones_stay_here(service):
+    service.launch()
+    sent = []
+    with service.connect() as client:
+        client.call = lambda operation, body: sent.append(json.loads(body)) or (200, b"{}")
+        client.withhold({"a": np.float32("nan"), "b": np.int8(3), "c": CANARY}, ["c"])
+    assert sent == [{"fact": {"a": None, "b": 3}, "withheld": ["c"]}]
 
 
 def test_a_simulator_needs_consent(service, trust):

@@ -5,11 +5,13 @@ from contextlib import contextmanager
 
 import httpx
 import pytest
-from attesting import CANARY, wiretap
+from attesting import CANARY, MadeUpVm, wiretap
+from serving import running
 from typer.testing import CliRunner
 
 from counterfoil import CounterfoilError
 from counterfoil.cli import app
+from counterfoil.trust import Client
 
 COMMAND = [sys.executable, "-m", "counterfoil"]
 
@@ -78,6 +80,21 @@ def test_a_canary_shows_nowhere_between_enrolment_and_the_page(
         assert str(CANARY).encode() not in content
     for log in ("serve.log", "connect.log"):
         assert "no hardware protection" in (tmp_path / log).read_text()
+
+
+def test_the_commands_in_a_made_up_vm(files, fact, tmp_path, monkeypatch):
+    vm, trust, answers = MadeUpVm(tmp_path, monkeypatch), tmp_path / "trust.json", []
+    options = [*files.options, "--attest=snp", f"--tsm={vm.folder}"]
+
+    def ask(app, listener, ready):
+        with running(app) as http, Client(str(http.base_url), trust) as client:
+            answers.append(client.explain(fact))
+
+    monkeypatch.setattr("counterfoil.service.server.run", ask)
+    monkeypatch.setattr("counterfoil.trust.attester.leave_nothing_on_disk", lambda: None)
+    assert "shielded" in run("trust", "enrol", *options, "--ca", vm.root, "--out", trust).output
+    run("serve", *options, "--allow-pickle", "--port=0", "--workers=0")
+    assert answers[-1].found
 
 
 def test_the_policy_cannot_be_edited(files, tcti):
