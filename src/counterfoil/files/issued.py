@@ -18,6 +18,11 @@ from counterfoil.results.targets import target_text
 @contextmanager
 def open_issued(path: Path, inputs: Sequence[str]) -> Iterator[Sheet]:
     """A row per foil: the fact's number and other columns, "foil", "target" and the `inputs`."""
+    if clashing := sorted({"row", "foil", "target"} & set(inputs)):
+        raise DataError(
+            f"The model's column {clashing[0]!r} has the name of one of the results' own, so the "
+            "foils cannot be read back. Wrap the model in a function that renames it."
+        )
     try:
         if suffix(path) in (".json", ".jsonl"):
             with reading(path), path.open(encoding="utf-8-sig") as file:
