@@ -8,7 +8,6 @@ import pandas as pd
 import pytest
 import skops.io
 import xgboost
-from skl2onnx import to_onnx
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import (
     GradientBoostingClassifier,
@@ -18,7 +17,7 @@ from sklearn.ensemble import (
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
-from support import fit_pipeline, is_approved, make_loans, merit
+from support import fit_pipeline, is_approved, make_loans, merit, need
 
 import counterfoil as cf
 from counterfoil.files import load_model, read_facts, read_table
@@ -243,7 +242,16 @@ def test_boosters_in_their_own_formats_get_their_categories(ending, tmp_path):
     assert model.predict(foils_through_files(tmp_path / f"m.{ending}", data, tmp_path, 1)).all()
 
 
-def test_onnx_with_an_input_for_each_column(tmp_path):
+@pytest.fixture
+def to_onnx():
+    try:
+        from skl2onnx import to_onnx
+    except ImportError as error:  # it lags behind the newest scikit-learn
+        need(False, f"needs a working skl2onnx: {error}")
+    return to_onnx
+
+
+def test_onnx_with_an_input_for_each_column(tmp_path, to_onnx):
     loans = make_loans(300)
     data = loans[["income", "debt", "home"]].astype({"debt": float, "home": object})
     encoder = make_column_transformer(
@@ -255,7 +263,7 @@ def test_onnx_with_an_input_for_each_column(tmp_path):
     assert set(model.predict(foils_through_files(path, data, tmp_path, "approved"))) == {"approved"}
 
 
-def test_onnx_with_one_matrix(tmp_path):
+def test_onnx_with_one_matrix(tmp_path, to_onnx):
     loans = make_loans(300)
     data = loans[["income", "debt", "job_years"]]
     model = Ridge().fit(data.to_numpy(), merit(loans))
