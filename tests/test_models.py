@@ -2,6 +2,8 @@
 
 import lightgbm
 import numpy as np
+import onnx
+import onnxruntime
 import pandas as pd
 import pytest
 import xgboost
@@ -9,7 +11,9 @@ from sklearn.compose import make_column_transformer
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.model_selection import GridSearchCV
 from sklearn.neighbors import KNeighborsClassifier
+from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import Normalizer, OneHotEncoder, PolynomialFeatures, StandardScaler
 from sklearn.svm import SVC
@@ -209,3 +213,32 @@ def test_predict_has_the_last_word_even_where_the_sample_does_not_show_it(loans)
 def shortcut_of(model, data):
     table = as_table(data)
     return Shortcut.find(BlackBox(model), infer_schema(table, Policy()).read(table))
+
+
+def test_an_onnx_session_of_a_network(loans):
+    data = loans[NUMERIC].astype("float32")
+    scaler = StandardScaler().fit(data)
+    network = MLPClassifier((8,), max_iter=60, learning_rate_init=0.02, tol=0.01, random_state=0)
+    network.fit(scaler.transform(data), merit(loans) > 0)
+    arrays = [scaler.mean_, scaler.scale_, *network.coefs_, *network.intercepts_]
+    graph = onnx.parser.parse_model("""
+        <ir_version: 9, opset_import: ["": 17]>
+        network (float[N, 4] x) => (float[N, 1] p) {
+            centred = Sub(x, mean)  z = Div(centred, scale)
+            sums = Gemm(z, w1, b1)  hidden = Relu(sums)
+            logit = Gemm(hidden, w2, b2)  p = Sigmoid(logit)
+        }""")
+    for name, array in zip(["mean", "scale", "w1", "w2", "b1", "b2"], arrays, strict=True):
+        graph.graph.initializer.append(onnx.numpy_helper.from_array(np.float32(array), name))
+    session = onnxruntime.InferenceSession(graph.SerializeToString())
+    facts = data[~network.predict(scaler.transform(data))].iloc[:10]
+    best = cf.Explainer(session, data).explain_many(facts, 1).best
+    assert network.predict(scaler.transform(best)).tolist() == [True] * 10
+
+
+def test_a_parameter_search_is_explained_like_its_best_model(loans, model, refused):
+    grid = {"logisticregression__fit_intercept": [True, False]}
+    search = GridSearchCV(model, grid, cv=2).fit(loans, is_approved(loans))
+    explainer = cf.Explainer(search, loans)
+    assert explainer.internals.engine.oracle.shortcut
+    assert set(search.predict(explainer.explain_many(refused[:5]).best)) == {"approved"}

@@ -11,6 +11,7 @@ from typing import Any
 
 from counterfoil._extras import require
 from counterfoil.errors import CounterfoilError, ModelError, suggest
+from counterfoil.model.onnx import open_onnx
 
 # Beside what skops trusts by itself: the insides of the usual pipelines, forests and boosters.
 _TRUSTED = re.compile(
@@ -86,8 +87,6 @@ def _stored(path: Path, allow_pickle: bool) -> Any:
                 )
             return skops.load(path, trusted=types)
         case ".onnx":
-            from counterfoil.files.onnx import open_onnx
-
             return open_onnx(path.read_bytes())
         case ".txt" | ".lgb":
             return import_module("lightgbm").Booster(model_file=path)

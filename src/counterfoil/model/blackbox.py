@@ -8,6 +8,7 @@ import numpy as np
 
 from counterfoil._arrays import Cells, Frame
 from counterfoil.errors import DataError, ModelError
+from counterfoil.model.onnx import adapt
 
 _ENCODERS = ("OneHotEncoder", "OrdinalEncoder", "TargetEncoder")
 
@@ -20,7 +21,7 @@ class Output(NamedTuple):
 
 class BlackBox:
     def __init__(self, model: Any) -> None:
-        self.model = model
+        self.model = model = _unwrapped(model)
         methods = ["predict_proba", "decision_function", "inplace_predict", "predict", "__call__"]
         if getattr(model, "classes_", None) is None:
             methods.remove("decision_function")
@@ -106,3 +107,13 @@ class BlackBox:
             np.asarray(model.predict(rows)).ravel() if decide and self.has_own_decision else None
         )
         return Output(np.asarray(scores), labels, list(getattr(scores, "columns", [])) or None)
+
+
+def _unwrapped(model: Any) -> Any:
+    """What does the deciding: a parameter search only hands each call on to its best model."""
+    kind = type(model)
+    if kind.__module__.startswith("onnxruntime.") and hasattr(model, "get_inputs"):
+        return adapt(model)
+    if kind.__module__.startswith("sklearn.model_selection._search"):
+        return getattr(model, "best_estimator_", model)
+    return model

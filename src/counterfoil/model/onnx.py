@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from counterfoil._arrays import Cells
+from counterfoil._arrays import Cells, Frame
 from counterfoil._extras import require
 from counterfoil.errors import ModelError
 
@@ -15,24 +15,22 @@ _DTYPES = {"float": "float32", "double": "float64", "string": "str"}
 class OnnxModel:
     """Takes either one matrix of all columns, or one input for each column, by name."""
 
-    def __init__(self, content: bytes) -> None:
-        runtime = require("onnxruntime", "models")
-        self._content = content
-        self._session = runtime.InferenceSession(content, providers=["CPUExecutionProvider"])
-        self._inputs = self._session.get_inputs()
-        self.outputs = [output.name for output in self._session.get_outputs()]
+    def __init__(self, session: Any, content: bytes | None) -> None:
+        self._session, self._content, self._inputs = session, content, session.get_inputs()
+        self.outputs = [output.name for output in session.get_outputs()]
         self.feature_names = [i.name for i in self._inputs] if len(self._inputs) > 1 else None
 
-    def predict(self, rows: pd.DataFrame) -> Cells:
+    def predict(self, rows: Frame) -> Cells:
         return np.asarray(self._run(rows, self.outputs[0]))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self._content,)
+        # A session cannot be pickled, and says so. One that came from a file is opened again.
+        return (open_onnx, (self._content,)) if self._content else (adapt, (self._session,))
 
-    def _run(self, rows: pd.DataFrame, output: str) -> Any:
-        feed = {}
+    def _run(self, rows: Frame, output: str) -> Any:
+        feed, cells = {}, np.asarray(rows)
         for j, wanted in enumerate(self._inputs):
-            own = np.asarray(rows.iloc[:, [j]] if self.feature_names else rows)
+            own = cells[:, [j]] if self.feature_names else cells
             if len(wanted.shape) == 1:
                 own = own[:, 0]
             elif isinstance(wanted.shape[-1], int) and wanted.shape[-1] != own.shape[1]:
@@ -48,11 +46,15 @@ class OnnxModel:
 class OnnxClassifier(OnnxModel):
     """Its first output is the label, and its second the scores, perhaps as a map by label."""
 
-    def predict_proba(self, rows: pd.DataFrame) -> Any:
+    def predict_proba(self, rows: Frame) -> Any:
         scores = self._run(rows, self.outputs[1])
         return pd.DataFrame(scores) if isinstance(scores, list) else scores
 
 
+def adapt(session: Any, content: bytes | None = None) -> OnnxModel:
+    return (OnnxClassifier if len(session.get_outputs()) > 1 else OnnxModel)(session, content)
+
+
 def open_onnx(content: bytes) -> OnnxModel:
-    model = OnnxModel(content)
-    return OnnxClassifier(content) if len(model.outputs) > 1 else model
+    runtime = require("onnxruntime", "models")
+    return adapt(runtime.InferenceSession(content, providers=["CPUExecutionProvider"]), content)
