@@ -6,6 +6,7 @@ import sys
 import time
 from pathlib import Path
 
+import joblib
 import pandas as pd
 import pytest
 from support import chance, make_loans
@@ -200,6 +201,51 @@ def test_recheck_finds_exactly_the_foils_that_are_lost(cli, ending):
 
     out = cli(f"{command} --model lender.py:stricter")[1]
     assert out.count("wanted 1, now 0") == (issued["foil_score"] ** 1.3 < 0.5).sum() > 0
+
+
+@pytest.mark.parametrize("ending", ["csv", "json"])
+def test_recheck_loses_the_foils_that_new_limits_forbid(cli, ending):
+    cli(f"{EXPLAIN} -n 2 --out foils.{ending}")
+    cli(f"{EXPLAIN} -n 2 --out reference.json")
+    documents = json.loads(Path("reference.json").read_text())
+    moves = [{c["feature"]: c for c in f["changes"]} for d in documents for f in d["foils"]]
+    rises = [m["income"]["to"] - m["income"]["from"] if "income" in m else 0 for m in moves]
+    for policy, forbidden in {
+        "features.income.immutable = true": ["income" in move for move in moves],
+        "features.income.max_change = 20000": [abs(rise) > 20_000 for rise in rises],
+        "rules = ['change(income) <= 15000']": [rise > 15_000 for rise in rises],
+        "max_changes = 1": [len(move) > 1 for move in moves],
+    }.items():
+        Path("policy.toml").write_text(policy)
+        command = f"recheck --model lender.py:model --data saved --results foils.{ending}"
+        assert cli(f"{command} --policy policy.toml --out verdicts.csv")[0] == 4
+        verdicts = pd.read_csv("verdicts.csv")
+        assert (verdicts["status"] == "lost").tolist() == forbidden and not all(forbidden)
+        assert verdicts["reason"].notna().tolist() == forbidden
+
+
+@pytest.mark.parametrize("ending", ["csv", "json"])
+def test_recheck_takes_columns_named_like_its_own(cli, ending):
+    names = {"income": "target", "debt": "row", "job_years": "status", "customer_id": "foil"}
+    customers(100, 0).rename(columns=names).to_csv("odd.csv", index=False)
+    back = {new: old for old, new in names.items()}
+    Path("odd.py").write_text(
+        f"from support import chance\nmodel = lambda rows: chance(rows.rename(columns={back}))"
+    )
+    cli(f"explain --model odd.py:model --data odd.csv --facts odd.csv --out foils.{ending}")
+    command = f"recheck --model odd.py:model --data odd.csv --results foils.{ending} --out v.csv"
+    assert cli(command)[0] == 0
+    verdicts = pd.read_csv("v.csv")
+    assert len(verdicts) > 90 and set(verdicts["status"]) == {"holds"}
+    assert verdicts["fact_foil"].tolist() == [f"c{row - 2:04}" for row in verdicts["row"]]
+
+
+def test_a_sample_loses_its_gaps_only_if_the_model_takes_none(cli, model):
+    joblib.dump(model, "m.joblib")
+    sample = make_loans(200).assign(label=None)
+    sample.assign(income=sample["income"].where(sample.index > 2)).to_csv("gaps.csv", index=False)
+    code, _, errors = cli("save --model m.joblib --allow-pickle --data gaps.csv --out own")
+    assert code == 0 and "Left out 3 of the sample's 200 rows" in errors
 
 
 def test_recheck_refuses_another_file(cli):

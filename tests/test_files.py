@@ -103,9 +103,10 @@ def test_a_slip_in_the_sample_costs_its_row_and_not_its_column(tmp_path):
     assert list(bad) == [2] and "'1O'" in bad[2]
 
 
-def test_a_long_sample_is_drawn_from_all_of_the_file(tmp_path):
+def test_a_long_sample_is_drawn_from_all_of_the_file(tmp_path, monkeypatch):
+    monkeypatch.setattr("counterfoil.files.tables._DRAWN_ROWS", 100)
     path = written(tmp_path, "a.csv", "a\n" + "\n".join(map(str, range(1_000))))
-    drawn = read_table(path, most=100)["a"]
+    drawn = read_table(path, draw=True)["a"]
     assert len(drawn) == drawn.nunique() == 100 and 400 < drawn.mean() < 600
 
 

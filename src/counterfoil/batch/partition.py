@@ -100,10 +100,11 @@ def sift(
     return [result for half in halves for result in sift(function, half, problems)]
 
 
-def beside(others: pd.DataFrame, table: pd.DataFrame) -> pd.DataFrame:
-    """The facts' own columns before the table's."""
-    own = others.loc[table.index].set_axis(_free_names(others, table), axis=1)
-    return pd.concat([own, table], axis=1)
+def beside(others: pd.DataFrame, table: pd.DataFrame, rows: Any = None) -> pd.DataFrame:
+    """The facts' own columns before the table's, and before those their `rows` in a file."""
+    first = pd.DataFrame({} if rows is None else {"row": rows}, table.index)
+    own = others.loc[table.index].set_axis(_free_names(others, [*first, *table]), axis=1)
+    return pd.concat([first, own, table], axis=1)
 
 
 def _free_names(names: Iterable[Any], taken: Iterable[str]) -> list[Any]:

@@ -72,8 +72,7 @@ class Run:
         table, batches, reasons = explain_rows(
             self.explainer, chunk.facts, self.task, chunk.problems
         )
-        part = beside(chunk.others, table.assign(row=table.index))
-        part.insert(0, "row", part.pop("row"))
+        part = beside(chunk.others, table, table.index)
         if groups is not None:
             part[_GROUP] = groups.astype("string").reindex(part.index)
         if self.format in ("csv", "parquet"):

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from counterfoil.cli.output import complain
-from counterfoil.errors import DataError, SettingsError
+from counterfoil.errors import DataError, ModelError, SettingsError
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -64,7 +64,6 @@ DecimalOption = Annotated[
 ]
 
 _MOST_WARNINGS = 5
-_MOST_ROWS = 200_000  # of a sample; an explainer draws far fewer from them
 
 
 def build_explainer(
@@ -83,11 +82,32 @@ def build_explainer(
 
     loaded = load_model(model, allow_pickle=allow_pickle)
     if not is_saved(data):
-        return Explainer(loaded, read_sample(data, loaded, decimal), policy=policy, seed=seed or 0)
+        return _learn(loaded, read_sample(data, loaded, decimal), policy, seed or 0)
     explainer = Explainer.load(data, loaded)
     if seed not in (None, own := explainer.fingerprints["seed"]):
         raise SettingsError(f"{data} was saved with seed {own}. Another needs the sample itself.")
     return explainer if policy is None else explainer.with_policy(policy)
+
+
+def _learn(model: Any, sample: "pd.DataFrame", policy: Path | None, seed: int) -> "Explainer":
+    """A model that takes no gaps was trained on the complete rows, so those are its sample."""
+    from counterfoil import Explainer
+    from counterfoil.files.expectations import Expected
+    from counterfoil.settings import load
+
+    try:
+        return Explainer(model, sample, policy=policy, seed=seed)
+    except ModelError:
+        given, taken = load(policy), Expected.by(model).taken(list(sample))
+        complete = sample.dropna(subset=[n for n in taken if not given.feature(n).ignore])
+        if not len(sample) / 2 <= len(complete) < len(sample):
+            raise
+    explainer = Explainer(model, complete.infer_objects(), policy=policy, seed=seed)
+    complain(
+        f"Left out {len(sample) - len(complete):,} of the sample's {len(sample):,} rows, "
+        "as the model does not take their missing values."
+    )
+    return explainer
 
 
 def read_sample(path: Path, model: Any = None, decimal: str | None = None) -> "pd.DataFrame":
@@ -96,7 +116,7 @@ def read_sample(path: Path, model: Any = None, decimal: str | None = None) -> "p
 
     bad: list[tuple[int, str]] = []
     sample = read_table(
-        path, model, decimal=decimal, skipped=lambda *row: bad.append(row), most=_MOST_ROWS
+        path, model, decimal=decimal, skipped=lambda *row: bad.append(row), draw=True
     )
     for number, problem in bad[:_MOST_WARNINGS]:
         complain(f"Left out row {number} of {path}: {problem}")

@@ -52,7 +52,7 @@ def recheck(
     decimal: DecimalOption = None,
     allow_pickle: AllowPickleOption = False,
 ) -> None:
-    """Show which issued foils survive a retrained model or a new cut-off.
+    """Show which issued foils survive a retrained model, a new cut-off or new limits.
 
     Exits with 0 if all hold, 4 if some are lost, and else 3 if some could not be checked.
     """

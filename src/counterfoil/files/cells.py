@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, datetime, time
+from decimal import Decimal
 from typing import Any, TypeAlias
 from unicodedata import normalize
 
@@ -16,6 +17,7 @@ _NO_NUMBER = {"none", "missing", "unknown", "k.a."}  # in a column of text, thes
 _FLAGS = {"true": True, "false": False, "wahr": True, "falsch": False}
 _ANSWERS = _FLAGS | {"yes": True, "no": False, "ja": True, "nein": False}
 _PLAIN = re.compile(r"[+-]?\d{1,18}")
+_POINTED = re.compile(r"[+-]?\d+\.\d+")
 _GROUPING = re.compile(r"(?<=\d)[ '\N{RIGHT SINGLE QUOTATION MARK}](?=\d{3}\b)")
 _WRITTEN = {
     mark: re.compile(
@@ -79,6 +81,8 @@ class Numbers:
             return cell if cell == cell else None
         if _PLAIN.fullmatch(written := str(cell)):
             return int(written)
+        if isinstance(cell, Decimal) or (self.mark == "." and _POINTED.fullmatch(written)):
+            return float(cell)
         readings = _readings(written)
         if len(values := set(readings.values())) == 1:
             return values.pop()
@@ -98,7 +102,7 @@ def decimal_mark(cells: Iterable[Any], delimiter: str | None) -> str | None:
     """That of the cells that read only one way; without any, the custom of the format."""
     marks, has_comma = set[str](), False
     for cell in {cell for cell in cells if isinstance(cell, str)}:
-        if "." in cell or "," in cell:
+        if "," in cell or ("." in cell and not ("." in marks and _POINTED.fullmatch(cell))):
             readings = _readings(cell)
             marks.update(readings if len(readings) == 1 else ())
             has_comma |= bool(readings) and "," in cell
@@ -133,12 +137,8 @@ def one_of(known: Sequence[Any], numbers: Numbers) -> Read:
     def read(cell: Any) -> Any:
         written = as_written(cell) or ""
         loose = fold(written)
-        for key in (
-            cell if isinstance(cell, str) else written,
-            written,
-            loose,
-            loose.rstrip(".\0"),
-        ):
+        exact = cell if isinstance(cell, str) else written
+        for key in (exact, written, loose, loose.rstrip(".\0")):
             if key in spelled:
                 return spelled[key]
         if has_flags and loose in _ANSWERS:

@@ -22,13 +22,22 @@ class Expected(NamedTuple):
         coded = _boosted(model, names)
         return cls(names, dict(_encoded(model, None)) | coded, list(coded))
 
+    def taken(self, names: list[str]) -> set[str]:
+        """Those of a table's columns that the model takes; all, if it names none of them."""
+        return {name for name in names if _own(name, self.names)} or set(names)
+
     def typed(self, frame: pd.DataFrame) -> pd.DataFrame:
         dtypes = {}
         for name in frame:
-            if key := next((k for k in self.coded if k in (name, name.replace(" ", "_"))), None):
+            if key := _own(name, self.coded):
                 own = frame[name].astype("category").cat.categories
                 dtypes[name] = pd.CategoricalDtype([*dict.fromkeys([*self.categories[key], *own])])
         return frame.astype(dtypes)
+
+
+def _own(name: str, known: Sequence[str]) -> str | None:
+    """LightGBM stores a name's spaces as underscores."""
+    return next((own for own in (name, name.replace(" ", "_")) if own in known), None)
 
 
 def _encoded(step: Any, names: Any) -> Iterator[tuple[str, list[Any]]]:

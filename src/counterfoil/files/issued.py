@@ -2,66 +2,108 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from itertools import chain
+from itertools import chain, islice, tee
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, TypeAlias
 
 from counterfoil.errors import DataError
+from counterfoil.files.layout import Row
 from counterfoil.files.reports import rearmed
-from counterfoil.files.rows import Row, Sheet, open_sheet, reading, suffix
+from counterfoil.files.rows import Sheet, open_sheet, reading, suffix
+from counterfoil.files.tables import Chunk, in_chunks
 from counterfoil.model import Target
-from counterfoil.results.flat import NEW
+from counterfoil.results.flat import NEW, passing
 from counterfoil.results.targets import target_text
+from counterfoil.table import Schema
 
 
-@contextmanager
-def open_issued(path: Path, inputs: Sequence[str]) -> Iterator[Sheet]:
-    """A row per foil: the fact's number and other columns, "foil", "target" and the `inputs`."""
-    if clashing := sorted({"row", "foil", "target"} & set(inputs)):
-        raise DataError(
-            f"The model's column {clashing[0]!r} has the name of one of the results' own, so the "
-            "foils cannot be read back. Wrap the model in a function that renames it."
-        )
+class Issued(NamedTuple):
+    row: Any  # the fact's number
+    columns: dict[str, Any]  # the fact's identifiers and other columns
+    rank: Any
+    target: str
+    values: dict[str, Any]
+    before: dict[str, Any]  # what the changed features were in the fact
+
+
+Part: TypeAlias = tuple[Chunk, list[Issued]]
+
+
+def read_issued(path: Path, schema: Schema, model: Any, decimal: str | None) -> Iterator[Part]:
+    """Chunks of the foils' values, each with what else the file says about those foils."""
+
+    def chunks(foils: Iterator[Issued], delimiter: str | None = None) -> Iterator[Part]:
+        foils, again = tee(_expected(foils, path))
+        if (first := next(foils, None)) is None:
+            raise DataError(f"{path} holds no foils, so there is nothing to check.")
+        numbered = enumerate(chain([first], foils))
+        rows = (Row(n, [*map(foil.values.get, first.values)]) for n, foil in numbered)
+        sheet = Sheet(list(first.values), rows, delimiter)
+        for chunk in in_chunks(sheet, path, schema, model, decimal):
+            yield chunk, list(islice(again, len(chunk.others)))
+
+    if suffix(path) in (".json", ".jsonl"):
+        yield from chunks(_from_documents(_documents(path), schema))
+        return
+    with open_sheet(path, ("row", "status", "target", "foil")) as sheet:
+        yield from chunks(_from_table(sheet, schema.inputs, path), sheet.delimiter)
+
+
+def _expected(foils: Iterator[Issued], path: Path) -> Iterator[Issued]:
     try:
-        if suffix(path) in (".json", ".jsonl"):
-            with reading(path), path.open(encoding="utf-8-sig") as file:
-                documents = json.load(file) if suffix(path) == ".json" else map(json.loads, file)
-                yield _sheet(_from_documents(documents), path)
-        else:
-            with open_sheet(path, ("row", "status", "target", "foil")) as sheet:
-                yield _sheet(_from_table(sheet, inputs, path), path, sheet.delimiter)
-    except (KeyError, TypeError) as error:
+        yield from foils
+    except (LookupError, TypeError, AttributeError, ValueError) as error:
         raise DataError(
             f"{path} is not what `counterfoil explain` writes as CSV, Parquet or JSON."
         ) from error
 
 
-def _from_documents(documents: Any) -> Iterator[dict[str, Any]]:
+def _documents(path: Path) -> Iterator[Any]:
+    with reading(path), path.open(encoding="utf-8-sig") as file:
+        yield from json.load(file) if suffix(path) == ".json" else map(json.loads, file)
+
+
+def _from_documents(documents: Iterator[Any], schema: Schema) -> Iterator[Issued]:
     for position, document in enumerate(documents):
-        for k, foil in enumerate(document["foils"]):
-            about = {"row": document.get("row", position), **document.get("columns", {})}
-            target = target_text(Target(**document["target"]))
-            yield about | foil["values"] | {"foil": k, "target": target}
+        for rank, foil in enumerate(document["foils"]):
+            values = dict(foil["values"])
+            identifiers = {name: values[name] for name in passing(schema, values)}
+            yield Issued(
+                document.get("row", position),
+                document.get("columns", {}) | identifiers,
+                rank,
+                target_text(Target(**document["target"])),
+                values,
+                {change["feature"]: change["from"] for change in foil["changes"]},
+            )
 
 
-def _from_table(sheet: Sheet, inputs: Sequence[str], path: Path) -> Iterator[dict[str, Any]]:
+def _from_table(sheet: Sheet, inputs: Sequence[str], path: Path) -> Iterator[Issued]:
     def restored(cells: Sequence[Any]) -> list[Any]:
         return [rearmed(c) if sheet.delimiter and isinstance(c, str) else c for c in cells]
 
     header = restored(sheet.header)
-    own = header[: header.index("status")] if "status" in header else []
+    own = [name for name in header[: header.index("status")] if name != "row"]
     for number, cells, problem in sheet.rows:
         if problem:
             raise DataError(f"Row {number} of {path}: {problem}")
         row = dict(zip(header, restored(cells), strict=True))
         if row["foil"] not in (None, ""):
-            values = {name: row[NEW + name] for name in inputs if NEW + name in row}
-            yield {name: row[name] for name in (*own, "foil", "target")} | values
+            yield Issued(
+                row.get("row", number),
+                {name: row[name] for name in own},
+                row["foil"],
+                str(row["target"]),
+                {name: row[NEW + name] for name in inputs if NEW + name in row},
+                _before(row["changes"], json.loads(row["changed"])),
+            )
 
 
-def _sheet(foils: Iterator[dict[str, Any]], path: Path, delimiter: str | None = None) -> Sheet:
-    if (first := next(foils, None)) is None:
-        raise DataError(f"{path} holds no foils, so there is nothing to check.")
-    rows = (Row(n, [*map(foil.get, first)]) for n, foil in enumerate(chain([first], foils), 1))
-    return Sheet(list(first), rows, delimiter)
+def _before(changes: str, names: list[str]) -> dict[str, Any]:
+    """The old values in `income: 120 -> 150; amount: 900 -> 800`."""
+    before, rest = {}, f"; {changes}"
+    for name in names:
+        _, rest = rest.split(f"; {name}: ", 1)
+        old, rest = rest.split(" -> ", 1)
+        before[name] = None if old == "missing" else old
+    return before

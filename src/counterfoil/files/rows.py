@@ -4,30 +4,27 @@ import csv
 import gzip
 import io
 import json
-import zlib
 from collections import deque
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, closing, contextmanager, suppress
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
-from statistics import median_high
 from typing import Any, NamedTuple, TextIO
-from zipfile import BadZipFile
+from zipfile import ZipFile
 
 from charset_normalizer import from_bytes
 
-from counterfoil.errors import DataError
+from counterfoil.errors import CounterfoilError, DataError
+from counterfoil.files.layout import TOP, Row, bare, fit, headed
 
-_TOP = 60  # rows among which the header is sought
+PARQUET = (".parquet", ".pq")
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _BLOCK = 2**20
 _LONGEST_LINE = 2**24
-
-
-class Row(NamedTuple):
-    number: int  # as an editor or a spreadsheet shows it
-    cells: Sequence[Any]
-    problem: str | None = None
+_MOST_COLUMNS = 16_384  # as in Excel, and so are the rows of a sheet
+_SHEET_ROWS = 2**20
+_WORKBOOK_BYTES = 2**30  # unpacked, which is about 25 million cells
 
 
 class Sheet(NamedTuple):
@@ -36,22 +33,22 @@ class Sheet(NamedTuple):
     delimiter: str | None = None
 
 
-def fold(name: Any) -> str:
-    """A column's name without its letter case, spaces and punctuation."""
-    return "".join(filter(str.isalnum, str(name).casefold()))
-
-
 def suffix(path: Path) -> str:
     return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
 @contextmanager
 def reading(path: Path) -> Iterator[None]:
+    """Put it around parsing alone: the parsers raise errors of every type for a damaged file."""
     try:
         yield
-    except (OSError, ValueError, EOFError, BadZipFile, zlib.error, csv.Error) as error:
+    except CounterfoilError:
+        raise
+    except Exception as error:
         cause = getattr(error, "strerror", None) or str(error)
-        raise DataError(f"Cannot read {path}: {cause.rstrip('.')}.") from error
+        if not isinstance(error, OSError | ValueError):
+            cause = f"it is damaged, or is not what its name says ({cause:.200})"
+        raise DataError(f"Cannot read {path}: {cause.strip().rstrip('.'):.300}.") from error
 
 
 @contextmanager
@@ -60,17 +57,26 @@ def open_sheet(path: Path, expected: Collection[str] = ()) -> Iterator[Sheet]:
     if suffix(path) in (".xls", ".ods", ".numbers", ".json", ".zip"):
         raise DataError(f"Cannot read {path}. Save it as CSV, xlsx, Parquet or JSON Lines.")
     opener = _OPENERS.get(suffix(path)) or _delimited
-    with reading(path), opener(path, {fold(name) for name in expected} - {""}) as sheet:
-        yield sheet
+
+    def guarded(rows: Iterator[Row]) -> Iterator[Row]:
+        with reading(path):
+            yield from rows
+
+    with ExitStack() as opened:
+        with reading(path):
+            sheet = opened.enter_context(opener(path, set(map(bare, expected)) - {""}))
+            if len(sheet.header) > _MOST_COLUMNS:
+                raise ValueError(f"it has more than the limit of {_MOST_COLUMNS:,} columns")
+        yield sheet._replace(rows=guarded(sheet.rows))
 
 
 @contextmanager
 def _delimited(path: Path, expected: set[str]) -> Iterator[Sheet]:
     with _text(path) as file:
         lines = _lines(file)
-        top = list(islice(lines, _TOP))
-        delimiter = max(",;\t|", key=lambda d: _fit(list(_records(top, d)), expected))
-        yield Sheet(*_headed(_records(chain(top, lines), delimiter), expected), delimiter)
+        top = list(islice(lines, TOP))
+        delimiter = max(",;\t|", key=lambda d: fit(list(_records(top, d)), expected))
+        yield Sheet(*headed(_records(chain(top, lines), delimiter), expected), delimiter)
 
 
 @contextmanager
@@ -79,15 +85,23 @@ def _workbook(path: Path, expected: set[str]) -> Iterator[Sheet]:
 
     def rows(page: Any) -> Iterator[Row]:
         page.reset_dimensions()  # some programs write wrong ones
-        return (Row(n, cells) for n, cells in enumerate(page.iter_rows(values_only=True), 1))
+        for number, cells in enumerate(page.iter_rows(values_only=True), 1):
+            if number > _SHEET_ROWS:
+                raise ValueError(f"a sheet has more than Excel's {_SHEET_ROWS:,} rows")
+            yield Row(number, cells)
 
-    try:
-        with closing(load_workbook(path, read_only=True, data_only=True)) as book:
-            pages = [page for page in book.worksheets if page.sheet_state == "visible"]
-            page = max(pages, key=lambda page: _fit(list(islice(rows(page), _TOP)), expected)[::2])
-            yield Sheet(*_headed(rows(page), expected, ragged=True))
-    except (KeyError, SyntaxError) as error:  # a part is absent, or is not XML
-        raise ValueError("it is not a sound xlsx workbook") from error
+    def likeness(page: Any) -> tuple[int, int]:
+        names, _, width = fit(list(islice(rows(page), TOP)), expected)
+        return names, width
+
+    with ZipFile(path) as archive:
+        if sum(entry.file_size for entry in archive.infolist()) > _WORKBOOK_BYTES:
+            raise ValueError(
+                f"it unpacks to more than {_WORKBOOK_BYTES >> 30} GiB. Save it as CSV or Parquet"
+            )
+    with closing(load_workbook(path, read_only=True, data_only=True)) as book:
+        page = max((p for p in book.worksheets if p.sheet_state == "visible"), key=likeness)
+        yield Sheet(*headed(rows(page), expected, ragged=True))
 
 
 @contextmanager
@@ -125,7 +139,7 @@ def _parquet(path: Path, expected: set[str]) -> Iterator[Sheet]:
 _OPENERS: dict[str, Callable[[Path, set[str]], AbstractContextManager[Sheet]]] = {
     **dict.fromkeys((".xlsx", ".xlsm"), _workbook),
     **dict.fromkeys((".jsonl", ".ndjson"), _json_lines),
-    **dict.fromkeys((".parquet", ".pq"), _parquet),
+    **dict.fromkeys(PARQUET, _parquet),
 }
 
 
@@ -135,11 +149,15 @@ def _text(path: Path) -> Iterator[TextIO]:
         block = next((b for b in iter(partial(file.read, _BLOCK), b"") if not b.isascii()), b"")
         if len(block) == _BLOCK:  # its last character may be cut in two
             block = block.rstrip(bytes(range(128, 256)))
-        guess = from_bytes(block, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=100).best()
-        if guess is None:
+        fitting = from_bytes(
+            block, cp_isolation=_ENCODINGS, threshold=100, preemptive_behaviour=False
+        )
+        if not fitting:
             raise ValueError("it is not text in UTF-8, UTF-16 or Windows-1252")
+        # Not the library's own favourite, which for short UTF-8 can be Windows-1252.
+        encoding = min((match.encoding for match in fitting), key=_ENCODINGS.index)
         file.seek(0)
-        yield io.TextIOWrapper(file, guess.encoding.replace("utf_8", "utf_8_sig"))
+        yield io.TextIOWrapper(file, encoding.replace("utf_8", "utf_8_sig"))
 
 
 def _lines(file: TextIO) -> Iterator[str]:
@@ -154,15 +172,15 @@ def _records(lines: Iterable[str], delimiter: str) -> Iterator[Row]:
     rest, again, used = iter(lines), deque[str](), list[str]()
 
     def take() -> str | None:
-        line = again.popleft() if again else next(rest, None)
-        used.extend([line] if line else [])
+        if line := again.popleft() if again else next(rest, None):
+            used.append(line)
         return line
 
     parse = partial(csv.reader, delimiter=delimiter, skipinitialspace=True)
-    number = 1
+    reader, number = parse(iter(take, None)), 1
     while True:
         try:
-            cells = next(parse(iter(take, None)))
+            cells = next(reader)
             if len(used) > 1:
                 next(parse(used, strict=True))
             yield Row(number, cells)
@@ -171,56 +189,7 @@ def _records(lines: Iterable[str], delimiter: str) -> Iterator[Row]:
         except csv.Error:
             again.extendleft(reversed(used[1:]))
             del used[1:]
+            reader = parse(iter(take, None))
             yield Row(number, [], "A quotation mark is not closed, or a cell is far too long.")
         number += len(used)
         used.clear()
-
-
-def _filled(cells: Sequence[Any]) -> int:
-    return sum(cell is not None and bool(str(cell).strip()) for cell in cells)
-
-
-def _matches(row: Row, expected: set[str]) -> int:
-    return len(expected.intersection(map(fold, row.cells)))
-
-
-def _header(top: list[Row], expected: set[str]) -> Row | None:
-    """The row with most of the expected names; else the first that is about as full as the rest."""
-    top = [row for row in top if _filled(row.cells)]
-    if not top:
-        return None
-    named = max(top, key=lambda row: _matches(row, expected))
-    if _matches(named, expected) > len(expected) / 2:
-        return named
-    usual = median_high(_filled(row.cells) for row in top)
-    enough = usual - 1 if usual > 2 else usual  # a column of row numbers often has no name
-    return next(row for row in top if _filled(row.cells) >= enough)
-
-
-def _fit(top: list[Row], expected: set[str]) -> tuple[int, int, int]:
-    """How much some rows look like the wanted table."""
-    if (header := _header(top, expected)) is None:
-        return 0, 0, 0
-    alike = sum(len(row.cells) == len(header.cells) > 1 for row in top)
-    return _matches(header, expected), alike, _filled(header.cells)
-
-
-def _headed(
-    rows: Iterator[Row], expected: set[str], ragged: bool = False
-) -> tuple[list[str], Iterator[Row]]:
-    """With `ragged`, cells keep their column however many a row has."""
-    top = list(islice(rows, _TOP))
-    if (header := _header(top, expected)) is None:
-        raise ValueError("it is empty")
-    names = ["" if cell is None else str(cell).strip() for cell in header.cells]
-    width, named = len(names), max(j for j, name in enumerate(names, 1) if name)
-
-    def body() -> Iterator[Row]:
-        for number, cells, problem in chain(top[top.index(header) + 1 :], rows):
-            if cells == header.cells or not (problem or any(_filled([c]) for c in cells)):
-                continue
-            if not (ragged or problem) and (len(cells) < named or _filled(cells[width:])):
-                problem = f"It has {len(cells)} cells, but the header has {width}."
-            yield Row(number, [*cells[:width], *[None] * (width - len(cells))], problem)
-
-    return [name or f"Unnamed: {j}" for j, name in enumerate(names)], body()

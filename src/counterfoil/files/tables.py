@@ -1,28 +1,30 @@
 """Reads a sample, whose types must be found out, and facts, whose types the sample gives."""
 
-import sys
 from collections import Counter
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from datetime import date
 from functools import lru_cache
 from heapq import nsmallest
-from itertools import chain, islice
+from itertools import chain, compress, islice
 from os import PathLike
 from pathlib import Path
 from random import Random
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from counterfoil.errors import DataError, suggest
 from counterfoil.files import cells
 from counterfoil.files.cells import Ambiguous, Numbers, Read
 from counterfoil.files.expectations import Expected
-from counterfoil.files.rows import Row, Sheet, fold, open_sheet, reading, suffix
+from counterfoil.files.layout import UNNAMED, Row, bare
+from counterfoil.files.rows import PARQUET, Sheet, open_sheet, reading, suffix
 from counterfoil.results.flat import passing
 from counterfoil.table import Category, Date, Number, OneHot, Schema
 
-_EVIDENCE = 2_000  # rows that show the decimal mark
+_DRAWN_ROWS, _DRAWN_CELLS = 200_000, 4_000_000  # an explainer draws fewer still from these
+_EVIDENCE = 2_000  # rows that show the decimal mark, and cells that show a column's type
 _MOSTLY = 0.9  # a column is of numbers, and the rest are slips, from this share of its values up
 _ADD_OR_IGNORE = "Add it, or if it is no feature, give it `ignore = true` in the policy."
 
@@ -41,7 +43,7 @@ def read_table(
     *,
     decimal: str | None = None,
     skipped: Callable[[int, str], None] | None = None,
-    most: int = sys.maxsize,
+    draw: bool = False,
 ) -> pd.DataFrame:
     """A CSV, TSV, xlsx, Parquet or JSON Lines file as a frame.
 
@@ -51,33 +53,57 @@ def read_table(
         decimal: "." or ",", for a file whose numbers do not show which it uses.
         skipped: Is told the number and the fault of each bad row, which is then left out.
             Without it, a bad row is an error.
-        most: Of a longer file other than Parquet, keep so many rows, drawn at random.
+        draw: Of a large file, keep only a random part that is enough for an explainer.
     """
     path, expected = Path(path), Expected.by(model)
-    if suffix(path) in (".parquet", ".pq"):
-        with reading(path):
-            frame = pd.read_parquet(path)
-        return expected.typed(
-            frame.set_axis(_spelled([*map(str, frame)], expected.names, path), axis=1)
-        )
+    if suffix(path) in PARQUET:
+        frame = _read_parquet(path, draw)
+        names = _spelled([*map(str, frame)], expected.names, path)
+        return expected.typed(frame.set_axis(names, axis=1))
     with open_sheet(path, expected.names) as sheet:
         names, lot = _spelled(sheet.header, expected.names, path), Random(0).random
-        rows = sorted(nsmallest(most, sheet.rows, key=lambda _: lot()))
+        rows = sorted(
+            nsmallest(_enough(len(names)), sheet.rows, key=lambda _: lot()) if draw else sheet.rows
+        )
     problems = {row.number: row.problem for row in rows if row.problem}
     rows = [row for row in rows if not (row.problem or all(map(cells.is_missing, row.cells)))]
     numbers = Numbers(decimal or _mark(rows, range(len(names)), sheet.delimiter))
-    columns = {}
+    columns, taken = {}, expected.taken(names)
     for j, name in enumerate(names):
-        known = expected.categories.get(name)
+        known, faults = expected.categories.get(name), dict[int, str]()
         read = cells.one_of(known, numbers) if known else _guess(rows, j, numbers)
-        columns[name] = _column(rows, j, name, read, problems)
+        columns[name] = _column(rows, j, name, read, faults)
+        if name in taken:
+            problems = faults | problems
+        elif faults:  # they are no reason to lose a row
+            columns[name] = _column(rows, j, name, cells.text, {})
     for number, problem in sorted(problems.items()):
         if skipped is None or len(problems) > max(len(rows) * (1 - _MOSTLY), 1):
             raise DataError(f"Row {number} of {path}: {problem}")
         skipped(number, problem)
-    sound = [i for i, row in enumerate(rows) if row.number not in problems]
-    frame = pd.DataFrame({name: _series([own[i] for i in sound]) for name, own in columns.items()})
-    return expected.typed(frame.drop(columns=_padding(frame, expected.names)))
+    sound = [row.number not in problems for row in rows]
+    padding = _padding(rows, names, expected.names)
+    kept = {name: _series(compress(own, sound)) for name, own in columns.items()}
+    return expected.typed(pd.DataFrame(kept).drop(columns=padding))
+
+
+def _enough(columns: int) -> int:
+    return min(_DRAWN_ROWS, max(_DRAWN_CELLS // max(columns, 1), 5_000))
+
+
+def _read_parquet(path: Path, draw: bool) -> pd.DataFrame:
+    import pyarrow as pa
+    from pyarrow.dataset import dataset
+
+    with reading(path):
+        source = dataset(path, partitioning="hive")  # a file, or a folder as Spark writes it
+        rows, enough = source.count_rows(), _enough(len(source.schema))
+        if not draw or rows <= enough:
+            return pd.read_parquet(path)
+        lot = np.random.default_rng(0).random
+        batches = source.to_batches(batch_size=enough // 10, use_threads=False)
+        drawn = (batch.filter(lot(len(batch)) < enough / rows) for batch in batches)
+        return pa.Table.from_batches(drawn, source.schema).to_pandas()
 
 
 def read_facts(
@@ -119,7 +145,8 @@ def in_chunks(
     at = {name: j for j, name in enumerate(names)}
     numeric = [at[c.name] for c in schema.columns if isinstance(c, Number) and c.name in at]
     decimal = decimal or _mark(top, numeric, sheet.delimiter)
-    readers, others = cell_readers(schema, model, decimal), passing(schema, names)
+    readers, padding = cell_readers(schema, model, decimal), _padding(top, names, schema.inputs)
+    others = [name for name in passing(schema, names) if name not in padding]
     stream = chain(top, sheet.rows)
     while rows := list(islice(stream, size)):
         index = pd.Index([row.number for row in rows])
@@ -133,9 +160,9 @@ def in_chunks(
 def _spelled(header: list[str], expected: Sequence[str], path: Path) -> list[str]:
     """The header in the expected spelling, where it differs only in case, spaces or signs."""
     exact = {*header, *(name.replace(" ", "_") for name in header)}  # as LightGBM stores them
-    wanted = {fold(name): name for name in expected if name not in exact or name in header}
+    wanted = {bare(name): name for name in expected if name not in exact or name in header}
     own = set(expected) & set(header)
-    names = [name if name in own else wanted.get(fold(name), name) for name in header]
+    names = [name if name in own else wanted.get(bare(name), name) for name in header]
     names = [old if new in own else new for old, new in zip(header, names, strict=True)]
     if twice := [name for name, count in Counter(names).items() if count > 1]:
         raise DataError(f"Two columns of {path} are named {twice[0]!r}. Rename or drop one.")
@@ -176,21 +203,28 @@ def _or_missing(read: Read, codes: set[str]) -> Read:
 
 def _guess(rows: list[Row], j: int, numbers: Numbers) -> Read:
     """How to read a column of which nothing is known."""
-    counts = Counter(str(row.cells[j]) for row in rows[: 10 * _EVIDENCE])
-    has_dates = any(isinstance(row.cells[j], date) for row in rows[:_EVIDENCE])
+    filled = [cell for row in rows if (cell := row.cells[j]) not in ("", "NA", None)]
+    evidence = filled[:: max(len(filled) // _EVIDENCE, 1)]
+    counts = Counter(map(str, evidence))
+    has_dates = any(isinstance(cell, date) for cell in evidence)
     candidates: list[Read] = [cells.day] if has_dates else [cells.flag, numbers]
-    for read in candidates:
-        good, bad = [], []
-        for cell, count in counts.items():
-            try:
-                good += [] if read(cell) is None else [count]
-            except Ambiguous:
+    return next((read for read in candidates if _fits(read, counts)), cells.text)
+
+
+def _fits(read: Read, counts: Counter[str]) -> bool:
+    """Whether it reads nearly all cells, and nearly all distinct ones."""
+    good, bad = [], []
+    for cell, count in counts.items():
+        try:
+            if read(cell) is not None:
                 good.append(count)
-            except ValueError:
-                bad.append(count)
-        if all(size(good) > _MOSTLY * size(good + bad) for size in (len, sum)):
-            return read
-    return cells.text
+        except Ambiguous:
+            good.append(count)
+        except ValueError:
+            bad.append(count)
+            if len(bad) > (1 - _MOSTLY) * len(counts):
+                return False
+    return all(size(good) > _MOSTLY * size(good + bad) for size in (len, sum))
 
 
 def _column(rows: list[Row], j: int, name: str, read: Read, problems: dict[int, str]) -> list[Any]:
@@ -206,12 +240,16 @@ def _column(rows: list[Row], j: int, name: str, read: Read, problems: dict[int, 
     return values
 
 
-def _series(values: list[Any]) -> pd.Series:
+def _series(values: Iterable[Any]) -> pd.Series:
     """Missing is NaN, as in a frame that pandas has read, which the model probably learnt from."""
-    return pd.Series([float("nan") if value is None else value for value in values])
+    return pd.Series([np.nan if value is None else value for value in values])
 
 
-def _padding(frame: pd.DataFrame, expected: Sequence[str]) -> list[str]:
+def _padding(rows: list[Row], names: list[str], expected: Sequence[str]) -> list[str]:
     """Columns without a name or a value, which spreadsheets leave at the sides."""
-    unnamed = [name for name in frame if name.startswith("Unnamed: ") and name not in expected]
-    return [name for name in unnamed if frame[name].isna().all()]
+    return [
+        name
+        for j, name in enumerate(names)
+        if name.startswith(UNNAMED) and name not in expected
+        if all(cells.is_missing(row.cells[j]) for row in rows)
+    ]
