@@ -7,7 +7,9 @@ from zipfile import ZIP_DEFLATED, ZipFile
 from hypothesis import strategies as st
 
 scalars = st.one_of(
-    st.sampled_from([None, True, -1, 0, 2, 10**30, 0.5, -1e308, "", "x", "5", "\0", "20%"]),
+    st.sampled_from(
+        [None, True, -1, 0, 2, 10**30, 0.5, -1e308, 1e308, 1e-300, "", "x", "5", "\0", "20%", "age"]
+    ),
     st.floats(),
     st.text(max_size=5),
 )

@@ -1,18 +1,25 @@
+import io
 import json
 import stat
 import threading
+import tomllib
+from contextlib import suppress
 from datetime import date
 from pathlib import Path
-from zipfile import ZipFile
+from zipfile import ZIP_BZIP2, ZipFile
 
 import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from damage import altered, damaged, damaged_inside, unzipped, zipped
+from hypothesis import given, settings
+from numpy.lib.format import write_array_header_1_0
 from sklearn.linear_model import LogisticRegression
 from support import SCHOOLS, chance, fit_pipeline, is_approved, make_loans, merit
 
 import counterfoil as cf
+from counterfoil.files.draft import draft_policy
 
 VERSION_1 = Path(__file__).parent / "data" / "version-1.counterfoil"
 POLICY = {"features": {"school": {"order": SCHOOLS}, "income": {"step": 500}}}
@@ -145,8 +152,8 @@ def test_a_damaged_file_is_refused(explainer, model, path):
     flipped = [
         whole[:at] + bytes([whole[at] ^ 255]) + whole[at + 1 :] for at in (100, len(whole) // 2)
     ]
-    for damaged in (b"", b"a,b\n1,2\n", whole[:-100], *flipped):
-        path.write_bytes(damaged)
+    for spoilt in (b"", b"a,b\n1,2\n", whole[:-100], *flipped):
+        path.write_bytes(spoilt)
         with pytest.raises(cf.DataError, match="is damaged"):
             cf.Explainer.load(path, model)
 
@@ -184,11 +191,87 @@ def test_another_policy_equals_a_fresh_explainer(policy):
     assert changed.explain_many(data[:10]).to_json() == fresh.explain_many(data[:10]).to_json()
 
 
-def test_a_loaded_explainer_takes_other_limits_but_no_other_knowledge(explainer, model, fact, path):
-    again, limits = reloaded(explainer, model, path), {"features": {"income": {"immutable": True}}}
+def test_a_loaded_explainer_takes_a_draft_without_learning_again(explainer, model, loans, path):
+    again, draft = reloaded(explainer, model, path), tomllib.loads(draft_policy(loans))
+    drafted = again.with_policy(draft)
+    assert drafted.internals.engine.coherence is again.internals.engine.coherence
     assert (
-        again.with_policy(limits).explain(fact).to_json()
-        == explainer.with_policy(limits).explain(fact).to_json()
+        drafted.explain_many(loans[:9]).to_json()
+        == explainer.with_policy(draft).explain_many(loans[:9]).to_json()
     )
-    with pytest.raises(cf.SettingsError, match=r"features\.school\.order differs"):
-        again.with_policy(POLICY)
+
+
+@pytest.mark.parametrize(
+    "features",
+    [
+        {"school": {"order": SCHOOLS, "direction": "up"}},
+        {"home": {"order": ["parents", "rent", "own"]}},
+        {"school_years": {"kind": "category"}},
+        {"debt": {"missing": [0]}, "home": {"missing": ["parents"]}},
+    ],
+)
+def test_a_loaded_explainer_reads_its_rows_as_a_new_policy_says(features, path):
+    data, policy = with_secrets(300), {"features": features}
+    again = reloaded(cf.Explainer(chance, data), chance, path).with_policy(policy)
+    fresh = cf.Explainer(chance, data, policy=policy)
+    assert again.internals.schema.columns == fresh.internals.schema.columns
+    assert again.fingerprints["sample"] == fresh.fingerprints["sample"]
+    assert (chance(again.explain_many(data[:10], 1).best) > 0.5).sum() > 4
+
+
+def test_a_loaded_explainer_takes_another_bandwidth(explainer, model, fact, path):
+    again = reloaded(explainer, model, path)
+    wider = again.with_policy({"features": {"income": {"bandwidth": 1e6}}})
+    assert wider.what_if(fact, {}).log_density < again.what_if(fact, {}).log_density
+
+
+@pytest.mark.parametrize(
+    "features", [{"customer_id": {"kind": "category"}}, {"age": {"ignore": 1}}]
+)
+def test_a_loaded_explainer_refuses_what_needs_the_sample(features, path):
+    again = reloaded(cf.Explainer(chance, with_secrets(100)), chance, path)
+    with pytest.raises(cf.SettingsError, match="Start again from the sample"):
+        again.with_policy({"features": features})
+
+
+def test_a_spoilt_file_is_refused_or_answers_as_before(path):
+    data = make_loans(60)
+    explainer = cf.Explainer(chance, data, policy=POLICY)
+    explainer.save(path)
+    whole, expected = path.read_bytes(), explainer.explain(data[:1]).foils
+    members = unzipped(whole)
+
+    def edited(name):
+        documents = altered(json.loads(members[name]))
+        return documents.map(lambda document: zipped(members | {name: json.dumps(document)}))
+
+    @settings(max_examples=150)
+    @given(
+        damaged(whole) | damaged_inside(whole) | edited("explainer.json") | edited("estimates.json")
+    )
+    def check(content):
+        path.write_bytes(content)
+        with suppress(cf.CounterfoilError):
+            again = cf.Explainer.load(path, chance)
+            assert again.fingerprints == explainer.fingerprints
+            assert again.explain(data[:1]).foils.equals(expected)
+
+    check()
+
+
+def test_a_file_that_unpacks_to_too_much_is_refused_unread(explainer, model, path):
+    explainer.save(path)
+    members = unzipped(path.read_bytes())
+    array = next(name for name in members if name.endswith(".npy"))
+    write_array_header_1_0(
+        header := io.BytesIO(), {"descr": "<f8", "fortran_order": False, "shape": (10**15,)}
+    )
+    for content, cause in (
+        (zipped(members | {"explainer.json": bytes(2**27)}), "more than the limit"),
+        (zipped(members | {"explainer.json": b"[" * 10**6}), "damaged"),
+        (zipped(members | {array: header.getvalue()}), "damaged"),
+        (zipped({"explainer.json": members["explainer.json"]}, ZIP_BZIP2), "damaged"),
+    ):
+        path.write_bytes(content)
+        with pytest.raises(cf.DataError, match=cause):
+            cf.Explainer.load(path, model)

@@ -1,9 +1,14 @@
 """Loading and layering of policy and preferences."""
 
 import re
+from contextlib import suppress
 
 import pytest
-from support import differences
+import tomli_w
+from damage import altered, damaged, plain_data, scalars
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from support import SCHOOLS, chance, differences, make_loans
 
 import counterfoil as cf
 from counterfoil.settings import Settings, assumption, load, merge
@@ -154,7 +159,9 @@ def test_merging_keeps_adds_and_takes_back():
             ["sex", "Gender", "native-country", "MaritalStatus", "ever_married", "Geschlecht"],
             "immutable",
         ),
-        (["age", "applicant_age", "AgeYears", "Alter"], "up"),
+        (["maritl", "marstat", "firstname", "Last Name", "name", "afam", "black"], "immutable"),
+        (["maritime", "white_cells", "product_name", "single_payment", "agency"], None),
+        (["agegp", "age", "applicant_age", "AgeYears", "Alter"], "up"),
         (["mortgage", "average", "garage", "Essex", "grace_period", "wage"], None),
     ],
 )
@@ -194,3 +201,72 @@ def test_a_heavy_feature_is_changed_far_less_often(explainer, refused):
         for w in (1, 10)
     ]
     assert counts[1] <= counts[0] / 2 > 2
+
+
+APPLICANT = make_loans(1, seed=3).assign(job_years=10, income=40_000.0)
+FULL = POLICY | {
+    "realism": 2,
+    "robustness": 0.1,
+    "effort": 1,
+    "mu": 1,
+    "beta": 1,
+    "audience": "clerk",
+    "audiences": {"clerk": {"detail": 3, "distance": "euclidean"}},
+    "adjustable": ["features.*.weight"],
+    "rules": ["job_years <= age"],
+    "groups": {"money": ["income", "debt"]},
+    "outcome": {"favourable": "yes", "classes": ["no", "yes"], "threshold": 0.6, "unit": "a|b"},
+}
+FULL["features"] = POLICY["features"] | {
+    "age": {"missing": [-9], "label": {"en": "age"}, "bandwidth": 2, "sampling_bandwidth": 2},
+    "job_years": {"weight": 2, "unit": "year|years", "kernel": "gaussian", "max_change": 9},
+    "school": {
+        "order": SCHOOLS,
+        "forbid": [["none", "college"]],
+        "reweight": [["none", "school", 2]],
+        "frequencies": {"none": {"none": 3, "school": 1}},
+        "labels": {"none": "no school"},
+    },
+    "school_years": {"derived": "age / 4", "kind": "number"},
+}
+
+
+@pytest.fixture(scope="module")
+def lender():
+    explainer = cf.Explainer(chance, make_loans(150), policy=FULL)
+    assert explainer.explain(APPLICANT).found
+    return explainer
+
+
+@settings(max_examples=150)
+@given(altered(FULL) | altered(FULL, scalars))
+def test_any_policy_is_refused_or_gives_true_foils(lender, keys):
+    with suppress(cf.CounterfoilError):
+        explainer = lender.with_policy(keys)
+        explanation = explainer.explain(APPLICANT)
+        assert str(explanation) and explanation.to_json()
+        for option in explanation.options:
+            assert explainer.what_if(option.values, {}, explanation.target).reached
+
+
+@settings(max_examples=200)
+@given(altered(FULL) | plain_data)
+def test_any_data_is_a_policy_or_a_settings_error(keys):
+    with suppress(cf.SettingsError):
+        assert load(load(keys).given()).given() == load(keys).given()
+    with suppress(cf.SettingsError):
+        assert isinstance(merge(load(POLICY), keys), cf.Policy)
+
+
+@settings(max_examples=200)
+@given(damaged(tomli_w.dumps(FULL).encode()) | st.binary())
+def test_any_file_is_a_policy_or_a_settings_error(tmp_path_factory, content):
+    (path := tmp_path_factory.getbasetemp() / "policy.toml").write_bytes(content)
+    with suppress(cf.SettingsError):
+        assert isinstance(load(path), cf.Policy)
+
+
+def test_a_fault_in_the_toml_shows_its_line(tmp_path):
+    (tmp_path / "policy.toml").write_text("# Ours\nrealism =\N{NO-BREAK SPACE}1\n", "utf-8")
+    with pytest.raises(cf.SettingsError, match=r"line 2.*'realism =\\xa01'"):
+        load(tmp_path / "policy.toml")

@@ -1,6 +1,7 @@
 """A client, a wiretap and the attested service, whose evidence each test may falsify."""
 
 import json
+import pickle
 from secrets import token_bytes
 from types import SimpleNamespace
 
@@ -88,6 +89,24 @@ def test_the_verbs_answer_as_the_explainer_does(service, explainer, fact):
     assert service.wire.count(b"POST /v1/evidence") == 1
     assert b"income" not in service.wire
     assert str(CANARY).encode() not in service.wire
+
+
+def test_a_dialogue_goes_as_it_does_locally(service, explainer, fact):
+    service.launch()
+    with service.connect() as client:
+        remote, local = (
+            party.explain(fact, preferences={"max_changes": 2}) for party in (client, explainer)
+        )
+        texts = {str(remote)}
+        for turn in (
+            {"preferences": {"features": {"income": {"immutable": True}}}, "n": 2},
+            {"others": True},
+            {"preferences": {"features": {"income": None}}, "target": cf.Target("approved", 0.8)},
+        ):
+            remote, local = remote.refine(**turn), local.refine(**turn)
+            assert str(remote) == str(local)
+            texts.add(str(remote))
+    assert len(texts) == 4 and pickle.loads(pickle.dumps(remote)).foils == remote.foils
 
 
 def test_missing_values_are_null_and_withheld_ones_stay_here(service):

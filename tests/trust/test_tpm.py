@@ -1,13 +1,19 @@
+import json
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from secrets import token_bytes
 
 import pytest
+from damage import altered, damaged
+from hypothesis import assume, given, settings
+from hypothesis import strategies as st
 
-from counterfoil.trust import TrustError, binding, sealed
+from counterfoil.trust import TrustError, TrustFile, binding, sealed
 from counterfoil.trust.attester import launch_on_tpm
-from counterfoil.trust.documents import Challenge
+from counterfoil.trust.documents import Challenge, Evidence
 from counterfoil.trust.enrolment import enrol_tpm
 from counterfoil.trust.notice import notice
+from counterfoil.trust.quotes import verify as verify_quote
 from counterfoil.trust.verification import verify
 
 
@@ -142,3 +148,52 @@ def test_the_notice_claims_no_more_than_was_checked(trust):
     assert "kein Schutz" in words("de")
     assert "started up was not checked" in words(simulator=False)
     assert "not checked" not in words(simulator=False, boot={0: binding.history(bytes(32))})
+
+
+def spoilt(document):
+    edited = altered(json.loads(document.dump())).map(lambda keys: json.dumps(keys).encode())
+    return edited | damaged(document.dump())
+
+
+def test_damaged_evidence_or_trust_never_yields_another_key(tpm, trust, files):
+    # Few packages, so that the damage falls on every other part too.
+    manifest = trust.manifest.model_copy(update={"dependencies": {"python": "3"}})
+    trust, nonce = trust.model_copy(update={"manifest": manifest}), bytes(32)
+    attester = launch_on_tpm(manifest, files.data, tpm, 15).attester
+    evidence = attester.evidence(Challenge(nonce=nonce, pcrs=trust.platform.selection))
+    assert verify(evidence, nonce, trust) == attester.public_key
+
+    @settings(max_examples=150)
+    @given(spoilt(evidence), spoilt(trust))
+    def documents(shown, trusted):
+        with suppress(TrustError):
+            assert verify(Evidence.parse(shown, "It"), nonce, trust) == attester.public_key
+        with suppress(TrustError):
+            assert verify(evidence, nonce, TrustFile.parse(trusted, "It")) == attester.public_key
+
+    @settings(max_examples=150)
+    @given(st.sampled_from(["statement", "signature", "signer"]), st.data())
+    def quotes(part, data):
+        content = data.draw(damaged(sound := getattr(evidence.proof, part)))
+        assume(content != sound)
+        quote = evidence.proof.model_copy(update={part: content})
+        platform = trust.platform.model_copy(update={"signer": quote.signer})
+        with pytest.raises(TrustError):
+            verify_quote(quote, platform)
+
+    documents()
+    quotes()
+
+
+def test_a_damaged_sealed_file_stays_shut(sealing, locked, tpm, manifest, files):
+    header, ciphertext = sealed.read(locked)
+    tpm.extend(15, manifest.digest)
+
+    @settings(max_examples=40)
+    @given(spoilt(header))
+    def check(line):
+        locked.write_bytes(sealed.MAGIC + line + b"\n" + ciphertext)
+        with suppress(TrustError):
+            assert sealing.unseal(locked, tpm) == files.data.read_bytes()
+
+    check()

@@ -1,11 +1,16 @@
 """The genuine samples test the verifiers, and a made-up VM tests the rest of the way."""
 
+import json
+from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
-from ssl import DER_cert_to_PEM_cert
+from ssl import DER_cert_to_PEM_cert, PEM_cert_to_DER_cert
 
 import pytest
 from attesting import MadeUpVm
+from damage import altered, damaged
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from support import need
 
 from counterfoil.trust import TrustError, TrustFile, snp, tdx
@@ -144,3 +149,41 @@ def test_a_tdx_quote_is_collected_with_its_collateral(vm):
 def test_an_ordinary_machine_gets_advice(tmp_path):
     with pytest.raises(TrustError, match="confidential VM"):
         Tsm("snp", tmp_path / "absent").report(bytes(64))
+
+
+def test_a_damaged_report_is_refused_or_says_the_same(genuine):
+    report, approved = genuine
+    data = verify_report(report, approved, THEN)
+
+    @settings(max_examples=150)
+    @given(
+        st.fixed_dictionaries({"statement": damaged(report.statement) | st.binary()})
+        | st.fixed_dictionaries({"collateral": damaged(report.collateral) | st.binary()})
+        | st.fixed_dictionaries({"collateral": damaged_collateral(report)})
+    )
+    def check(changes):
+        with suppress(TrustError):
+            assert verify_report(changed(report, **changes), approved, THEN) == data
+
+    check()
+
+
+def damaged_collateral(report):
+    """Below the outer format, which would refuse most damage by itself."""
+    if report.kind == "tdx":
+        return altered(json.loads(report.collateral)).map(lambda d: json.dumps(d).encode())
+    chip, end, rest = report.collateral.decode().partition("-----END CERTIFICATE-----")
+    certificates = damaged(PEM_cert_to_DER_cert(chip + end)).map(DER_cert_to_PEM_cert)
+    return certificates.map(lambda spoilt: (spoilt + rest).encode())
+
+
+def test_a_damaged_table_of_certificates(vm):
+    approved = enrol_vm(Tsm("snp", vm.folder), vm.root)
+
+    @given(damaged(vm.table()))
+    def check(table):
+        vm.table = lambda: table
+        with suppress(TrustError):
+            assert enrol_vm(Tsm("snp", vm.folder), vm.root) == approved
+
+    check()

@@ -10,8 +10,7 @@ from sklearn.model_selection import train_test_split
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
-from counterfoil.demos.demo import Demo, dataset
-from counterfoil.settings import load
+from counterfoil.demos.demo import Demo, below_cut_off, dataset
 
 _HOMES = {
     "owner": "owned",
@@ -72,8 +71,7 @@ def build() -> Demo:
     trees = HistGradientBoostingClassifier(max_depth=3, monotonic_cst=effects, random_state=0)
     model = make_pipeline(encoder, trees).fit(train, known)
     policy = Path(__file__).with_suffix(".toml")
-    cut_off = load(policy).outcome.threshold or 0.5
-    refused = test[model.predict_proba(test)[:, 0] < cut_off]
+    refused, cut_off = below_cut_off(model, test, policy)
     introduction = {
         "en": f"A model trained on {len(train):,} real loans estimates the chance of repayment. "
         f"The lender approves it from {cut_off:.0%} up. Money is in the data's own, unnamed unit. "

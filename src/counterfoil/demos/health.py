@@ -4,14 +4,9 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from sklearn.compose import make_column_selector, make_column_transformer
-from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import train_test_split
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
-from counterfoil.demos.demo import Demo, dataset
-from counterfoil.settings import load
+from counterfoil.demos.demo import Demo, below_cut_off, dataset, logistic_model
 
 
 def people() -> tuple[pd.DataFrame, pd.Series]:
@@ -40,14 +35,9 @@ def build() -> Demo:
     rows, stayed = people()
     rates = np.where(stayed, "surcharge", "standard")
     train, test, known, _ = train_test_split(rows, rates, test_size=0.2, random_state=0)
-    encoder = make_column_transformer(
-        (StandardScaler(), make_column_selector(dtype_include="number")),
-        remainder=OneHotEncoder(handle_unknown="ignore", sparse_output=False),
-    )
-    model = make_pipeline(encoder, LogisticRegression()).fit(train, known)
+    model = logistic_model(train, known)
     policy = Path(__file__).with_suffix(".toml")
-    cut_off = load(policy).outcome.threshold or 0.5
-    charged = test[model.predict_proba(test)[:, 0] < cut_off]
+    charged, cut_off = below_cut_off(model, test, policy)
     introduction = {
         "en": f"A model trained on a survey of {len(train):,} older Americans estimates the risk "
         f"of a stay in hospital. An imagined insurer adds a surcharge above {1 - cut_off:.0%}. "

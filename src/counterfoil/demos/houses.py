@@ -5,13 +5,9 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from sklearn.compose import make_column_selector, make_column_transformer
-from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import train_test_split
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
-from counterfoil.demos.demo import Demo, dataset
+from counterfoil.demos.demo import Demo, dataset, logistic_model
 
 _CUTS = (110_000, 130_000, 145_000, 160_000, 185_000, 215_000, 270_000)
 BANDS = (
@@ -60,13 +56,7 @@ def houses() -> tuple[pd.DataFrame, pd.Series]:
 def build() -> Demo:
     rows, bands = houses()
     train, test, known, true = train_test_split(rows, bands, test_size=0.2, random_state=0)
-    encoder = make_column_transformer(
-        (StandardScaler(), make_column_selector(dtype_include="number")),
-        remainder=OneHotEncoder(handle_unknown="ignore", sparse_output=False),
-    )
-    model = make_pipeline(encoder, LogisticRegression(max_iter=2_000)).fit(
-        train, np.take(BANDS, known)
-    )
+    model = logistic_model(train, np.take(BANDS, known))
     given = np.array([BANDS.index(band) for band in model.predict(test)])
     near, can_rise = np.mean(np.abs(given - true) <= 1), given < len(BANDS) - 1
     introduction = {
@@ -79,12 +69,5 @@ def build() -> Demo:
     }
     targets = [BANDS[band + 1] for band in given[can_rise]]
     subject = {"en": "House", "de": "Haus"}
-    return Demo(
-        model,
-        train,
-        Path(__file__).with_suffix(".toml"),
-        test[can_rise],
-        targets,
-        introduction,
-        subject,
-    )
+    policy = Path(__file__).with_suffix(".toml")
+    return Demo(model, train, policy, test[can_rise], targets, introduction, subject)

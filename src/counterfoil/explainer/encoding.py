@@ -22,15 +22,11 @@ from counterfoil.model import Answers, Decision
 from counterfoil.table import Category, Date, Number, OneHot, Profile, Schema
 from counterfoil.table.frames import Layout, dtype_data, dtype_from, objects
 
-# Saved files name these classes and their fields. Those of the first line must stay readable:
-# give a new field a default. The others are only read by the code that wrote them.
-_CLASSES: dict[str, Any] = {
-    kind.__name__: kind
-    for kind in (
-        *(Schema, Number, Date, Category, OneHot),
-        *(Answers, Bins, Chain, Coherence, Decision, KDE, Points, Profile, Ties, Trees),
-    )
-}
+# Every later release reads these by their names and fields, so give a new field a default.
+_LASTING = (Schema, Number, Date, Category, OneHot)
+# These are only read by the code that wrote them.
+_ESTIMATED = (Answers, Bins, Chain, Coherence, Decision, KDE, Points, Profile, Ties, Trees)
+_CLASSES: dict[str, Any] = {kind.__name__: kind for kind in (*_LASTING, *_ESTIMATED)}
 _BUILDERS: dict[str, Callable[..., Any]] = {
     "tuple": lambda *items: items,
     "set": lambda *items: frozenset(items),
@@ -102,9 +98,9 @@ def _parts(value: Any) -> tuple[str, list[Any]]:
         case dict():
             return "dict", [list(value), list(value.values())]
         case np.ndarray():
-            distinct: dict[tuple[type, str], tuple[int, Any]] = {}  # None and NaN stay apart
-            codes = [distinct.setdefault((type(c), str(c)), (len(distinct), c))[0] for c in value]
-            return "objects", [[cell for _, cell in distinct.values()], np.array(codes, np.int32)]
+            spellings = objects([(type(cell), str(cell)) for cell in value])  # None is not NaN
+            codes = pd.factorize(spellings)[0].astype(np.int32)
+            return "objects", [list(value[np.unique(codes, return_index=True)[1]]), codes]
         case datetime() | np.datetime64():
             return "time", [str(value)]
         case date():

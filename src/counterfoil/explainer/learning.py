@@ -12,6 +12,7 @@ from counterfoil.density.coherence import NEIGHBOUR_ROWS, Coherence
 from counterfoil.distance import Chain, estimate_chains
 from counterfoil.errors import SettingsError, suggest
 from counterfoil.explainer.fingerprints import fingerprints
+from counterfoil.explainer.retyping import retyped
 from counterfoil.model import Answers, BlackBox, Oracle
 from counterfoil.results import Context
 from counterfoil.search import Engine
@@ -28,10 +29,8 @@ from counterfoil.settings.loading import as_keys
 from counterfoil.table import Category, Records, Sample, Schema, Table, draw, infer_schema
 
 # The keys of a feature that decide how the sample is read, and what is estimated from it.
-_SHAPING = (
-    *("kind", "ignore", "order", "missing"),
-    *("kernel", "bandwidth", "frequencies", "reweight"),
-)
+_TYPING = ("kind", "ignore", "order", "missing")
+_SHAPING = (*_TYPING, "kernel", "bandwidth", "frequencies", "reweight")
 
 
 class Drawn(NamedTuple):
@@ -90,12 +89,14 @@ class Learnt:
         """The same as learning under another policy, but only what that changes is done again."""
         schema, box = self.rows.schema, self.oracle.box
         before, after = _shaping(self.policy), _shaping(policy)
-        if self.drawn is None:
-            if keys := [k for k in before | after if before.get(k) != after.get(k)]:
-                raise SettingsError(
-                    f"{keys[0]} differs from the policy that the explainer was saved with, and it "
-                    "decides what is learnt from the sample. Start again from the sample."
-                )
+        if self.drawn is None:  # a saved explainer learns again from the rows that it kept
+            rows = retyped(self.rows, self.policy, policy)
+            if rows is not self.rows or _shaping(self.policy, _TYPING) != _shaping(policy, _TYPING):
+                sample = Sample.of(rows.schema, rows.matrix, self.estimates.sample.weights)
+                rng = np.random.default_rng(self.seed)
+                estimates = Estimates.of(sample, settle(policy, rows.schema)[0], rng)
+                oracle, answers = Oracle.learn(box, rows, policy.outcome)
+                return type(self)(policy, self.seed, rows, estimates, oracle, answers)
         elif before != after or _schema(self.drawn.table, box, policy).columns != schema.columns:
             return self._from(self.drawn, box, policy, self.seed)
         if policy.outcome == self.policy.outcome:
@@ -133,11 +134,12 @@ def _schema(table: Table, box: BlackBox, policy: Policy) -> Schema:
     return infer_schema(table, policy, inputs, box.categorical())
 
 
-def _shaping(policy: Policy) -> dict[str, Any]:
+def _shaping(policy: Policy, but: tuple[str, ...] = ()) -> dict[str, Any]:
     return {
         f"features.{name}.{key}": value
         for name, feature in policy.features.items()
         for key, value in feature.model_dump(include=set(_SHAPING), exclude_defaults=True).items()
+        if key not in but
     }
 
 

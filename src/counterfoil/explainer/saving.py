@@ -3,15 +3,14 @@
 explainer.json  The format's number, and what every later release reads: the schema, the policy,
                 the seed and the rows that the search uses.
 estimates.json  What took time to learn. Once the code has changed, it is learnt again.
-*.npy           The arrays that both refer to.
+*.npy           The arrays that both refer to, each named by its digest.
 """
 
 import json
-import zlib
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
-from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
+from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile
 
 import numpy as np
 import pandas as pd
@@ -31,15 +30,8 @@ from counterfoil.table import Records, Sample, Schema
 FORMAT = 1
 SUFFIX = ".counterfoil"
 _MAIN, _ESTIMATES = "explainer.json", "estimates.json"
-_LEARNERS = (
-    "density/*.py",
-    "distance/*.py",
-    "table/profile.py",
-    "model/decision.py",
-    "*/saving.py",
-)
-_MOST_BYTES = 2**31
-_DAMAGE = (BadZipFile, zlib.error, EOFError, LookupError, TypeError, ValueError, RuntimeError)
+_LEARNERS = ("density/*", "distance/*", "table/profile", "model/decision", "explainer/saving")
+_MOST_BYTES, _MOST_JSON_BYTES = 2**31, 2**27
 
 
 def save(learnt: Learnt, path: Path) -> None:
@@ -55,18 +47,15 @@ def save(learnt: Learnt, path: Path) -> None:
     }
     probe = behaviour(oracle.exact(rows)(rows.matrix, np.arange(len(rows))), oracle.decision)
     estimates = [sample.profiles, coherence, chains, probe, oracle.decision, learnt.answers]
-    documents = {
-        _MAIN: {
-            "format": FORMAT,
-            "release": __version__,
-            "code": _code(),
-            "content": codec.encode(lasting),
-        },
-        _ESTIMATES: codec.encode(estimates),
-    }
-    with write_atomically(path, 0o600) as file, ZipFile(file, "w", ZIP_DEFLATED) as archive:
-        for name, document in documents.items():
-            archive.writestr(name, json.dumps(document))
+    content, learning = codec.encode(lasting), codec.encode(estimates)
+    main = {"format": FORMAT, "release": __version__, "code": _code(), "content": content}
+    main["checksums"] = {"content": digest(content), "estimates": digest(learning)}
+    with (
+        write_atomically(path, 0o600) as file,
+        ZipFile(file, "w", ZIP_DEFLATED, compresslevel=1) as archive,
+    ):
+        archive.writestr(_MAIN, json.dumps(main))
+        archive.writestr(_ESTIMATES, json.dumps(learning))
         for name, array in codec.arrays.items():
             with archive.open(f"{name}.npy", "w") as member:
                 write_array(member, array, allow_pickle=False)
@@ -85,15 +74,18 @@ def is_saved(path: Path) -> bool:
 def load(path: Path, model: Any) -> Learnt:
     try:
         lasting, estimates = _read(path)
-        schema, given, seed = lasting["schema"], load_policy(lasting["policy"]), lasting["seed"]
+        schema, seed = lasting["schema"], lasting["seed"]
         matrix, weights = lasting["matrix"], lasting["weights"]
         rows = Records(schema, matrix, lasting["cells"], pd.RangeIndex(len(matrix)))
     except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
         raise DataError(f"Cannot read {path}: {error.strerror}.") from error
-    except (OSError, *_DAMAGE) as error:
+    except CounterfoilError:
+        raise
+    except Exception as error:  # the parsers raise every type
         raise DataError(
             f"{path} is damaged, or is not a saved explainer. Save it again from the sample."
         ) from error
+    given = load_policy(lasting["policy"])
     box, (policy, _) = BlackBox(model), settle(given, schema)
     _check_columns(box, schema, path)
     oracle, answers = Oracle.learn(box, rows, policy.outcome)
@@ -112,9 +104,13 @@ def load(path: Path, model: Any) -> Learnt:
 
 def _read(path: Path) -> tuple[dict[str, Any], list[Any] | None]:
     with ZipFile(path) as archive:
-        if sum(entry.file_size for entry in archive.infolist()) > _MOST_BYTES:
-            raise DataError(f"{path} unpacks to more than the limit of {_MOST_BYTES >> 30} GiB.")
-        main, codec = json.loads(archive.read(_MAIN)), Codec()
+        _refuse_large(archive, path)
+
+        def document(name: str) -> Any:
+            with archive.open(name) as member:  # a size bounds what is unpacked at once
+                return json.loads(member.read(_MOST_JSON_BYTES))
+
+        main, codec = document(_MAIN), Codec()
         if main["format"] > FORMAT:
             raise CounterfoilError(
                 f"{path} was saved by the newer Counterfoil {main['release']}, in format "
@@ -123,16 +119,33 @@ def _read(path: Path) -> tuple[dict[str, Any], list[Any] | None]:
         for name in archive.namelist():
             if name.endswith(".npy"):
                 with archive.open(name) as member:
-                    codec.arrays[name.removesuffix(".npy")] = read_array(member, allow_pickle=False)
-        is_own = main.get("code") == _code()
-        estimates = codec.decode(json.loads(archive.read(_ESTIMATES))) if is_own else None
-        return codec.decode(main["content"]), estimates
+                    array = read_array(member, allow_pickle=False)
+                codec.arrays[digest(array)] = array  # so a changed one is not found
+        parts = {"content": main["content"]}
+        if main.get("code") == _code():
+            parts["estimates"] = document(_ESTIMATES)
+    # The compiled search trusts these numbers. Files of release 0.1.0 have the zip's checks alone.
+    if "checksums" in main and any(main["checksums"][k] != digest(v) for k, v in parts.items()):
+        raise ValueError("a checksum differs")
+    return codec.decode(parts["content"]), codec.decode(parts.get("estimates"))
+
+
+def _refuse_large(archive: ZipFile, path: Path) -> None:
+    entries = archive.infolist()
+    if any(entry.compress_type not in (ZIP_STORED, ZIP_DEFLATED) for entry in entries):
+        raise ValueError("other methods unpack without a bound")
+    text = sum(entry.file_size for entry in entries if not entry.filename.endswith(".npy"))
+    if text > _MOST_JSON_BYTES or sum(entry.file_size for entry in entries) > _MOST_BYTES:
+        raise DataError(
+            f"{path} unpacks to more than the limit of {_MOST_BYTES >> 30} GiB, "
+            f"or {_MOST_JSON_BYTES >> 20} MiB of text."
+        )
 
 
 def _code() -> str:
     """A digest of the source that defines the estimates, which may change within a release."""
     package = Path(__file__).parent.parent
-    paths = sorted(path for pattern in _LEARNERS for path in package.glob(pattern))
+    paths = sorted(path for pattern in _LEARNERS for path in package.glob(f"{pattern}.py"))
     return digest(__version__, [path.read_text(encoding="utf-8") for path in paths])
 
 

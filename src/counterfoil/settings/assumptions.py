@@ -8,13 +8,23 @@ from counterfoil.settings.policy import Policy
 
 Assumption: TypeAlias = Literal["immutable", "up"]
 
+# Words anywhere in a name, then whole names: "white" is protected, and "white cells" is not.
 _PROTECTED = re.compile(
-    r"\b(sex|gender|(fe)?male|race|ethnic\w*|skin colou?r|religio\w+|caste|nationality|citizen\w*"
-    r"|native country|nativecountry|national origin|country of origin|foreign worker|birth\w*|born"
-    r"|dob|marital\w*|married|marriage|personal status|disab(led|ility)|pregnan\w+|veteran"
-    r"|sexual orientation|geschlecht|familienstand|geburts\w+|herkunft\w*|staatsangeh\w+"
-    r"|nationalit\w+|konfession|behinderung)\b"
+    r"""
+    \b( sex[eo]? | gender | gndr | (fe)?male | sexual\ orientation | pregnan\w+
+      | race | ethn\w* | skin\ colou?r | caste | afam | hispan\w* | non\ ?white | caucasian
+      | relig\w* | nationality | citizen\w* | immigra\w+ | foreign\ worker
+      | native\ ?country | national\ origin | country\ of\ origin | birth\w* | born | dob
+      | marit(al\w*|l)? | mar\ ?stat\w* | married | marriage | personal\ status
+      | disab(led|ility) | veteran | (first|middle|last|given|family|maiden|full|sur|fore)\ ?name
+      | geschlecht | familienstand | geburts\w+ | herkunft\w* | staatsangeh\w+ | nationalit\w+
+      | konfession | behinderung | (vor|nach|familien)name
+    )\b
+    | ^( name | eth | black | white | asian | minority | single | divorced | widowed )$
+    """,
+    re.VERBOSE,
 )
+_AGE = re.compile(r"\b(age(gp|grp|group|cat|band|yrs|years)?|alter|altersgruppe)\b")
 
 
 def words(name: str) -> str:
@@ -26,7 +36,7 @@ def assumption(name: str, ordered: bool) -> Assumption | None:
     """Protected attributes stay as they are. Age only rises, or stays where it has no order."""
     if _PROTECTED.search(words(name)):
         return "immutable"
-    if re.search(r"\b(age|alter)\b", words(name)):
+    if _AGE.search(words(name)):
         return "up" if ordered else "immutable"
     return None
 

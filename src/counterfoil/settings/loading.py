@@ -1,5 +1,6 @@
 """A typed object, a dict or a TOML file, as one `Policy`."""
 
+import re
 import tomllib
 from collections.abc import Mapping
 from os import PathLike
@@ -33,9 +34,21 @@ def as_keys(source: SettingsLike) -> dict[str, Any]:
         raise SettingsError(
             f"Settings are a dict, a Policy or the path of a TOML file, not {source!r:.60}."
         )
+    return _read(Path(source))
+
+
+def _read(path: Path) -> dict[str, Any]:
     try:
-        return tomllib.loads(Path(source).read_text(encoding="utf-8-sig"))
+        text = path.read_text(encoding="utf-8-sig")
     except OSError as error:
-        raise SettingsError(f"Cannot read the settings file {source}: {error.strerror}.") from None
+        raise SettingsError(f"Cannot read the settings file {path}: {error.strerror}.") from None
+    except ValueError:
+        raise SettingsError(f"{str(path)!r} is no text in UTF-8. Save it as such.") from None
+    try:
+        return tomllib.loads(text)
     except (ValueError, RecursionError) as error:
-        raise SettingsError(f"{source} is not valid TOML in UTF-8: {error}.") from None
+        # As a literal, the line shows what an editor hides, such as a no-break space.
+        place = re.search(r"at line (\d+)", str(error))
+        line = text.split("\n")[int(place[1]) - 1] if place else None
+        shown = "" if line is None else f" The line is {line!r:.200}."
+        raise SettingsError(f"{path} is not valid TOML: {error}.{shown}") from None

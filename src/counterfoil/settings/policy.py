@@ -45,6 +45,12 @@ def _valid_rule(text: str) -> str:
     return text
 
 
+def _moderate(size: float) -> float:
+    if size and not 1e-100 <= size <= 1e100:
+        raise ValueError("that is too extreme to calculate with")
+    return size
+
+
 def _plain(value: Any) -> Any:
     return value.item() if hasattr(value, "item") else value  # NumPy's scalars
 
@@ -54,7 +60,9 @@ Text: TypeAlias = str | dict[Language, str]
 Value: TypeAlias = Annotated[bool | int | float | str, BeforeValidator(_plain)]
 Name: TypeAlias = Annotated[str, BeforeValidator(str)]
 Weight: TypeAlias = Annotated[float, Field(ge=0, le=1e6)]
-Positive: TypeAlias = Annotated[float, Field(gt=0)]
+Factor: TypeAlias = Annotated[float, Field(gt=0, le=1e6)]
+Size: TypeAlias = Annotated[float, Field(ge=0), AfterValidator(_moderate)]
+Positive: TypeAlias = Annotated[float, Field(gt=0), AfterValidator(_moderate)]
 Formula: TypeAlias = Annotated[str, AfterValidator(_valid_rule)]
 DistanceName: TypeAlias = Literal["harmonized", "manhattan", "euclidean"]
 KernelName: TypeAlias = Literal["gaussian", "exponential", "wang-ryzin", "aitchison-aitken"]
@@ -96,10 +104,10 @@ class Feature(Strict):
     reason: Text | None = None
     required: bool = False
     kernel: KernelName | None = None
-    bandwidth: Annotated[float, Field(ge=0)] | None = None
+    bandwidth: Size | None = None
     sampling_bandwidth: Positive | None = None
     reweight: list[tuple[Value, Value, Weight]] = []
-    frequencies: dict[Name, Literal["observed"] | dict[Name, Annotated[float, Field(ge=0)]]] = {}
+    frequencies: dict[Name, Literal["observed"] | dict[Name, Size]] = {}
     # Limits
     immutable: bool | None = None
     min: float | date | None = None
@@ -110,7 +118,7 @@ class Feature(Strict):
     allowed: list[Value] | None = None
     forbid: list[tuple[Value, Value]] = []
     # Tastes
-    weight: Annotated[float, Field(gt=0, le=1e6)] | None = None
+    weight: Factor | None = None
     sensitivity: Weight | None = None
 
     @model_validator(mode="after")
@@ -164,7 +172,7 @@ class Policy(Tastes):
 
     audience: str = "lay"
     # Limits
-    max_changes: Annotated[int, Field(ge=1)] | None = None
+    max_changes: Annotated[int, Field(ge=1, le=10**18)] | None = None
     rules: Annotated[list[Formula], Field(max_length=MAX_RULES)] = []
     features: dict[Name, Feature] = {}
     # Knowledge
@@ -174,8 +182,8 @@ class Policy(Tastes):
     adjustable: list[str] | None = None
     audiences: dict[str, Tastes] = {}
     alpha: Weight = 2.5
-    mu: Positive = 1.0
-    beta: Positive = 1.0
+    mu: Factor = 1.0
+    beta: Factor = 1.0
     steps: Annotated[int, Field(ge=1, le=100_000)] = 1_000
     contact: Text | None = None
 

@@ -15,6 +15,7 @@ import pandas as pd
 from counterfoil.errors import CounterfoilError, DataError
 from counterfoil.model import Target
 from counterfoil.results.serial import to_json
+from counterfoil.settings import SettingsLike, load, merge
 from counterfoil.settings.loading import as_keys
 from counterfoil.trust import channel
 from counterfoil.trust.documents import ApprovedTpm, Challenge, Evidence, TrustError, TrustFile
@@ -36,6 +37,36 @@ class Answer(dict[str, Any]):
 
     def __str__(self) -> str:
         return str(self.get("text") or dict(self))
+
+
+class Explained(Answer):
+    """The reply to `explain`, which remembers its question, as the service keeps nothing."""
+
+    def __init__(self, reply: Answer, client: "Client", question: dict[str, Any]) -> None:
+        super().__init__(reply)
+        self._client, self._question = client, question
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Answer, (dict(self),)  # a copy leaves the connection behind
+
+    def refine(
+        self,
+        preferences: SettingsLike = None,
+        *,
+        target: Any = None,
+        n: int | None = None,
+        others: bool = False,
+    ) -> "Explained":
+        """The next turn of the dialogue, as in `Explanation.refine`."""
+        earlier = self._question
+        shown = [*earlier.get("exclude", ()), *(_essence(foil) for foil in self["foils"])]
+        question = earlier | {
+            "preferences": merge(load(earlier.get("preferences")), preferences).given(),
+            "target": earlier["target"] if target is None else target,
+            "n": earlier.get("n", 1) if n is None else n,
+            "exclude": shown if others else [],
+        }
+        return self._client.explain(**question)
 
 
 class Client:
@@ -83,8 +114,9 @@ class Client:
     def schema(self, language: str | None = None) -> Answer:
         return self._ask("schema", language=language)
 
-    def explain(self, fact: Any, target: Any = None, **more: Any) -> Answer:
-        return self._ask("explain", fact=_row(fact), target=target, **more)
+    def explain(self, fact: Any, target: Any = None, **more: Any) -> Explained:
+        question = {"fact": _row(fact), "target": target, **more}
+        return Explained(self._ask("explain", **question), self, question)
 
     def what_if(self, fact: Any, edits: Any, target: Any = None, **more: Any) -> Answer:
         return self._ask("what-if", fact=_row(fact), edits=_row(edits), target=target, **more)
@@ -178,6 +210,11 @@ class Client:
         if status != httpx.codes.OK:
             raise CounterfoilError(answer["error"])
         return answer
+
+
+def _essence(foil: Mapping[str, Any]) -> dict[str, Any]:
+    changes = [change for change in foil["changes"] if change["decisive"]] or foil["changes"]
+    return {change["feature"]: change["to"] for change in changes}
 
 
 def _row(fact: Any) -> dict[str, Any]:
