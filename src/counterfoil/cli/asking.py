@@ -24,10 +24,14 @@ def ask(state: Interview, explainer: Explainer, decimal: str | None) -> dict[str
     known = dict(zip(map(str.casefold, shown), levels, strict=True)) | {"?": None}
     hint = ", ".join(shown[:_MOST_LISTED] + ["..."] * (len(shown) > _MOST_LISTED))
     hint = hint or (words.text(feature.unit) or "").split("|")[-1]
-    question = f"{state.prompt} ({hint})" if hint else str(state.prompt)
+    question = (
+        words.say("privacy_hinted", question=state.prompt, hint=hint) if hint else state.prompt
+    )
     read = cell_readers(schema, model, decimal).get(name, str)
     while True:
-        text = typer.prompt(question, "", show_default=False, prompt_suffix=" ", err=True).strip()
+        text = typer.prompt(
+            str(question), "", show_default=False, prompt_suffix=" ", err=True
+        ).strip()
         if not text and not feature.required:
             return {}
         if not text:

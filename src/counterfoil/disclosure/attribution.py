@@ -33,7 +33,11 @@ class Reason(NamedTuple):
 
 
 def attributions(
-    forecaster: Forecaster, groups: Mapping[str, Group], target: Target, background: int | None
+    forecaster: Forecaster,
+    groups: Mapping[str, Group],
+    target: Target,
+    background: int | None,
+    budget: int | None,
 ) -> pd.Series:
     donors, shared = forecaster.donors, forecaster.person.shared
     form, decision = donors.form, donors.decision
@@ -43,7 +47,7 @@ def attributions(
         raise SettingsError("withheld: every feature is withheld, so none can have an effect.")
     label = Wish.of(target, decision, forecaster.now().average).label
     column = 0 if decision.kind == "number" else label
-    game = Game(donors, players[is_playing], len(donors.matrix))
+    game = Game(donors, players[is_playing], len(donors.matrix), budget)
     game = replace(game, background=min(background or game.affordable(), game.background))
     values = np.zeros(len(names))
     values[is_playing], base = game.solve(fact, column)

@@ -13,6 +13,7 @@ from counterfoil._arrays import Flags, Floats, Ints
 from counterfoil.disclosure.donors import chunks
 from counterfoil.disclosure.forecast import Forecast, Forecaster
 from counterfoil.model import Answers, Goal, Oracle
+from counterfoil.model.decision import NO_LABEL
 from counterfoil.model.oracle import Ask
 from counterfoil.search import Engine
 from counterfoil.settings import Policy, Settings, parse
@@ -64,19 +65,16 @@ class Caution:
         Donors like the changed row are what a system that sees only that row would use. Donors
         like the person as they are stand for the secrets, which no change alters.
         """
-        forecaster, donors = self.forecaster, self.forecaster.donors
-        fact, _, shared = forecaster.person
-        distances = np.tile(shared @ forecaster.gaps, (len(rows), 1))
-        for i, j in zip(*np.nonzero(changed(rows, fact.matrix) & shared), strict=True):
-            distances[i] += donors.gap(j, rows[i, j]) - forecaster.gaps[j]
-        near = donors.nearest(distances, forecaster.rows)
+        forecaster = self.forecaster
+        shared = forecaster.person.shared
+        near = forecaster.choose_for(rows, shared)
         chosen = np.vstack([near, forecaster.chosen.repeat(len(rows), axis=0)])
-        hybrids = np.where(shared, np.tile(rows, (2, 1))[:, None], donors.matrix[chosen])
+        hybrids = np.where(shared, np.tile(rows, (2, 1))[:, None], forecaster.donors.matrix[chosen])
         both = forecaster.of_hybrids(hybrids, chosen)
         return list(zip(both[: len(rows)], both[len(rows) :], strict=True))
 
     def chance(self, forecast: Forecast) -> float:
-        return float(np.round(forecast.weights @ self.goal.is_met(forecast.answers), 12))
+        return float(forecast.share(self.goal.is_met(forecast.answers)))
 
     def answers(self, rows: Floats, confidence: float) -> Answers:
         """Each meets the goal just if at least that share of the donors' answers do."""
@@ -84,13 +82,15 @@ class Caution:
         def edge(forecast: Forecast) -> tuple[float, Answers]:
             margins = self.goal.rate(forecast.answers)[0]
             order = np.argsort(-margins, kind="stable")
-            at = order[np.searchsorted(np.cumsum(forecast.weights[order]), confidence - 1e-9)]
-            return margins[at], forecast.answers.take([at])
+            shares = np.cumsum(forecast.weights[order]) * forecast.answered
+            if len(reached := order[shares > confidence - 1e-9]):
+                return margins[reached[0]], forecast.answers.take(reached[:1])
+            scores, strengths, _ = forecast.answers.take([0])  # too many donors got no answer
+            return -np.inf, Answers(scores * np.nan, strengths * np.nan, np.array([NO_LABEL]))
 
-        cells = len(self.forecaster.donors.matrix) + 2 * self.forecaster.rows * rows.shape[1]
         worse = [
             min(map(edge, pair), key=lambda found: found[0])[1]
-            for some in chunks(len(rows), cells)
+            for some in chunks(len(rows), 2 * self.forecaster.cells)
             for pair in self.forecasts(rows[some])
         ]
         return Answers(*map(np.concatenate, zip(*worse, strict=True)))

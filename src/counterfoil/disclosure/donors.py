@@ -10,7 +10,9 @@ import pandas as pd
 
 from counterfoil._arrays import Flags, Floats, Ints
 from counterfoil.disclosure.form import Form, overwritten
+from counterfoil.errors import ModelError
 from counterfoil.model import Answers, Decision
+from counterfoil.model.oracle import Ask
 from counterfoil.moves.space import with_derived
 from counterfoil.search import Engine
 from counterfoil.table import Category, Records, changed
@@ -19,6 +21,7 @@ BINS = 14  # per feature; the last is for missing
 _EDGES = np.array([1, 3, 7, 15, 27, 42, 58, 73, 85, 93, 97, 99]) / 100
 _CELLS_PER_CHUNK = 2_000_000
 _REPRESENTATIVE_ROWS = 1_000
+_REPEATS = 16  # rows of each call that are asked twice
 _SEPARATION = 2.0  # of two categories: the mean squared difference of two standardised numbers
 _RESOLUTION = 1_000  # distances are whole numbers, so that no round-off decides between rows
 
@@ -63,7 +66,8 @@ class Donors:
             gaps[j] = self.gap(j, row[j])
         return gaps
 
-    def gap(self, j: int, value: float) -> Floats:
+    def gap(self, j: int, value: float | Floats) -> Floats:
+        """Per donor, how far apart its value is. A column of values gives a row for each."""
         values, sample = self.matrix[:, j], self.engine.sample
         apart = changed(values, np.array(value)) * _SEPARATION
         if not sample.schema.is_category[j]:
@@ -91,7 +95,7 @@ class Donors:
             records = pd.factorize(2 * records + is_gap[:, j])[0]
         _, first, records = np.unique(records, return_index=True, return_inverse=True)
         spelled = overwritten(facts.take(owners[first]), is_gap[first], self.form.blank)
-        return self.engine.oracle.quick(spelled)(rows, records)
+        return _steady(self.engine.oracle.quick(spelled), rows, records)
 
     def _derive(self, facts: Floats, own: Flags, rows: Floats) -> tuple[Flags, Floats]:
         """Derived features follow the hybrid's values, or they would give withheld ones away."""
@@ -105,6 +109,18 @@ def chunks(count: int, cells_each: int) -> Iterator[Ints]:
     """Positions, in runs whose hybrids take a bounded amount of memory."""
     size = max(_CELLS_PER_CHUNK // cells_each, 1)
     return (np.arange(start, min(start + size, count)) for start in range(0, count, size))
+
+
+def _steady(ask: Ask, rows: Floats, owners: Ints) -> Answers:
+    """No hybrid is confirmed later, as a foil is, so a model's chance would pass for a finding."""
+    again = np.linspace(0, len(rows) - 1, _REPEATS).astype(int)
+    answers = ask(np.vstack([rows, rows[again]]), np.r_[owners, owners[again]])
+    if not np.allclose(answers.scores[again], answers.scores[len(rows) :], 1e-3, 1e-4, True):
+        raise ModelError(
+            "The model gave different answers for the same mix of a fact and a row of the sample. "
+            "It must decide each row on its own and without chance: fix its seed."
+        )
+    return answers.take(slice(len(rows)))
 
 
 def _without_rare(matrix: Floats, form: Form) -> Floats:

@@ -14,12 +14,13 @@ from counterfoil.errors import ModelError
 from counterfoil.model import Answers, Decision
 from counterfoil.model.blackbox import Output
 from counterfoil.model.decision import NO_LABEL
-from counterfoil.table import Records
+from counterfoil.table import Records, changed
 
 Replacement: TypeAlias = Literal["nearest", "random"]
 
 ROWS = 100
 _MOST_ROWS = 1_000
+_MOST_UNANSWERED = 0.05  # for a number, which has no confidence to count them against
 
 
 def rows_for(risk: float) -> int:
@@ -34,12 +35,17 @@ class Forecast:
     decision: Decision
     answers: Answers
     weights: Floats  # add up to 1
+    answered: float  # the share of the donors for which the model has an answer
 
     @cached_property
     def chances(self) -> Floats:
         """Of each label."""
         is_label = self.answers.decided[:, None] == np.arange(len(self.decision.labels))
-        return np.asarray(np.round(self.weights @ is_label, 12))
+        return self.share(is_label)
+
+    def share(self, holds: Flags) -> Floats:
+        """Of the donors for whose answer something holds. It holds for none without an answer."""
+        return np.asarray(np.round(self.answered * (self.weights @ holds), 12))
 
     @cached_property
     def average(self) -> Answers:
@@ -66,7 +72,7 @@ class Forecast:
         """The share of the answers that have the outcome. A plain number has none."""
         if not self.decision.labels:
             return None
-        return float(np.round(self.weights @ (self.answers.decided == self.label), 12))
+        return float(self.share(self.answers.decided == self.label))
 
     def leads(self, label: int) -> Floats:
         return leads(self.answers, label)
@@ -124,19 +130,51 @@ class Forecaster:
         return overwritten(facts, ~donors.form.with_derived(choices), donors.filler)
 
     def _tally(self, answers: Answers, givers: Ints) -> Forecast:
-        """Leaves out the hybrids for which the model has no answer."""
+        decision, weights = self.donors.decision, self.donors.weights[givers]
         usable = np.isfinite(answers.scores).all(axis=1)
-        if not usable.any() or (answers.decided[usable] == NO_LABEL).all():
+        answered = float(weights[usable].sum() / weights.sum())
+        is_patchy = not decision.labels and answered < 1 - _MOST_UNANSWERED
+        if is_patchy or (answers.decided[usable] == NO_LABEL).all():
             raise ModelError(
                 "The model gave NaN, infinity or a label that it never gave on the sample. "
                 "Check the shared values, or list its labels under outcome.classes."
             )
-        weights = self.donors.weights[givers][usable]
-        return Forecast(self.donors.decision, answers.take(usable), weights / weights.sum())
+        weights = weights[usable] / weights[usable].sum()
+        return Forecast(decision, answers.take(usable), weights, answered)
+
+    def sway(self, label: int, features: Ints) -> Floats:
+        """Of each withheld feature: how far `label`'s lead moves with another donor's value."""
+        fact, _, shared = self.person
+        plain = np.where(shared, fact.matrix, self.donors.matrix[self.chosen[0]])
+        others = np.roll(plain, len(plain) // 2, axis=0)
+        swaps = np.r_[-1, features][:, None, None] == np.arange(len(shared))  # first, none
+        found = [
+            leads(self.answers(np.where(swaps[some], others, plain)), label)
+            for some in chunks(len(swaps), plain.size)
+        ]
+        lead = np.nan_to_num(np.concatenate(found)).reshape(len(swaps), -1)
+        soft = np.tanh(lead / (lead[0].std() + 1e-6))  # only movement near the boundary matters
+        return np.asarray(np.round(((soft[1:] - soft[0]) ** 2).mean(axis=1), 12))
 
     def choose(self, choices: Flags) -> Ints:
         """The donors for each choice. Only the values that it shares have a say."""
         return self.donors.nearest(choices.astype(float) @ self.gaps, self.rows)
+
+    def choose_for(self, rows: Floats, own: Flags) -> Ints:
+        """The donors for people who share what this one does and more, or with other values."""
+        fact, _, shared = self.person
+        distances = np.tile(shared @ self.gaps, (len(rows), 1))
+        differs = own & (changed(rows, fact.matrix) | ~shared) & (self.replacement == "nearest")
+        for j in np.flatnonzero(differs.any(axis=0)).tolist():
+            values, which = np.unique(rows[differs[:, j], j], return_inverse=True)
+            gaps = self.donors.gap(j, values[:, None]) - self.gaps[j] * shared[j]
+            distances[differs[:, j]] += gaps[which]
+        return self.donors.nearest(distances, self.rows)
+
+    @property
+    def cells(self) -> int:
+        """The memory that choosing donors for one row and making its hybrids take."""
+        return max(len(self.donors.matrix) // 4, self.rows * self.donors.matrix.shape[1])
 
     @cached_property
     def chosen(self) -> Ints:

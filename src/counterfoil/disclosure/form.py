@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from counterfoil._arrays import Cells, Flags
+from counterfoil._arrays import Flags
 from counterfoil.errors import DataError, SettingsError, suggest
 from counterfoil.settings import Group, Policy, parse
 from counterfoil.table import Category, Column, OneHot, Records, Schema, as_table
@@ -100,7 +100,8 @@ class Form:
             cells = dict(table.cells)
             for j, column in enumerate(self.schema.columns):
                 if isinstance(column, OneHot) and column.name in cells:
-                    cells = _dummies(column, cells[column.name][0]) | cells
+                    flags = dummies_of(column, cells[column.name][0])
+                    cells = {name: objects([flag]) for name, flag in flags.items()} | cells
                 supplied[j] = any(name in cells for name in column.sources)
                 if not supplied[j] and (withheld is None or withheld[j] or not self.is_question[j]):
                     cells |= {name: objects([self._gap(column)]) for name in column.sources}
@@ -132,11 +133,10 @@ class Form:
                 raise DataError(f"The model has no column {name!r}. {advice}")
 
 
-def _dummies(column: OneHot, value: Any) -> dict[str, Cells]:
+def dummies_of(column: OneHot, value: Any) -> dict[str, int | None]:
     """One question stands for all its dummy columns, so it may be answered under its own name."""
     code = np.nan if pd.isna(value) else column.code(value, "fact")
-    ones = np.where(code == code, np.arange(len(column.members)) == code, np.nan)
-    return dict(zip(column.members, ones[:, None], strict=True))
+    return {name: int(k == code) if code == code else None for k, name in enumerate(column.members)}
 
 
 def overwritten(facts: Records, cells: Flags, source: Records) -> Records:

@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 
 from counterfoil._arrays import Flags, Floats
-from counterfoil.disclosure.donors import chunks
-from counterfoil.disclosure.forecast import Forecast, Forecaster, leads, rows_for
+from counterfoil.disclosure.forecast import Forecast, Forecaster, rows_for
 from counterfoil.disclosure.report import Report
 from counterfoil.results.wording import Wording
 
@@ -44,9 +43,15 @@ def interview(
     question = owed[0] if owed else None
     if doubter and not owed:
         question = _most_telling(doubter, now.label, open_, costs)
-    prompt = words.say("privacy_question", label=words.label(question)) if question else None
+    prompt = _prompt(question, words) if question else None
     settled, names = not (owed or doubter), (form.names(shared), form.names(refused))
     return Interview(words, question, prompt, settled, now.outcome, now.confidence or 0.0, *names)
+
+
+def _prompt(name: str, words: Wording) -> str:
+    """With a bare column name, "What is hour?" would seem to ask for a definition."""
+    key = "privacy_question" if words.policy.feature(name).label else "privacy_question_column"
+    return words.say(key, label=words.label(name))
 
 
 def _doubter(forecaster: Forecaster, now: Forecast, confidence: float) -> Forecaster | None:
@@ -73,21 +78,7 @@ def _doubter(forecaster: Forecaster, now: Forecast, confidence: float) -> Foreca
 
 
 def _most_telling(forecaster: Forecaster, label: int, open_: Flags, costs: Floats) -> str | None:
-    """The open feature that moves the decision most for its sensitivity, if any moves it.
-
-    That is its total effect: how far the output moves when it alone comes from another donor.
-    """
-    (fact, _, shared), features = forecaster.person, np.flatnonzero(open_)
-    plain = np.where(shared, fact.matrix, forecaster.donors.matrix[forecaster.chosen[0]])
-    others = np.roll(plain, len(plain) // 2, axis=0)
-    swaps = np.r_[-1, features][:, None, None] == np.arange(len(shared))  # first, none
-    found = [
-        leads(forecaster.answers(np.where(swaps[some], others, plain)), label)
-        for some in chunks(len(swaps), plain.size)
-    ]
-    lead = np.nan_to_num(np.concatenate(found)).reshape(len(swaps), -1)
-    soft = np.tanh(lead / (lead[0].std() + 1e-6))  # only movement near the boundary matters
-    effects = np.round(((soft[1:] - soft[0]) ** 2).mean(axis=1), 12)
-    if not effects.any():
-        return None
-    return fact.schema.names[int(features[np.argmax(effects / (costs[features] + 1e-9))])]
+    """The open feature that moves the decision most for its sensitivity, if any moves it."""
+    features = np.flatnonzero(open_)
+    worth = forecaster.sway(label, features) / (costs[features] + 1e-9)
+    return forecaster.donors.form.schema.names[features[worth.argmax()]] if worth.any() else None

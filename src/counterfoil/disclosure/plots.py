@@ -32,7 +32,7 @@ def _known(panel: Any, sharing: "Sharing", some: list["Scenario"]) -> None:
     words, now, decision = sharing.words, sharing.now, sharing.words.context.decision
     spell: Any = words.score
     start, ends = now.score, [s.score for s in some]
-    title = words.outcome_name()
+    title = words.say("privacy_plot_score", name=words.outcome_name())
     if now.score is None:
         start, ends, spell = now.confidence, [s.confidence for s in some], words.percent
         title = words.say("privacy_plot_sure")
@@ -44,7 +44,7 @@ def _known(panel: Any, sharing: "Sharing", some: list["Scenario"]) -> None:
         rows = [k for k, s in enumerate(some) if outcome in (None, s.outcome)]
         is_same = outcome in (None, now.outcome)
         look = {"color": FOIL, "marker": "o"} if is_same else {"color": NOW, "marker": "D"}
-        label = None if outcome is None else words.outcome(outcome, quoted=False)
+        label = None if outcome is None else words.outcome(outcome)
         panel.scatter([ends[k] for k in rows], rows, label=label, zorder=2, **look)
     cut = decision.labels[1 if decision.favourable is None else decision.favourable :][:1]
     if decision.threshold is not None and now.scored in (None, *cut):

@@ -13,7 +13,7 @@ from counterfoil.model import Answers
 from counterfoil.table import Records, changed
 
 _MOST_PLAYERS_EXACT = 10
-_HYBRIDS_EXACT, _HYBRIDS_SAMPLED = 1_000_000, 250_000  # about what one fact may take
+_HYBRIDS_EXACT, _HYBRIDS_SAMPLED = 1_000_000, 250_000  # the usual budgets
 
 
 @dataclass(frozen=True)
@@ -21,6 +21,7 @@ class Game:
     donors: Donors
     players: Flags  # the features of each; a feature of no player always comes from the background
     background: int  # the first rows of the donors
+    budget: int | None = None  # about how many hybrids one fact may take
 
     @property
     def is_exact(self) -> bool:
@@ -29,10 +30,10 @@ class Game:
     def affordable(self) -> int:
         """The size of background that the work allows. It is the same for every fact."""
         if not self.is_exact:
-            return _HYBRIDS_SAMPLED // (2 * len(self.players))
+            return max((self.budget or _HYBRIDS_SAMPLED) // (2 * len(self.players)), 1)
         rows = np.arange(self.background)
         differing = self._differs(self.donors.matrix[rows - 1], rows).sum(axis=1)
-        return int(_HYBRIDS_EXACT / np.mean(2.0**differing))
+        return max(int((self.budget or _HYBRIDS_EXACT) / np.mean(2.0**differing)), 1)
 
     def solve(self, fact: Records, column: int) -> tuple[Floats, float]:
         """Each player's value, and the worth of the empty coalition."""

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from counterfoil._arrays import Flags
+from counterfoil._arrays import Flags, Ints
+from counterfoil.disclosure.donors import chunks
 from counterfoil.disclosure.forecast import Forecast, Forecaster
 from counterfoil.disclosure.report import Report
 from counterfoil.disclosure.withholding import Effect, Wish, Withholding, withhold
@@ -13,6 +14,8 @@ from counterfoil.model import Target
 from counterfoil.results.wording import Wording
 
 _GUESSES = 20  # of a value that was never supplied
+_MOST_TRIED = 25  # such values, and features to be toggled together
+_MOST_TOGETHER = 5
 _MOST_TOLD = 5
 
 
@@ -78,10 +81,10 @@ def sharing(forecaster: Forecaster, target: Target, words: Wording) -> Sharing:
         effect = wish.effect(now, forecast)
         scenario = Scenario(words, *names, outcome, forecast.confidence, score, change, effect)
         ranked.append((scenario, np.abs(forecast.average.scores - now.average.scores).max()))
-    for j in np.flatnonzero(optional & ~supplied) if now.decision.labels else ():
-        chance = _chance_of_change(forecaster, now, int(j))
-        scenario = Scenario(words, form.names(singles[j]), [], None, None, None, chance, None)
-        ranked.append((scenario, 0))
+    if now.decision.labels and len(unknown := np.flatnonzero(optional & ~supplied)):
+        for j, chance in _chances_of_change(forecaster, now, unknown).items():
+            scenario = Scenario(words, form.names(singles[j]), [], None, None, None, chance, None)
+            ranked.append((scenario, 0))
     ranked.sort(key=lambda pair: (-(pair[0].chance_of_change or 0), -pair[1]))
     return Sharing(words, withhold(forecaster, target, words), [s for s, _ in ranked])
 
@@ -89,35 +92,45 @@ def sharing(forecaster: Forecaster, target: Target, words: Wording) -> Sharing:
 def _together(
     forecaster: Forecaster, now: Forecast, singles: list[tuple[Flags, Forecast]]
 ) -> list[tuple[Flags, Forecast]]:
-    """If no toggle changes the outcome alone, some that do so together, with none to spare."""
+    """If no toggle changes the outcome alone, a few that do so together, with none to spare."""
     if len(singles) < 2 or any(forecast.label != now.label for _, forecast in singles):
         return []
     singles = sorted(singles, key=lambda pair: pair[1].weights @ pair[1].leads(now.label))
-    shared, toggles = forecaster.person.shared, np.array([toggle for toggle, _ in singles])
-    piles = np.logical_or.accumulate(toggles)
-    forecasts = forecaster.many(shared ^ piles)
-    if (k := next((k for k, f in enumerate(forecasts) if f.label != now.label), None)) is None:
-        return []
-    pile, forecast = piles[k], forecasts[k]
-    for toggle in toggles[:k][::-1]:
-        (fewer,) = forecaster.many((shared ^ pile ^ toggle)[None])
-        if fewer.label != now.label:
-            pile, forecast = pile ^ toggle, fewer
-    return [(pile, forecast)]
+    shared, toggles = forecaster.person.shared, [toggle for toggle, _ in singles[:_MOST_TRIED]]
+    needed = np.zeros_like(shared)
+    for _ in range(_MOST_TOGETHER + 1):
+        # Pile the others on those known to be needed. The one that tips the outcome is needed too.
+        forecasts = forecaster.many(shared ^ np.logical_or.accumulate([needed, *toggles]))
+        tipped = next((k for k, f in enumerate(forecasts) if f.label != now.label), None)
+        if not tipped:
+            return [] if tipped is None else [(needed, forecasts[0])]
+        *toggles, last = toggles[:tipped]
+        needed |= last
+    return []
 
 
-def _chance_of_change(forecaster: Forecaster, now: Forecast, j: int) -> float:
+def _chances_of_change(forecaster: Forecaster, now: Forecast, features: Ints) -> dict[int, float]:
     """How often the outcome changes when a donor's value is shared as if it were the person's."""
-    donors, (fact, _, shared) = forecaster.donors, forecaster.person
-    givers = forecaster.chosen[0]
-    givers = givers[np.argsort(donors.matrix[givers, j], kind="stable")]
-    givers = givers[((np.arange(_GUESSES) + 0.5) * len(givers) / _GUESSES).astype(int)]
-    values, guesses = np.unique(donors.matrix[givers, j], return_inverse=True)
-    is_near = forecaster.replacement == "nearest"
-    distances = shared @ forecaster.gaps + np.array([donors.gap(j, v) * is_near for v in values])
-    chosen = donors.nearest(distances, forecaster.rows)
-    rows = np.where(shared, fact.matrix, donors.matrix[chosen])
-    rows[:, :, j] = values[:, None]
-    forecasts = forecaster.of_hybrids(rows, chosen)
-    changes = np.array([forecast.label != now.label for forecast in forecasts])
-    return float(np.average(changes[guesses], weights=donors.weights[givers]))
+    donors, (fact, _, shared), near = forecaster.donors, forecaster.person, forecaster.chosen[0]
+    if len(features) > _MOST_TRIED:
+        strongest = np.argsort(-forecaster.sway(now.label, features), kind="stable")
+        features = np.sort(features[strongest[:_MOST_TRIED]])
+    spaced = ((np.arange(_GUESSES) + 0.5) * len(near) / _GUESSES).astype(int)
+    guesses = []  # each a feature, a value, and the share of donors that it stands for
+    for j in features.tolist():
+        givers = near[np.argsort(donors.matrix[near, j], kind="stable")][spaced]
+        values, which = np.unique(donors.matrix[givers, j], return_inverse=True)
+        shares = np.bincount(which, donors.weights[givers]) / donors.weights[givers].sum()
+        guesses += [(j, value, share) for value, share in zip(values, shares, strict=True)]
+
+    chances = dict.fromkeys(features.tolist(), 0.0)
+    for some in chunks(len(guesses), forecaster.cells):
+        part = [guesses[k] for k in some]
+        rows, own = np.tile(fact.matrix, (len(part), 1)), np.tile(shared, (len(part), 1))
+        for i, (j, value, _) in enumerate(part):
+            rows[i, j], own[i, j] = value, True
+        chosen = forecaster.choose_for(rows, own)
+        hybrids = np.where(own[:, None], rows[:, None], donors.matrix[chosen])
+        for (j, _, share), then in zip(part, forecaster.of_hybrids(hybrids, chosen), strict=True):
+            chances[j] += float(share) * (then.label != now.label)
+    return {j: round(chance, 12) for j, chance in chances.items()}

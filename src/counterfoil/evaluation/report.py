@@ -105,7 +105,9 @@ class Evaluation:
 
 
 def _spell_increase(increase: float) -> str:
-    return f"{increase:+,.0%}" if increase < 1e5 else f"{increase:.0e} times"
+    if increase < 9:
+        return f"{increase:+.0%}"
+    return f"{increase + 1:,.0f} times" if increase < 1e6 else f"{increase:.0e} times"
 
 
 def _median_increase(a: Any, b: Any, are_logarithms: bool) -> float:

@@ -14,6 +14,7 @@ from counterfoil.evaluation.measures import TITLES, Yardstick
 from counterfoil.evaluation.report import Evaluation
 from counterfoil.explainer import Explainer
 from counterfoil.model import Answers, Goal, as_targets
+from counterfoil.model.oracle import refuse_gaps
 from counterfoil.search import Method
 from counterfoil.table import as_table
 
@@ -70,6 +71,7 @@ class _Bench:
         self._engine = engine = explainer.internals.engine.knowing(self._targets)
         self._ask, self._yardstick = engine.oracle.exact(records), Yardstick(engine)
         answers, self._goals = self._ask(records.matrix, np.arange(len(records))), {}
+        refuse_gaps(answers, records, "the facts", np.arange(len(records)))
         for i, wanted in enumerate(self._targets):
             own = answers.take(slice(i, i + 1))
             if not (goal := Goal.of(wanted, engine.oracle.decision, own)).is_met(own)[0]:

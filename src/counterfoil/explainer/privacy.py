@@ -52,6 +52,7 @@ class Privacy:
         withheld: Any = (),
         outcome: Any = None,
         background: int | None = None,
+        budget: int | None = None,
     ) -> pd.Series:
         """Shapley values by feature. With `.attrs["base"]`, they add up to the model's output.
 
@@ -61,15 +62,18 @@ class Privacy:
             withheld: Features that take no part: they always come from the background.
             outcome: The label whose output is explained. By default the policy's favourable one,
                 else the second of two, else the one decided.
-            background: The most rows of the sample to use. By default, as many as a million rows
-                for the model allow. `.attrs["background"]` is how many were used.
+            background: The most rows of the sample to use. By default, as many as the budget
+                allows. `.attrs["background"]` is how many were used.
+            budget: About how many rows the model may be asked for. By default a million, or
+                250,000 for more than 10 features.
         """
         policy = self._dialogue.engine.settings.policy
         own = policy if groups is True else load({"groups": groups or {}})
         person = self._donors.form.read(fact, self._donors.form.select(withheld, "withheld"))
         forecaster, target = Forecaster(self._donors, person), as_targets(outcome, 1)[0]
         rows = None if background is None else _count(background, "background")
-        return attribution.attributions(forecaster, own.groups, target, rows)
+        budget = None if budget is None else _count(budget, "budget")
+        return attribution.attributions(forecaster, own.groups, target, rows, budget)
 
     def reasons(
         self, facts: Any, count: int = 4, *, preferences: SettingsLike = None
