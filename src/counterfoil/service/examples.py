@@ -1,48 +1,70 @@
-"""Cases of nobody, to try the page with: each value is drawn from the published shares."""
-
-from collections.abc import Callable, Mapping
-from contextlib import suppress
-from typing import Any
+"""Cases of nobody, to try the page with: each value is drawn on its own, from common ones."""
 
 import numpy as np
 
+from counterfoil._arrays import Floats
 from counterfoil.errors import CounterfoilError
-from counterfoil.service.form import Form, FormField
-from counterfoil.service.questions import Aim, Case, WhatIf
-from counterfoil.table import Date
+from counterfoil.explainer import Explainer
+from counterfoil.moves.space import with_derived
+from counterfoil.results.population import spread
+from counterfoil.search import Engine
+from counterfoil.service.form import with_dummies
+from counterfoil.service.questions import Case, Values
+from counterfoil.table import MIN_ROWS, Category, Column, Date, Sample
 
-_DRAWS = 40
-
-
-def made_up_cases(form: Form, what_if: Callable[[WhatIf], Mapping[str, Any]]) -> list[Case]:
-    """Those that the model takes. The most typical that lack the favourable outcome come first."""
-    rng, trials = np.random.default_rng(0), []
-    for _ in range(_DRAWS):
-        fact = {field.name: _drawn(field, rng) for field in form.features}
-        with suppress(CounterfoilError):
-            trials.append((fact, what_if(WhatIf(fact=fact))))
-    trials.sort(key=lambda trial: (bool(trial[1]["reached"]), -trial[1]["typicality"]))
-    return [Case(fact=fact, target=_other_than(now, form)) for fact, now in trials]
+_DRAWS = 200
 
 
-def _drawn(field: FormField, rng: np.random.Generator) -> Any:
-    # Squared, as common values are likelier to go together.
-    shares = np.array([cell.share or 0 for cell in field.choices or field.bars]) ** 2
+def made_up_cases(explainer: Explainer) -> list[Case]:
+    """The most typical that lack the favourable outcome come first. None, if the model fails."""
+    schema, engine = explainer.internals.schema, explainer.internals.engine
+    facts, decision = _facts(engine), engine.oracle.decision
+    try:
+        records = schema.read([with_dummies(schema, fact) for fact in facts])
+        answers = engine.oracle.exact(records)(records.matrix, np.arange(len(facts)))
+    except CounterfoilError:
+        return []
+    is_there = answers.decided == decision.favourable
+    other = next((str(v) for k, v in enumerate(decision.labels) if k != decision.favourable), None)
+    return [
+        Case(fact=facts[i], target=other if is_there[i] else None)
+        for i in np.argsort(is_there, kind="stable")
+        if np.isfinite(answers.scores[i]).all()
+    ]
+
+
+def _facts(engine: Engine) -> list[Values]:
+    """The most typical first. They keep the policy's rules, unless none does."""
+    rng, space, columns = np.random.default_rng(0), engine.base, engine.sample.schema.columns
+    rows = np.column_stack([_drawn(engine.sample, j, rng) for j in range(len(columns))])
+    with_derived(space.around(rows[0])._replace(fact=np.full(len(columns), np.inf)), rows)
+    rows = rows[np.argsort(-engine.coherence.typicality(engine.coherence.measure(rows)))]
+    legal = [row for row in rows if not space.violations(space.around(row), row)[1]]
+    return [
+        {column.name: _value(column, code) for column, code in zip(columns, row, strict=True)}
+        for row in legal or rows
+    ]
+
+
+def _drawn(sample: Sample, j: int, rng: np.random.Generator) -> Floats:
+    """A bar's middle may be impossible, like a term of 48 months, so common values come first."""
+    column, known = sample.schema.columns[j], sample.matrix[:, j]
+    values, shares, _ = spread(sample, j)
+    if not isinstance(column, Category):
+        distinct, counts = np.unique(known[known == known], return_counts=True)
+        if counts[is_common := counts >= MIN_ROWS].sum() > counts.sum() / 2:
+            values, shares = distinct[is_common], counts[is_common].astype(float)
+        else:
+            values = np.array([round(v) if column.whole else float(f"{v:.3g}") for v in values])
     if not shares.any():
-        return "0" if field.kind == "text" else field.unknown
-    cell = rng.choice(len(shares), p=shares / shares.sum())
-    if field.choices:
-        return field.choices[cell].value
-    middle = field.bars[cell].middle
-    if field.kind == "date":
-        return str(Date(field.name).value(middle))
-    return round(middle) if field.whole else float(f"{middle:.3g}")
+        return np.full(_DRAWS, np.nan)
+    odds = shares**2  # as common values are likelier to go together
+    return np.asarray(rng.choice(values, _DRAWS, p=odds / odds.sum()), float)
 
 
-def _other_than(now: Mapping[str, Any], form: Form) -> Aim | str | None:
-    """A target that a case has not yet reached; None where the default is one."""
-    outcome = now["outcome"]
-    if not form.outcome.choices:
-        return Aim(min=float(f"{outcome + abs(outcome) / 10:.2g}"))
-    others = (str(choice.value) for choice in form.outcome.choices if choice.value != outcome)
-    return next(others, None) if now["reached"] else None
+def _value(column: Column, code: float) -> bool | float | str | None:
+    if isinstance(column, Category) and not column.levels:
+        return "0"
+    if code != code:
+        return getattr(column, "gap", None)
+    return str(column.value(code)) if isinstance(column, Date) else column.value(code)

@@ -5,14 +5,15 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import BaseModel, Field
 
+from counterfoil.disclosure.form import dummies_of
 from counterfoil.explainer import Explainer
 from counterfoil.results.population import spread
 from counterfoil.results.wording import Wording
-from counterfoil.service.questions import Case
+from counterfoil.service.questions import Case, Values
 from counterfoil.settings import Policy, Settings, is_adjustable
 from counterfoil.settings.layering import AUDIENCES
 from counterfoil.settings.policy import FEATURE_LIMITS, USER_FEATURE_KEYS, USER_KEYS, Tastes
-from counterfoil.table import Category, Column, Date, Sample
+from counterfoil.table import Category, Column, Date, OneHot, Sample, Schema
 
 _SHARE_DECIMALS = 3
 
@@ -47,6 +48,7 @@ class FormField(BaseModel):
     bars: list[Bar]
     limits: dict[str, Any] = Field(description="The policy's.")
     weight: float
+    sensitivity: float
     adjustable: list[str] = Field(description="The keys that preferences may set here.")
 
 
@@ -73,9 +75,11 @@ class Form(BaseModel):
 
 def describe(explainer: Explainer, language: str | None) -> Form:
     policy, decision = explainer.policy, explainer.internals.context.decision
-    words = Wording(
-        explainer.internals.context, Settings(policy, language and {"language": language})
+    sample, settings = (
+        explainer.internals.sample,
+        Settings(policy, language and {"language": language}),
     )
+    words = Wording(explainer.internals.context, settings)
     audiences = {policy.audience: Settings(policy).tastes}
     if is_adjustable(policy, "audience"):
         names = [*AUDIENCES, *policy.audiences]
@@ -84,9 +88,7 @@ def describe(explainer: Explainer, language: str | None) -> Form:
     outcomes = sorted(decision.labels, key=lambda label: listed.get(str(label), len(listed)))
     return Form(
         language=words.language,
-        features=[
-            _field(explainer.internals.sample, j, words) for j in range(len(explainer.features))
-        ],
+        features=[_field(sample, j, words, settings) for j in range(len(explainer.features))],
         outcome=FormOutcome(
             label=words.outcome_name(),
             kind=decision.kind,
@@ -104,7 +106,16 @@ def describe(explainer: Explainer, language: str | None) -> Form:
     )
 
 
-def _field(sample: Sample, j: int, words: Wording) -> FormField:
+def with_dummies(schema: Schema, values: Values) -> Values:
+    """A form has one field for a group of one-hot columns; the model takes each of them."""
+    fact = dict(values)
+    for column in schema.columns:
+        if isinstance(column, OneHot) and column.name in fact:
+            fact |= dummies_of(column, fact.pop(column.name))
+    return fact
+
+
+def _field(sample: Sample, j: int, words: Wording, settings: Settings) -> FormField:
     column = sample.schema.columns[j]
     name, feature = column.name, words.policy.feature(column.name)
     positions, shares, width = spread(sample, j)
@@ -133,7 +144,8 @@ def _field(sample: Sample, j: int, words: Wording) -> FormField:
         choices=choices,
         bars=bars,
         limits={key: limit for key, limit in feature.given().items() if key in FEATURE_LIMITS},
-        weight=feature.weight or 1.0,
+        weight=settings.weight(name),
+        sensitivity=settings.sensitivity(name),
         adjustable=_adjustable(column, words.policy),
     )
 
@@ -153,6 +165,8 @@ def _adjustable(column: Column, policy: Policy) -> list[str]:
         unfit = {"allowed", "forbid"}
     else:
         unfit = {"min", "max", "step", *(() if column.ordered else ("direction", "max_change"))}
+    if feature.required or feature.derived:
+        unfit.add("sensitivity")
     if feature.direction:
         unfit.add("direction")
     keys = (key for key in USER_FEATURE_KEYS if key not in unfit)

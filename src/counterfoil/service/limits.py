@@ -6,6 +6,7 @@ OPTIONS = 10
 EXCLUDED = 100
 RULES = 20
 CONFIDENCE = 0.99  # a higher one takes many more rows
+BUDGET = 1_000_000  # rows of the model, for attributions
 PREVIEW_CASES = 20
 SEARCH_SECONDS = 10  # then the search returns what it has
 REQUEST_SECONDS = 30  # then the worker is replaced

@@ -4,18 +4,20 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
+from math import floor, log10
 from typing import Any, NamedTuple
 
+import numpy as np
 from pydantic import BaseModel
 
 from counterfoil.errors import CounterfoilError
 from counterfoil.explainer import Explainer
+from counterfoil.model import Target
 from counterfoil.service import limits, questions, replies
 from counterfoil.service.examples import made_up_cases
-from counterfoil.service.form import Form, describe
+from counterfoil.service.form import Form, describe, with_dummies
 from counterfoil.service.questions import Case, Question, Values
 from counterfoil.service.refusals import Reply, reply_of
-from counterfoil.table import OneHot
 
 _EXAMPLES = 5
 
@@ -25,8 +27,10 @@ class Operation(NamedTuple):
     answer: Callable[[Any, Any], Any]  # a method that takes the question
     reply: type[BaseModel]
 
-    def call(self, owner: Any, body: bytes) -> Reply:
-        return reply_of(lambda: self.answer(owner, self.question.model_validate_json(body)))
+    def call(self, owner: Any, body: bytes, features: Sequence[str] = ()) -> Reply:
+        return reply_of(
+            lambda: self.answer(owner, self.question.model_validate_json(body)), features
+        )
 
 
 @dataclass(frozen=True)
@@ -38,15 +42,13 @@ class Operations:
     introduction: Mapping[str, str] = field(default_factory=dict)  # by language
 
     def call(self, name: str, body: bytes) -> Reply:
-        return OPERATIONS[name].call(self, body)
+        return OPERATIONS[name].call(self, body, self.explainer.features)
 
     def warm_up(self) -> None:
-        """Load or compile the search, so that the first person does not wait for it."""
-        for case in self._examples[:1]:
-            # An easy search would leave code cold, as would a time limit that compiling uses up.
+        """Whatever the first request would load or work out, so that no person waits for it."""
+        for case in self.schema(questions.Describe())["examples"][:1]:
             with suppress(CounterfoilError):
-                self.explainer.explain(self._fact(case.fact), case.goal, n=limits.OPTIONS)
-                self.attributions(questions.Attribute(fact=case.fact))
+                self.withhold(questions.Withhold(**case))
 
     def schema(self, question: questions.Describe) -> dict[str, Any]:
         """The features with their labels, limits and population, and what may be adjusted."""
@@ -56,9 +58,10 @@ class Operations:
 
     def explain(self, question: questions.Explain) -> dict[str, Any]:
         """What would have to be different. The reply is the library's `Explanation.to_json()`."""
+        fact = self._fact(question.fact)
         return self.explainer.explain(
-            self._fact(question.fact),
-            question.goal,
+            fact,
+            self._goal(question, fact, []),
             n=question.n,
             preferences=question.preferences,
             method=question.method,
@@ -89,9 +92,11 @@ class Operations:
 
     def explain_withholding(self, question: questions.ExplainWithholding) -> dict[str, Any]:
         """Options that change only shared features, each with how sure its outcome is."""
+        fact, withheld = self._in_private(question)
         return self.explainer.explain_withholding(
-            *self._in_private(question),
-            question.goal,
+            fact,
+            withheld,
+            self._goal(question, fact, withheld),
             n=question.n,
             preferences=question.preferences,
             time_limit=limits.SEARCH_SECONDS,
@@ -101,7 +106,9 @@ class Operations:
     def attributions(self, question: questions.Attribute) -> dict[str, Any]:
         """Each feature's Shapley value."""
         fact, withheld = self._in_private(question)
-        values = self.explainer.attributions(fact, withheld=withheld, outcome=question.outcome)
+        values = self.explainer.attributions(
+            fact, withheld=withheld, outcome=question.outcome, budget=question.budget
+        )
         return {"contributions": {str(k): float(v) for k, v in values.items()}, **values.attrs}
 
     def minimize(self, question: questions.Minimize) -> dict[str, Any]:
@@ -132,15 +139,20 @@ class Operations:
         return fact, question.withheld or absent
 
     def _fact(self, values: Values) -> Values:
-        """A form has one field for a group of one-hot columns; the model takes each of them."""
-        fact = dict(values)
-        for column in self.explainer.internals.schema.columns:
-            if isinstance(column, OneHot) and column.name in fact:
-                value = fact.pop(column.name)
-                code = None if value is None else column.code(value, "fact")
-                for position, member in enumerate(column.members):
-                    fact[member] = None if code is None else int(position == code)
-        return fact
+        return with_dummies(self.explainer.internals.schema, values)
+
+    def _goal(self, question: questions.Aimed, fact: Values, withheld: list[str]) -> Target:
+        """For a number without a target: a clear step up, or down if few cases lie that high."""
+        engine = self.explainer.internals.engine
+        if question.goal != Target() or engine.oracle.decision.labels:
+            return question.goal
+        now, usual = self.explainer.withhold(fact, withheld).outcome, engine.answers.scores[:, 0]
+        low, high, top = np.quantile(usual, [0.25, 0.75, 0.95])
+        step = (high - low or usual.std() or 1.0) / 2
+        decimals = -floor(log10(step))
+        if now + step <= max(top, np.median(usual) + step):
+            return Target(min=round(float(now + step), decimals))
+        return Target(max=round(float(now - step), decimals))
 
     @cached_property
     def _forms(self) -> dict[str | None, Form]:
@@ -148,7 +160,7 @@ class Operations:
 
     @cached_property
     def _examples(self) -> list[Case]:
-        return list(self.examples or made_up_cases(self._forms[None], self.what_if))[:_EXAMPLES]
+        return list(self.examples or made_up_cases(self.explainer))[:_EXAMPLES]
 
 
 OPERATIONS = {

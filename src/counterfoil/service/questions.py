@@ -57,7 +57,7 @@ class AboutCase(Question):
 
 class Aimed(Question):
     target: Value | Aim | None = Field(
-        default=None, description="By default the favourable outcome."
+        default=None, description="By default the favourable outcome; for a number, a clear step."
     )
 
     @property
@@ -92,6 +92,9 @@ class Attribute(Question):
     fact: Values
     withheld: Withheld = []
     outcome: Value | None = Field(default=None, description="Whose score is explained.")
+    budget: int | None = Field(
+        default=None, ge=1, le=limits.BUDGET, description="About how many rows the model scores."
+    )
 
 
 class Minimize(AboutCase):

@@ -2,10 +2,10 @@
 
 import logging
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, Literal, NamedTuple, TypeAlias
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 
 from counterfoil.errors import CounterfoilError, ModelError
 from counterfoil.results.serial import to_json
@@ -42,6 +42,9 @@ STATUS: dict[Code, int] = {
     "busy": 503,
     "timed_out": 504,
 }
+_MODEL_RAISED = (
+    "The model could not decide this case. It may not take a value that is missing, rare or new."
+)
 
 
 class Reply(NamedTuple):
@@ -54,6 +57,7 @@ class Refusal(BaseModel):
 
     code: Code
     error: str
+    feature: str | None = Field(default=None, description="The one at fault, if there is one.")
 
 
 class RefusedError(CounterfoilError):
@@ -62,30 +66,29 @@ class RefusedError(CounterfoilError):
         self.code = code
 
 
-def refusal(code: Code, message: str) -> Reply:
-    return Reply(STATUS[code], Refusal(code=code, error=message).model_dump_json().encode())
+def refusal(code: Code, message: str, feature: str | None = None) -> Reply:
+    body = Refusal(code=code, error=message, feature=feature).model_dump_json(exclude_none=True)
+    return Reply(STATUS[code], body.encode())
 
 
-def reply_of(work: Callable[[], Any]) -> Reply:
+def reply_of(work: Callable[[], Any], features: Iterable[str] = ()) -> Reply:
     """What `work` returns, or why it failed."""
     try:
         return Reply(200, to_json(work(), None).encode())
     except RefusedError as error:
         return refusal(error.code, str(error))
     except ValidationError as error:
-        first = error.errors()[0]
-        where = ".".join(map(str, first["loc"][:2])) or "The request"
-        return refusal("invalid", f"{where}: {first['msg'].removeprefix('Value error, ')}.")
+        fault = error.errors()[0]
+        where = ".".join(map(str, fault["loc"][:2])) or "The request"
+        return refusal("invalid", f"{where}: {fault['msg'].removeprefix('Value error, ')}.")
     except ModelError as error:
-        # The model's own words may quote the rows that it got, and some of those are the sample's.
         _log("The model failed", error.__cause__ or error)
-        return refusal(
-            "model_failed",
-            "The model could not decide this case. It may not take a value that is missing, "
-            "rare or new.",
-        )
+        # The model's own words may quote the rows that it got, and some of those are the sample's.
+        return refusal("model_failed", _MODEL_RAISED if error.__cause__ else str(error))
     except CounterfoilError as error:
-        return refusal("invalid", str(error))
+        # Errors quote the column first. With it, a page can tell the person in their own language.
+        places = {name: place for name in features if (place := str(error).find(repr(name))) >= 0}
+        return refusal("invalid", str(error), min(places, key=places.__getitem__, default=None))
     except Exception as error:
         _log("A request failed", error)
         return refusal("internal", "The service failed on this request. Its log says where.")

@@ -17,6 +17,7 @@ from joblib.externals.loky import ProcessPoolExecutor
 
 from counterfoil.explainer.workers import pack, unpack
 from counterfoil.service import limits
+from counterfoil.service.compiling import compile_search
 from counterfoil.service.operations import Operations
 from counterfoil.service.refusals import Reply, log, refusal
 
@@ -76,6 +77,7 @@ class Workers:
         self._count, self._pending = count, 0
         self._all: list[_Process | _Thread] = []
         self._idle: asyncio.Queue[_Process | _Thread] = asyncio.Queue()
+        compile_search()
         self.switch_to(operations)
 
     @property

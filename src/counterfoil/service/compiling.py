@@ -1,0 +1,22 @@
+"""Compiles the search before the first request, which would otherwise time out while it waits."""
+
+from functools import cache
+
+import numpy as np
+import pandas as pd
+
+from counterfoil.explainer import Explainer
+
+
+@cache
+def compile_search() -> None:
+    """On a toy, as the user's model may be slow, and its cases may not take every path.
+
+    numba keeps the code on disk, from where the workers load it.
+    """
+    rows = pd.DataFrame({"number": np.arange(40) % 8, "kind": ["a", "b"] * 20})
+    toy = Explainer(lambda rows: rows["number"] > 5, rows, policy={"steps": 20})
+    toy.explain(rows[:1], n=2)
+    toy.explain(rows[:1], preferences={"features": {"number": {"immutable": True}}})
+    toy.explain(rows[:1], method="foerster")
+    toy.what_if(rows[:1], {"number": 7})
