@@ -123,7 +123,9 @@ def test_one_click_applies_the_relaxation_that_helps(visit, lender):
     with serving(lender.with_policy(policy)) as client:
         page = visit(client, PREFILLED)
         press(page, "Show my options")
-        expect(page.get_by_role("radio", include_hidden=True)).to_have_count(0)
+        page.locator(".feature summary").click()
+        expect(page.get_by_label("I can't change this", exact=True)).to_be_visible()
+        expect(page.get_by_role("radio")).to_have_count(0)
         expect(page.get_by_label("Level of detail")).to_have_count(0)
         expect(page.get_by_role("button", name="That's hard")).to_have_count(0)
         press(page, "I can't change this")
@@ -227,9 +229,45 @@ def test_an_unknown_value_that_the_model_refuses_can_be_estimated(visit, client)
     page = visit(client, PREFILLED)
     page.get_by_label("I don't know: Other debt").check()
     press(page, "Show my options")
-    expect(page.get_by_role("alert")).to_contain_text("could not decide")
-    press(page, "Estimate without the unknown values")
+    expect(page.get_by_role("alert")).to_contain_text("what you entered for other debt")
+    press(page, "Estimate without these values")
     assert suggestions(page)
+
+
+def test_a_refused_value_is_named_in_the_readers_language(visit, client):
+    page = visit(client, PREFILLED, locale="de-DE")
+    enter(page, "town", "Twon 3")
+    expect(page.get_by_text("keiner der üblichen Werte")).to_be_visible()
+    enter(page, "Die Verschuldung", "9" * 20)
+    press(page, "Möglichkeiten zeigen")
+    expect(page.get_by_role("alert")).to_have_text(re.compile("^Die Verschuldung: Dieser Wert"))
+
+
+def test_what_is_sensitive_is_asked_for_last_and_left_out_if_it_can_be(visit, loans):
+    explainer = cf.Explainer(lambda rows: rows["school_years"] > 12, loans)
+    with serving(explainer) as client:
+        page = visit(client, PREFILLED)
+        press(page, "Show my options")
+        page.get_by_role("tab", name="Privacy").click()
+        page.get_by_text("How sensitive is each detail").click()
+        for sensitive, other in (("school", "school_years"), ("school_years", "school")):
+            for name, level in ((sensitive, "Sensitive"), (other, "Normal")):
+                page.get_by_role("group", name=name, exact=True).get_by_label(level).check()
+            expect(page.locator(".tag")).to_have_text([other])
+        assert_accessible(page)
+        press(page, "Start the interview")
+        assert page.sent[-1].post_data_json["preferences"]["features"] == {
+            "school_years": {"sensitivity": 5}
+        }
+
+
+def test_a_long_list_is_searched_and_narrowed_in_one_click(results):
+    town = results.locator(".feature", has_text="town")
+    town.locator("summary").click()
+    town.get_by_label("Search: What could it become?").fill("town 2")
+    expect(town.locator(".choices").get_by_role("checkbox")).to_have_count(11)
+    press(town, "Only this: Town 21")
+    expect(results.get_by_role("button", name="Take back: town: only Town 21")).to_be_visible()
 
 
 def test_a_number_as_outcome_behind_a_token(visit, loans):
@@ -244,8 +282,10 @@ def test_a_number_as_outcome_behind_a_token(visit, loans):
         press(page, "Show my options")
         enter(page, "You want at least", "600")
         expect(page.locator(".card h3").first).to_contain_text(re.compile(r"It would be 6\d\d"))
+        enter(page, "You want at most", "300")  # below the other end, which gives way
+        expect(page.locator(".card h3").first).to_contain_text(re.compile(r"It would be [23]\d\d"))
         page.get_by_role("tab", name="Privacy").click()
-        expect(page.get_by_text("speaks clearly for less").first).to_be_visible()
+        expect(page.get_by_text("lowers it clearly").first).to_be_visible()
 
 
 def test_the_administrators_journey(visit, administered, policy_file):
@@ -261,6 +301,7 @@ def test_the_administrators_journey(visit, administered, policy_file):
     income.get_by_label("Never change it").check()
     expect(page.get_by_role("heading", name="With your draft").first).to_be_visible()
     page.get_by_label("Easy to hard").uncheck()
+    enter(page, "Wording for “refused”", "turned down")
     enter(page, "Contact for a human review", "Ring the front desk.")
     expect(page.get_by_role("status")).to_have_text("You have unsaved changes.")
     assert_accessible(page)
@@ -273,6 +314,7 @@ def test_the_administrators_journey(visit, administered, policy_file):
 
     person = visit(administered, PREFILLED)
     press(person, "Show my options")
+    expect(person.get_by_role("heading", level=1)).to_have_text("Decision turned down")
     assert suggestions(person) and "income" not in " ".join(suggestions(person))
     expect(person.get_by_text("Ring the front desk.")).to_be_visible()
     expect(person.get_by_role("button", name="That's hard")).to_have_count(0)

@@ -1,6 +1,6 @@
 // The policy's wording and limits for each feature.
 
-import { checkbox, choiceList, labelled, select } from "../common/controls.js";
+import { checkbox, choiceList, labelled, searchable, select } from "../common/controls.js";
 import { h } from "../common/dom.js";
 import { icon } from "../common/icons.js";
 import { t } from "../common/language.js";
@@ -12,7 +12,7 @@ export function featuresView() {
   return h(
     "section.panel.stack",
     h("h2", t("admin.features")),
-    h("div.features", fields.map(feature)),
+    searchable("div.features", t("admin.features"), fields.map(feature)),
   );
 }
 
@@ -35,29 +35,32 @@ function feature(field) {
   return h(
     "details.feature",
     h("summary", h("span", field.label), " ", h("span.said", summary)),
-    h(
-      "div.stack",
-      checkbox(t("key.immutable"), Boolean(immutable), (on) => set({ immutable: on })),
-      checkbox(t("key.required"), Boolean(own.required), (on) => set({ required: on || null })),
-      !immutable && [
-        h(
-          "div.keys",
-          field.ordered &&
-            labelled(t("key.direction"), select(directions, direction ?? null, setDirection)),
-          field.kind !== "category" && ["min", "max"].map((key) => numberKey(key, own, set, field)),
-          field.kind !== "category" && numberKey("step", own, set),
-          field.ordered && textKey("max_change", own, set),
-          numberKey("weight", own, set),
-        ),
-        field.kind === "category" &&
-          choiceList(t("key.allowed"), field.choices, own.allowed, (allowed) =>
-            set({ allowed: allowed ?? null }),
-          ),
-      ],
+    () =>
       h(
-        "div.keys.wide",
-        ["label", "unit", "description", "advice"].map((key) => textKey(key, own, set)),
+        "div.stack",
+        checkbox(t("key.immutable"), Boolean(immutable), (on) => set({ immutable: on })),
+        checkbox(t("key.required"), Boolean(own.required), (on) => set({ required: on || null })),
+        !immutable && [
+          h(
+            "div.keys",
+            field.ordered &&
+              labelled(t("key.direction"), select(directions, direction ?? null, setDirection)),
+            field.kind !== "category" &&
+              ["min", "max"].map((key) => numberKey(key, own, set, field)),
+            field.kind !== "category" && numberKey("step", own, set),
+            field.ordered && textKey("max_change", own, set),
+            numberKey("weight", own, set),
+          ),
+          field.kind === "category" &&
+            choiceList(t("key.allowed"), field.choices, own.allowed, (allowed) =>
+              set({ allowed: allowed ?? null }),
+            ),
+        ],
+        h(
+          "div.keys.wide",
+          ["label", "unit", "description", "advice"].map((key) => textKey(key, own, set)),
+          numberKey("sensitivity", own, set),
+        ),
       ),
-    ),
   );
 }

@@ -13,6 +13,7 @@ const OFFERS = {
   range: ["features.*.min", "features.*.max"],
   direction: ["features.*.direction"],
   allowed: ["features.*.allowed"],
+  sensitivity: ["features.*.sensitivity"],
   max_changes: ["max_changes"],
   sparsity: ["sparsity"],
   diversity: ["diversity"],

@@ -1,5 +1,6 @@
 // The administrator's page: a draft of the policy, its preview, and saving it.
 
+import { explainRefusal } from "../common/api.js";
 import { button, labelled } from "../common/controls.js";
 import { h, patch } from "../common/dom.js";
 import { language, preferredLanguage, setLanguage, t } from "../common/language.js";
@@ -7,6 +8,7 @@ import { entrance, header, problem, takeFragment } from "../common/shell.js";
 import { discard, edit, isChanged, load, onChange, save, state } from "./draft.js";
 import { featuresView } from "./features.js";
 import { adjustableView, generalView } from "./general.js";
+import { outcomeView } from "./outcome.js";
 import { previewView } from "./preview.js";
 
 function render() {
@@ -29,6 +31,7 @@ function editor() {
       "div.columns.halves",
       h(
         "div.stack",
+        outcomeView(),
         generalView(),
         featuresView(),
         adjustableView(),
@@ -42,7 +45,8 @@ function editor() {
     ),
     h(
       "div.panel.stack.saving",
-      state.error && problem(state.error),
+      state.error &&
+        problem(explainRefusal(state.error), h("p", { lang: "en" }, state.error.message)),
       h(
         "div.row.apart",
         h(

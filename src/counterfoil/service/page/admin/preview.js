@@ -7,6 +7,8 @@ import { outcomeOf, valueOf } from "../common/format.js";
 import { t } from "../common/language.js";
 import { addCase, state, update } from "./draft.js";
 
+const MOST_VALUES = 20; // more would bury what the case is told
+
 export function previewView() {
   return h(
     "section.panel.stack.preview",
@@ -44,7 +46,9 @@ function comparison({ before, after }, position) {
         t(differs ? "preview.differs" : "preview.same"),
       ),
     ),
-    h("p.quiet.small", values.join(" · ")),
+    values.length > MOST_VALUES
+      ? h("details.small", h("summary", t("preview.values")), h("p.quiet", values.join(" · ")))
+      : h("p.quiet.small", values.join(" · ")),
     side("before", before),
     differs && side("after", after),
   );
@@ -61,9 +65,7 @@ function ownCase() {
     event.preventDefault();
     addCase({ fact: asFact(form.features, state.newFact), target: state.newTarget });
   };
-  return h(
-    "details.feature",
-    h("summary", t("preview.add")),
+  return h("details.feature", h("summary", t("preview.add")), () =>
     h(
       "form.stack",
       { onsubmit },

@@ -1,6 +1,6 @@
 // The only place that talks to the service.
 
-import { t } from "./language.js";
+import { has, t } from "./language.js";
 
 let token = null; // in memory only
 
@@ -11,9 +11,10 @@ export function useToken(value) {
 export const hasToken = () => token !== null;
 
 export class Refusal extends Error {
-  constructor(code, message) {
+  constructor(code, message, feature) {
     super(message);
     this.code = code;
+    this.feature = feature;
   }
 }
 
@@ -31,7 +32,7 @@ export async function ask(operation, question) {
   } catch {
     throw new Refusal("unreachable");
   }
-  if (!response.ok) throw new Refusal(answer.code, answer.error);
+  if (!response.ok) throw new Refusal(answer.code, answer.error, answer.feature);
   return answer;
 }
 
@@ -46,7 +47,6 @@ export function onlyLatest() {
   };
 }
 
-export function explainRefusal({ code, message }) {
-  const known = ["unreachable", "busy", "model_failed", "unauthorized"];
-  return known.includes(code) ? t(`error.${code}`) : t("error.other", { message });
-}
+/** In the page's language. The service's own words are English, and meant for programmers. */
+export const explainRefusal = ({ code }) =>
+  t(has(`error.${code}`) ? `error.${code}` : "error.other");

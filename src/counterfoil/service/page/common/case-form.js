@@ -1,6 +1,6 @@
 // The form for one case. In `values`, null is "I don't know" and undefined is no answer yet.
 
-import { checkbox, faultOf, isFilled, valueInput } from "./controls.js";
+import { checkbox, faultOf, isFilled, isUnlisted, valueInput } from "./controls.js";
 import { h } from "./dom.js";
 import { isUnknown } from "./format.js";
 import { icon } from "./icons.js";
@@ -36,6 +36,7 @@ export function caseField(form, field, value, change, { isChecked, excused, extr
     valueInput(field, value, change, attributes),
     isWrong &&
       h("p.fault", { id: `${id}-fault` }, value === undefined ? t("fault.empty") : faultOf(field)),
+    isUnlisted(field, value) && h("p.quiet.small", t("fault.unlisted")),
     h(
       "div.row.small",
       checkbox(t("form.unknown"), doesNotKnow, (on) => change(on ? null : undefined), {
@@ -53,7 +54,7 @@ export function caseField(form, field, value, change, { isChecked, excused, extr
         },
         icon("help"),
       ),
-      h("div.aside", meaning(field, value)),
+      () => h("div.aside", meaning(field, value)),
     ),
   );
 }

@@ -37,20 +37,41 @@ export function segments(name, legend, options, chosen, change) {
 }
 
 /** Those of `choices` that `values` names; all of them if it is undefined. */
-export const within = (choices, values) =>
-  choices.filter((choice) => !values || values.some((value) => isSame(value, choice.value)));
+export function within(choices, values) {
+  const named = new Set(values?.map(String));
+  return choices.filter((choice) => !values || named.has(String(choice.value)));
+}
+
+/** `items` in an element. A long list gets a box that hides those which do not match. */
+export function searchable(selector, name, items) {
+  const oninput = ({ target }) => {
+    for (const item of target.nextElementSibling.children)
+      item.hidden = !item.firstChild.textContent.toLowerCase().includes(target.value.toLowerCase());
+  };
+  const attributes = { placeholder: t("search"), "aria-label": t("search.in", { name }) };
+  return [
+    items.length > LONG_LIST && h("input", { type: "text", ...attributes, oninput }),
+    h(selector, items),
+  ];
+}
 
 /** Some of `choices`. `change` gets their values, or undefined for all of them. */
 export function choiceList(legend, choices, values, change) {
-  const chosen = within(choices, values);
-  const toggle = (toggled) => (on) => {
-    const kept = choices.filter((choice) => (choice === toggled ? on : chosen.includes(choice)));
+  const chosen = new Set(within(choices, values));
+  const keep = (kept) =>
     change(kept.length < choices.length ? kept.map((choice) => choice.value) : undefined);
-  };
-  const boxes = choices.map((choice) =>
-    checkbox(choice.label, chosen.includes(choice), toggle(choice)),
-  );
-  return h("fieldset", h("legend", legend), h("div.choices", boxes));
+  const row = (choice) =>
+    h(
+      "div.row.apart",
+      checkbox(choice.label, chosen.has(choice), (on) =>
+        keep(choices.filter((one) => (one === choice ? on : chosen.has(one)))),
+      ),
+      choices.length > LONG_LIST &&
+        button("reply", null, t("only"), () => keep([choice]), {
+          "aria-label": `${t("only")}: ${choice.label}`,
+        }),
+    );
+  return h("fieldset", h("legend", legend), searchable("div.choices", legend, choices.map(row)));
 }
 
 export function select(options, chosen, change, attributes = {}) {
@@ -71,9 +92,8 @@ export function valueInput(field, given, change, attributes = {}) {
   const value = isUnknown(field, given) ? undefined : given;
   if (field.kind === "category" && field.choices.length <= LONG_LIST) {
     const options = field.choices.map((choice) => [choice.value, choice.label]);
-    const isNew = value !== undefined && !options.some(([known]) => isSame(known, value));
     return select(
-      isNew ? [...options, [value, String(value)]] : options,
+      isUnlisted(field, value) ? [...options, [value, String(value)]] : options,
       value,
       change,
       attributes,
@@ -118,6 +138,13 @@ export const faultOf = (field) =>
   t(`fault.${field.kind === "number" && field.whole ? "whole" : field.kind}`);
 
 export const isFilled = (value) => value !== undefined && !Number.isNaN(value);
+
+/** A category that is rare, new or mistyped. */
+export const isUnlisted = (field, value) =>
+  field.kind === "category" &&
+  value !== undefined &&
+  !isUnknown(field, value) &&
+  !field.choices.some((choice) => isSame(choice.value, value));
 
 const mayBeNegative = (field) => !(field.bars?.[0]?.middle >= 0); // phones' number pads lack a minus
 

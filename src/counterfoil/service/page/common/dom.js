@@ -4,7 +4,8 @@
 const SVG = "http://www.w3.org/2000/svg";
 const described = new WeakMap();
 
-/** h("p.note", { id: "x" }, "text", [more]). Attributes are optional; false and null are gaps. */
+/** h("p.note", { id: "x" }, "text", [more]). Attributes are optional; false and null are gaps.
+ *  A function inside "details" is drawn only while that is open, which keeps wide forms quick. */
 export function h(selector, ...rest) {
   const [tag, ...classes] = selector.split(".");
   const given = rest[0]?.constructor === Object && !rest[0].tag ? rest.shift() : {};
@@ -34,7 +35,9 @@ function element(parent, old, { tag, attributes, children }) {
   const isReusable = old?.localName === tag && described.get(old).key === attributes.key;
   const node = isReusable ? old : create(parent, tag);
   const before = described.get(node) ?? {};
-  patch(node, children); // first, as a select needs its options before its value
+  const shown = () => children.map((one) => (one instanceof Function ? node.open && one() : one));
+  if (tag === "details") node.ontoggle = () => patch(node, shown());
+  patch(node, shown()); // first, as a select needs its options before its value
   for (const name of Object.keys({ ...before, ...attributes })) {
     // People change these two themselves. Only what is being typed right now is left alone.
     const mayDrift = name === "checked" || (name === "value" && node !== document.activeElement);

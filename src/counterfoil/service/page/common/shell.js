@@ -31,15 +31,13 @@ export function header(changeLanguage, ...extras) {
   );
 }
 
-export function problem(error, ...actions) {
-  return h("div.problem", { role: "alert" }, h("p", explainRefusal(error)), actions);
-}
+export const problem = (text, ...more) => h("div.problem", { role: "alert" }, h("p", text), more);
 
 /** Stands in for the page until the service lets it in. */
 export function entrance(error, label, retry) {
   if (!error) return h("p.waiting", t("loading"));
   if (error.code !== "unauthorized")
-    return h("section.panel.narrow", h("h1", t("error.title")), problem(error));
+    return h("section.panel.narrow", h("h1", t("error.title")), problem(explainRefusal(error)));
   const onsubmit = (event) => {
     event.preventDefault();
     useToken(event.target.elements.token.value.trim());
@@ -59,7 +57,7 @@ export function entrance(error, label, retry) {
         autocomplete: "off",
       }),
     ),
-    hasToken() && problem(error),
+    hasToken() && problem(explainRefusal(error)),
     h("button.primary", t("continue")),
   );
 }

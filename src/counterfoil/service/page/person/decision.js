@@ -79,13 +79,17 @@ function wantedLabel() {
 }
 
 function wantedRange() {
-  const { target } = state.wishes;
+  const { min, max } = state.wishes.target ?? state.explanation.target;
+  const target = { min, max };
   const field = { kind: "number", unit: state.form.outcome.unit };
   const change = (end) => (value) => {
-    const range = { ...target, [end]: value };
+    let range = { ...target, [end]: value };
+    // The service's own choice of an end, or one that now lies on the wrong side, gives way.
+    if (!state.wishes.target || (range.min ?? -Infinity) > (range.max ?? Infinity))
+      range = { [end]: value };
     wish({ target: (range.min ?? range.max) == null ? null : range });
   };
   return ["min", "max"].map((end) =>
-    labelled(t(`decision.${end}`), checkedInput(field, target?.[end] ?? undefined, change(end))),
+    labelled(t(`decision.${end}`), checkedInput(field, target[end] ?? undefined, change(end))),
   );
 }

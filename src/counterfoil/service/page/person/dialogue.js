@@ -5,6 +5,7 @@ import { asFact, inputId } from "../common/case-form.js";
 import { isFilled } from "../common/controls.js";
 import { isSame } from "../common/format.js";
 import { language } from "../common/language.js";
+import { sensitivities } from "./sensitivity.js";
 import {
   attempt,
   canSettle,
@@ -18,7 +19,9 @@ import {
 
 const OPTIONS = 3;
 const MOST_EXCLUDED = 100;
+const BUDGET = 40_000; // rows of the model: enough to tell a strong effect from a weak one
 const latestResult = onlyLatest();
+const latestPrivacy = onlyLatest();
 const latestTrial = onlyLatest();
 
 /** The case and the wishes, as every operation takes them. */
@@ -68,9 +71,11 @@ export function startAfresh({ fact, target }) {
 
 export function refresh(recover) {
   const work = async () => {
-    const from = state.view;
+    const { view: from, sensitivity } = state;
     const answers = await latestResult(results());
     update({ ...answers, reasons: {}, view: state.view === from ? "result" : state.view });
+    const isOutdated = !state.privacy || state.sensitivity !== sensitivity; // while it waited
+    if (state.tab === "privacy" && isOutdated) loadPrivacy();
     if (state.trial) await tryOut(state.edits);
   };
   attempt(work, recover);
@@ -78,10 +83,6 @@ export function refresh(recover) {
 
 async function results() {
   const decision = await outcomeWith({}, state.wishes.target);
-  if (!state.form.outcome.choices.length && !state.wishes.target) {
-    const higher = decision.outcome + Math.abs(decision.outcome) / 10;
-    state.wishes = { ...state.wishes, target: { min: Number(higher.toPrecision(2)) } };
-  }
   const operation = privateCount() ? "explain-withholding" : "explain";
   const explanation = await ask(operation, {
     ...question(),
@@ -95,13 +96,24 @@ async function results() {
   };
 }
 
+export function loadPrivacy() {
+  const { shared, explanation } = state;
+  attempt(async () => {
+    const loaded = await latestPrivacy(privacy(explanation.target));
+    if (state.shared === shared && state.explanation === explanation) update({ privacy: loaded });
+  });
+}
+
 async function privacy(target) {
   const { fact, preferences } = question();
+  const own = { ...preferences, features: sensitivities() };
   const isAnyShared = Object.keys(fact).length > 0;
   const [attributions, sharing, least] = await Promise.all([
-    isAnyShared ? ask("attributions", { fact, outcome: target.label }) : { contributions: {} },
+    isAnyShared
+      ? ask("attributions", { fact, outcome: target.label, budget: BUDGET })
+      : { contributions: {} },
     ask("sharing", { fact, preferences, target }),
-    canSettle() ? ask("minimize", { fact, preferences }) : null,
+    canSettle() ? ask("minimize", { fact, preferences: own }) : null,
   ]);
   return { attributions, sharing, least };
 }

@@ -9,6 +9,7 @@ import { problem } from "../common/shell.js";
 import { setValue, startAfresh, submit } from "./dialogue.js";
 import { startInterview } from "./interview.js";
 import { canSettle, questions, state, staysHere, update } from "./state.js";
+import { refusalInWords, suspects } from "./words.js";
 
 let nextExample = 0;
 
@@ -39,7 +40,7 @@ export function formView() {
         ),
       ),
       h("div.fields", form.features.map(field)),
-      state.error && problem(state.error, remedy()),
+      state.error && problem(refusalInWords(state.error), remedy()),
       h(
         "div.row.apart.closing",
         h("p.assurance", icon("shield"), t("form.assurance")),
@@ -77,11 +78,9 @@ function fillInExample() {
   startAfresh(examples[nextExample++ % examples.length]);
 }
 
-/** A model that takes no missing values can still be asked about people like this one. */
+/** A model that takes no missing or new values can still be asked about people like this one. */
 function remedy() {
-  const gaps = questions().filter(
-    ({ name, required }) => state.values[name] === null && !required && !state.secret.has(name),
-  );
+  const gaps = suspects().filter((field) => !field.required && !field.derived);
   const leaveOut = () => {
     gaps.forEach(({ name }) => state.secret.add(name));
     submit();

@@ -8,7 +8,9 @@ import { icon } from "../common/icons.js";
 import { language, t } from "../common/language.js";
 import { problem } from "../common/shell.js";
 import { setValue, shareOnly } from "./dialogue.js";
+import { sensitivities, sensitivityView } from "./sensitivity.js";
 import { attempt, fieldNamed, questions, state, update } from "./state.js";
+import { refusalInWords } from "./words.js";
 
 /** What is already marked private is not asked for. */
 export function startInterview() {
@@ -21,9 +23,11 @@ export function nextQuestion(answered = state.interview.answered) {
     const turn = await ask("interview", {
       fact,
       withheld: [...state.secret],
-      preferences: { language: language() },
+      preferences: { language: language(), features: sensitivities() },
     });
+    const isSameQuestion = state.view === "interview" && turn.question === state.interview.question;
     update({ view: "interview", interview: { ...turn, answered }, isChecked: false });
+    if (isSameQuestion) return;
     const { question } = turn;
     document
       .getElementById(
@@ -34,11 +38,13 @@ export function nextQuestion(answered = state.interview.answered) {
 }
 
 export function interviewView() {
+  const open = questions().filter(({ name }) => !state.interview.answered.includes(name));
   return h(
     "section.panel.narrow.stack",
     h("div", h("h1", { tabindex: -1 }, t("interview.title")), h("p.quiet", t("interview.lead"))),
     state.interview.question === null ? end() : question(),
-    state.error && problem(state.error),
+    state.interview.question !== null && sensitivityView(open, () => nextQuestion()),
+    state.error && problem(refusalInWords(state.error)),
     h(
       "div.closing",
       button("plain", "undo", t("interview.leave"), () => update({ view: "form", error: null })),

@@ -7,7 +7,7 @@ import { icon } from "../common/icons.js";
 import { has, preferredLanguage, setLanguage, t } from "../common/language.js";
 import { entrance, header, problem, takeFragment } from "../common/shell.js";
 import { contactView, decisionView } from "./decision.js";
-import { refresh, startAfresh } from "./dialogue.js";
+import { loadPrivacy, refresh, startAfresh } from "./dialogue.js";
 import { formView } from "./form.js";
 import { interviewView, nextQuestion } from "./interview.js";
 import { optionsView } from "./options.js";
@@ -15,6 +15,7 @@ import { planView } from "./plan.js";
 import { privacyView } from "./privacy.js";
 import { attempt, onChange, state, update } from "./state.js";
 import { whatIfView } from "./what-if.js";
+import { refusalInWords } from "./words.js";
 
 const TABS = {
   options: ["check", optionsView],
@@ -46,7 +47,7 @@ function resultView() {
   return [
     decisionView(),
     h("div.tabs", { role: "tablist", onkeydown: moveBetweenTabs }, Object.keys(TABS).map(tab)),
-    state.error && problem(state.error),
+    state.error && problem(refusalInWords(state.error)),
     h(
       "div",
       { key: state.tab, role: "tabpanel", "aria-labelledby": `tab-${state.tab}` },
@@ -69,7 +70,7 @@ function tab(name) {
 
 function open(name) {
   update({ tab: name, error: null });
-  if (name === "privacy" && !state.privacy) refresh();
+  if (name === "privacy" && !state.privacy) loadPrivacy();
 }
 
 function moveBetweenTabs({ key }) {
@@ -119,7 +120,7 @@ function prefill(text, target) {
   try {
     given = new Map(Object.entries(JSON.parse(text)));
   } catch {
-    throw new Refusal("invalid", t("error.link"));
+    throw new Refusal("link");
   }
   // A program wrote this, so "1.250" has a decimal point whatever the page's language.
   const value = (field, cell) =>

@@ -6,8 +6,9 @@ import { chance, number, outcomeOf, valueOf } from "../common/format.js";
 import { icon } from "../common/icons.js";
 import { list, t } from "../common/language.js";
 import { sureness } from "./decision.js";
-import { shareOnly } from "./dialogue.js";
+import { loadPrivacy, shareOnly } from "./dialogue.js";
 import { startInterview } from "./interview.js";
+import { sensitivityView } from "./sensitivity.js";
 import { canSettle, fieldNamed, isShared, questions, state, tastes } from "./state.js";
 
 /** Shares of the largest effect from which one is called small, and clear. */
@@ -18,7 +19,9 @@ export function privacyView() {
   if (!state.privacy) return !state.error && h("p.waiting", t("loading"));
   const { attributions, least, sharing } = state.privacy;
   const largest = Math.max(0, ...Object.values(attributions.contributions).map(Math.abs)) || 1;
-  const scenarios = sharing.scenarios.slice(0, MOST_SCENARIOS);
+  const scenarios = sharing.scenarios
+    .filter((one) => one.chance_of_change !== 0)
+    .slice(0, MOST_SCENARIOS);
   return h(
     "div.columns",
     h(
@@ -91,10 +94,9 @@ function detail(field, attributions, largest) {
 function effect(contribution, outcome, largest) {
   const size = Math.abs(contribution) / largest;
   const isFor = contribution > 0;
-  const side =
-    outcome === null
-      ? t(isFor ? "privacy.raises" : "privacy.lowers")
-      : t(isFor ? "privacy.for" : "privacy.against", { outcome: outcomeOf(state.form, outcome) });
+  const strength = STRENGTHS.filter((edge) => size >= edge).length;
+  const key = outcome === null ? (isFor ? "raises" : "lowers") : isFor ? "for" : "against";
+  const parts = { outcome: outcome !== null && outcomeOf(state.form, outcome) };
   const figure = number(contribution, { maximumSignificantDigits: 2, signDisplay: "exceptZero" });
   return h(
     "div.effect",
@@ -102,7 +104,7 @@ function effect(contribution, outcome, largest) {
     h("span.scale", h("i", { style: `width:${50 * size}%` })),
     h(
       "span",
-      t(`privacy.effect.${STRENGTHS.filter((edge) => size >= edge).length}`, { side }),
+      t(strength ? `privacy.${key}.${strength}` : "privacy.hardly", parts),
       tastes().detail > 1 && ` (${figure})`,
     ),
   );
@@ -138,6 +140,7 @@ function leastView(least) {
       "section.panel.stack",
       h("h2", t("privacy.least")),
       least.reached ? found() : h("p.small", t("privacy.short")),
+      sensitivityView(questions().filter(isShared), loadPrivacy),
     )
   );
 }

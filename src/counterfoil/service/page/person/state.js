@@ -11,6 +11,7 @@ export const state = {
   audience: null,
   values: {}, // as typed. Only `submit` turns them into something that is sent
   secret: new Set(),
+  sensitivity: {}, // by feature, where the person has said
   isChecked: false,
   shared: null, // the submitted case, without its private values
   decision: null,

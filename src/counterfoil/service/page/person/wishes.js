@@ -5,6 +5,7 @@ import {
   checkedInput,
   choiceList,
   labelled,
+  searchable,
   segments,
   select,
   within,
@@ -36,7 +37,7 @@ export function wishesView() {
       h("p.quiet.small", t("wishes.lead")),
     ),
     general,
-    h("div.features", open.map(feature)),
+    searchable("div.features", t("form.title"), open.map(feature)),
     fixed.length > 0 &&
       h("p.quiet.small", t("wishes.fixed", { labels: list(fixed.map((field) => field.phrase)) })),
   );
@@ -112,43 +113,44 @@ function feature(field, position) {
         said.join(", ") || valueOf(field, state.shared.fact[field.name]),
       ),
     ),
-    h(
-      "div.stack",
-      may("immutable") &&
-        checkbox(t("card.lock"), Boolean(own.immutable), (on) =>
-          set({ immutable: on || undefined }),
-        ),
-      !own.immutable && [
-        may("weight") &&
-          segments(
-            `weight-${position}`,
-            t("wishes.weight"),
-            difficulties(field),
-            own.weight,
-            (weight) => set({ weight }),
+    () =>
+      h(
+        "div.stack",
+        may("immutable") &&
+          checkbox(t("card.lock"), Boolean(own.immutable), (on) =>
+            set({ immutable: on || undefined }),
           ),
-        may("direction") &&
-          segments(
-            `direction-${position}`,
-            t("wishes.direction"),
-            directions,
-            own.direction,
-            (direction) => set({ direction }),
-          ),
-        (may("min") || may("max")) &&
-          h(
-            "div.pair",
-            ["min", "max"].filter(may).map((end) => rangeEnd(field, end, own, set)),
-          ),
-        may("allowed") &&
-          choiceList(
-            t("wishes.allowed"),
-            within(field.choices, field.limits.allowed),
-            own.allowed,
-            (allowed) => set({ allowed }),
-          ),
-      ],
-    ),
+        !own.immutable && [
+          may("weight") &&
+            segments(
+              `weight-${position}`,
+              t("wishes.weight"),
+              difficulties(field),
+              own.weight,
+              (weight) => set({ weight }),
+            ),
+          may("direction") &&
+            segments(
+              `direction-${position}`,
+              t("wishes.direction"),
+              directions,
+              own.direction,
+              (direction) => set({ direction }),
+            ),
+          (may("min") || may("max")) &&
+            h(
+              "div.pair",
+              ["min", "max"].filter(may).map((end) => rangeEnd(field, end, own, set)),
+            ),
+          may("allowed") &&
+            choiceList(
+              t("wishes.allowed"),
+              within(field.choices, field.limits.allowed),
+              own.allowed,
+              (allowed) => set({ allowed }),
+            ),
+        ],
+      ),
   );
 }
 

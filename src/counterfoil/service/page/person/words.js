@@ -1,8 +1,10 @@
 // Changes, wishes and objections in everyday words.
 
-import { isSame, rounded, valueOf } from "../common/format.js";
+import { explainRefusal } from "../common/api.js";
+import { isUnlisted, within } from "../common/controls.js";
+import { isUnknown, rounded, valueOf } from "../common/format.js";
 import { list, t } from "../common/language.js";
-import { fieldNamed, state } from "./state.js";
+import { fieldNamed, state, staysHere } from "./state.js";
 
 /** Percentiles of typicality from which a case counts as less common, plausible and typical. */
 const REALISM = [5, 20, 50];
@@ -43,9 +45,29 @@ export function limitInWords(field, key, value) {
   if (key === "direction") return t(`wish.${value}`);
   if (key === "immutable") return t("wish.immutable");
   if (key !== "allowed") return t(`wish.${key}`, { value: valueOf(field, value) });
-  const offered = field.limits.allowed ?? field.choices.map((choice) => choice.value);
-  const refused = offered.filter((one) => !value.some((kept) => isSame(kept, one)));
-  return t("wish.allowed", { value: list(refused.map((one) => valueOf(field, one))) });
+  const kept = new Set(within(field.choices, value));
+  const refused = within(field.choices, field.limits.allowed).filter((one) => !kept.has(one));
+  const isFewKept = kept.size > 0 && kept.size < refused.length;
+  const labels = (isFewKept ? [...kept] : refused).map((choice) => choice.label);
+  return t(isFewKept ? "wish.only" : "wish.allowed", { value: list(labels) });
+}
+
+/** The shared features whose values a model may not take: unknown, rare or new. */
+export function suspects() {
+  const values = { ...state.values, ...(state.view === "result" && state.edits) };
+  const isOdd = (field, value) => isUnknown(field, value) || isUnlisted(field, value);
+  return state.form.features.filter(
+    (field) => !staysHere(field) && isOdd(field, values[field.name]),
+  );
+}
+
+export function refusalInWords(error) {
+  const field = fieldNamed(error.feature);
+  if (field) return t("error.value", { label: field.label });
+  const labels = error.code === "model_failed" ? suspects().map((one) => one.phrase) : [];
+  return [explainRefusal(error), labels.length ? t("error.suspects", { labels: list(labels) }) : []]
+    .flat()
+    .join(" ");
 }
 
 /** What speaks against an edited case. */
