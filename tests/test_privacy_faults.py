@@ -59,12 +59,10 @@ def test_each_verb_names_the_fault(failing, verb):
 @pytest.mark.parametrize("operation", sorted(OPERATIONS.keys() - {"schema"}))
 def test_each_operation_names_the_fault(failing, operation):
     explainer, cause = failing
-    if (operation, cause) == ("what-if", "without chance"):
-        pytest.skip("what_if reports the one answer that the model gave")
     fact = FACT if operation in ("explain", "what-if") else SHARED
-    question = {"fact": fact, "target": {"label": 1, "probability": 0.999}}
-    if "target" not in OPERATIONS[operation].question.model_fields:
-        del question["target"]
+    if fact is FACT and cause == "without chance":
+        pytest.skip("these two rely on the check at set-up")
+    question = {"fact": fact}
     status, body = Operations(explainer).call(operation, json.dumps(question).encode())
     refusal = json.loads(body)
     assert (status, refusal["code"]) == (422, "model_failed") and cause in refusal["error"]

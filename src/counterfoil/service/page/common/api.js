@@ -48,5 +48,5 @@ export function onlyLatest() {
 }
 
 /** In the page's language. The service's own words are English, and meant for programmers. */
-export const explainRefusal = ({ code }) =>
-  t(has(`error.${code}`) ? `error.${code}` : "error.other");
+export const explainRefusal = ({ code, message }) =>
+  t(has(`error.${code}`) ? `error.${code}` : "error.other", { message });

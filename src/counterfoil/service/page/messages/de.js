@@ -40,6 +40,7 @@ export default {
   "error.suspects": "Womöglich nimmt es diese Angaben nicht an: {labels}.",
   "error.value": "{label}: Dieser Wert lässt sich nicht verwenden. Bitte prüfen Sie ihn.",
   "error.invalid": "Das lässt sich so nicht verwenden.",
+  "error.forbidden": "Die Anfrage wurde gestoppt: {message}",
   "error.conflict": "Seit dem Öffnen dieser Seite hat sich etwas geändert.",
   "error.other": "Das hat nicht geklappt. Bitte versuchen Sie es später noch einmal.",
   "error.link":

@@ -40,6 +40,7 @@ export default {
   "error.suspects": "It may not accept what you entered for {labels}.",
   "error.value": "{label}: this value cannot be used. Please check it.",
   "error.invalid": "That cannot be used as it is.",
+  "error.forbidden": "The request was stopped: {message}",
   "error.conflict": "Something has changed since you opened this page.",
   "error.other": "That did not work. Please try again later.",
   "error.link": "The link's case is not valid JSON. Please fill in the form yourself.",
