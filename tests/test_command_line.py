@@ -4,12 +4,17 @@ import signal
 import subprocess
 import sys
 import time
+import tomllib
 from pathlib import Path
 
 import joblib
 import pandas as pd
 import pytest
-from support import chance, make_loans
+from sklearn.compose import make_column_transformer
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from support import chance, is_approved, make_loans
 
 from counterfoil.batch import run
 from counterfoil.cli import main
@@ -72,7 +77,7 @@ def cli(prepared, tmp_path, monkeypatch, capsys):
 def test_every_row_is_in_the_table_with_its_own_columns_and_a_status(cli):
     code, out, errors = cli(f"{EXPLAIN} --format csv")
     rows = list(csv.DictReader(out.splitlines()))
-    assert code == 3 and "2 error" in errors
+    assert code == 3 and "2 error" in errors and "Row 5: Column 'age' holds 'old'" in errors
     assert [(r["row"], r["customer_id"]) for r in rows] == [
         (f"{i + 2}", f"c{i:04}") for i in range(40)
     ]
@@ -132,7 +137,8 @@ def test_a_sample_a_saved_explainer_and_two_workers_agree(cli):
     [
         ("--facts absent.csv", 1, "Cannot read absent.csv"),
         ("--facts lender.py", 1, "lacks the column"),
-        ("--target granted", 1, "no outcome 'granted'"),
+        ("--target granted", 1, "outcome.classes"),
+        ("--out lender.py --format text", 1, "would be replaced"),
         ("--method magic --out a.csv", 1, "no method 'magic'"),
         ("--by sexx --format json", 1, "Did you mean 'sex'"),
         ("--out facts.csv", 1, "would be replaced"),
@@ -258,6 +264,20 @@ def test_init_drafts_a_policy_that_explain_takes(cli):
     assert cli("init --data sample.csv --out policy.toml")[0] == 0
     assert "exists" in cli("init --data sample.csv --out policy.toml")[2]
     assert "found" in cli(f"{EXPLAIN} --data sample.csv --policy policy.toml")[2]
+
+
+def test_init_asks_the_model_for_its_features_and_outcomes(cli):
+    rows = make_loans(300)
+    model = make_pipeline(
+        make_column_transformer((OneHotEncoder(), ["school_years"]), (StandardScaler(), ["debt"])),
+        LogisticRegression(),
+    ).fit(rows[["school_years", "debt"]], is_approved(rows))
+    joblib.dump(model, "m.joblib")
+    draft = cli("init sample.csv --model m.joblib --allow-pickle")[1]
+    kinds = {name: keys["kind"] for name, keys in tomllib.loads(draft)["features"].items()}
+    assert kinds == {"school_years": "category", "debt": "number"}
+    assert 'which of ["approved", "refused"]' in draft
+    assert "would be replaced" in cli("init sample.csv --out sample.csv --force")[2]
 
 
 def test_help_loads_nothing_heavy():

@@ -1,6 +1,7 @@
 import gzip
 import pickle
 
+import catboost
 import joblib
 import lightgbm
 import numpy as np
@@ -15,6 +16,8 @@ from sklearn.ensemble import (
     RandomForestClassifier,
 )
 from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.model_selection import GridSearchCV, TunedThresholdClassifierCV
+from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
 from support import fit_pipeline, is_approved, make_loans, merit, need
@@ -180,10 +183,13 @@ def test_targets_as_text(explainer, loans):
         HistGradientBoostingClassifier(max_iter=3),
         lightgbm.LGBMClassifier(n_estimators=3, verbose=-1),
         xgboost.XGBClassifier(n_estimators=3),
+        KNeighborsClassifier(algorithm="kd_tree"),
+        GridSearchCV(LogisticRegression(), {"C": [1]}, scoring="roc_auc", cv=2),
+        TunedThresholdClassifierCV(LogisticRegression(), cv=2),
     ],
     ids=lambda last: type(last).__name__,
 )
-def test_skops_opens_the_usual_forests_and_boosters(last, loans, tmp_path):
+def test_skops_opens_the_usual_models(last, loans, tmp_path):
     model = fit_pipeline(loans, merit(loans) > 0, last)
     skops.io.dump(model, tmp_path / "m.skops")
     assert (
@@ -241,6 +247,20 @@ def test_boosters_in_their_own_formats_get_their_categories(ending, tmp_path):
         model = xgboost.XGBClassifier(n_estimators=20, enable_categorical=True).fit(data, labels)
         model.save_model(tmp_path / f"m.{ending}")
     assert model.predict(foils_through_files(tmp_path / f"m.{ending}", data, tmp_path, 1)).all()
+
+
+@pytest.mark.parametrize("kind", ["Classifier", "Regressor"])
+def test_catboost_gets_its_categories_letter_by_letter(kind, tmp_path):
+    loans = make_loans(300)
+    data = loans.assign(home=loans["home"].map({"own": "01", "rent": "1", "parents": "None"}))
+    coded = ["sex", "school", "school_years", "home", "guarantor"]
+    model = getattr(catboost, f"CatBoost{kind}")(
+        iterations=30, cat_features=coded, verbose=0, thread_count=1, allow_writing_files=False
+    )
+    model.fit(data, (merit(loans) > 0).astype(int)).save_model(tmp_path / "m.cbm")
+    target = 1 if kind == "Classifier" else cf.Target(min=0.6)
+    assert (model.predict(foils_through_files(tmp_path / "m.cbm", data, tmp_path, target)) >= 0.6).all()
+    pd.testing.assert_frame_equal(read_table(tmp_path / "sample.csv", model), data)
 
 
 @pytest.fixture

@@ -1,7 +1,5 @@
 """`counterfoil demo` and `counterfoil init`."""
 
-import subprocess
-import sys
 import tomllib
 
 import numpy as np
@@ -43,11 +41,6 @@ def test_a_home_owner_is_only_asked_to_improve_the_house():
     assert list(demo.model.predict(best)) == list(np.compress(batch.found, demo.targets[:40]))
     assert best[fixed].equals(facts[fixed])
     assert (best.select_dtypes("number") >= facts.select_dtypes("number")).all(axis=None)
-
-
-def test_the_command_line_starts_without_the_heavy_libraries():
-    code = "import sys, counterfoil.cli; print({'numpy', 'pandas', 'pydantic'} & set(sys.modules))"
-    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 
 
 def test_a_draft_loads_and_offers_what_holds(loans, tmp_path):

@@ -22,6 +22,7 @@ from counterfoil.cli.options import (
 )
 from counterfoil.cli.output import (
     BAD_ROWS,
+    MOST_WARNINGS,
     Format,
     choose_format,
     complain,
@@ -90,6 +91,8 @@ def explain(
     from counterfoil.settings.loading import as_keys
 
     explainer = build_explainer(model, data, policy, allow_pickle, seed=seed, decimal=decimal)
+    if target is None and not explainer.internals.context.decision.labels:
+        raise typer.BadParameter("The model gives a number, so name a range, as in --target 3000..")
     task = Task(parse_target(target, explainer), n, as_keys(preferences), method, reasons)
     run, totals = Run(explainer, facts, task, chosen, by, decimal), Summary(by)
     if out:
@@ -116,7 +119,7 @@ def _print(run: "Run", workers: int, totals: "Summary") -> None:
                 advance(totals.statuses.total())
 
         if run.format != Format.TEXT:
-            run.write(sys.stdout.buffer, parts(), totals)
+            run.write(sys.stdout.buffer, _telling(parts()), totals)
             return
         for part in run.counted(parts(), totals):
             for title, _, body in part[DOCUMENT].str.partition("\n").to_numpy():
@@ -134,5 +137,15 @@ def _write(run: "Run", out: Path, workers: int, restart: bool, totals: "Summary"
     with progress(run.count) as advance:
         checkpoint.finish(workers, advance)
     with write_atomically(out) as file:
-        run.write(file, checkpoint.parts(), totals)
+        run.write(file, _telling(checkpoint.parts()), totals)
     checkpoint.remove()
+
+
+def _telling(parts: Iterator["pd.DataFrame"]) -> Iterator["pd.DataFrame"]:
+    """Names the first bad rows, which would be easy to miss in a file."""
+    left = MOST_WARNINGS
+    for part in parts:
+        for number, reason in part.loc[part["status"] == "error", ["row", "reason"]][:left].values:
+            complain(f"Row {number}: {reason}")
+            left -= 1
+        yield part

@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from counterfoil.cli.options import DecimalOption, read_sample
-from counterfoil.cli.output import complain
+from counterfoil.cli.options import AllowPickleOption, DecimalOption, read_sample
+from counterfoil.cli.output import complain, refuse_overwriting
 from counterfoil.errors import CounterfoilError
 
 
@@ -15,6 +15,9 @@ def init(
         Path | None, typer.Argument(help="The same as --data.", show_default=False)
     ] = None,
     data: Annotated[Path | None, typer.Option(help="A representative sample of rows.")] = None,
+    model: Annotated[
+        str | None, typer.Option(help="As for `explain`. It tells which columns are features.")
+    ] = None,
     ignore: Annotated[
         list[str] | None,
         typer.Option(help="A column that is no feature, such as the label. Repeatable."),
@@ -24,16 +27,19 @@ def init(
     ] = None,
     force: Annotated[bool, typer.Option("--force", help="Replace --out if it exists.")] = False,
     decimal: DecimalOption = None,
+    allow_pickle: AllowPickleOption = False,
 ) -> None:
     """Draft a commented policy from data, for you to review."""
-    from counterfoil.files import write_atomically
+    from counterfoil.files import load_model, write_atomically
     from counterfoil.files.draft import draft_policy
 
     if (path := data or sample) is None:
         raise typer.BadParameter("Name the sample with --data.")
     if out and out.exists() and not force:
         raise CounterfoilError(f"{out} exists. Name another file, or replace it with --force.")
-    draft = draft_policy(read_sample(path, decimal=decimal), ignore or ()).encode()
+    refuse_overwriting([out], [path, model])
+    loaded = None if model is None else load_model(model, allow_pickle=allow_pickle)
+    draft = draft_policy(read_sample(path, loaded, decimal), ignore or (), loaded).encode()
     if out is None:
         typer.echo(draft, nl=False)
         return

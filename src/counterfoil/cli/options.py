@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from counterfoil.cli.output import complain
+from counterfoil.cli.output import MOST_WARNINGS, complain
 from counterfoil.errors import DataError, ModelError, SettingsError
 
 if TYPE_CHECKING:
@@ -30,7 +30,7 @@ ModelOption = Annotated[
         "--model",
         "MODEL",
         "file.py:name, module:name, or a file: .skops, .onnx, .txt (LightGBM), .json or .ubj "
-        "(XGBoost), .pkl or .joblib.",
+        "(XGBoost), .cbm (CatBoost), .pkl or .joblib.",
     ),
 ]
 DataOption = Annotated[
@@ -63,7 +63,6 @@ DecimalOption = Annotated[
     Mark | None, _option("--decimal", "MARK", "'.' or ',', where a file's numbers do not show it.")
 ]
 
-_MOST_WARNINGS = 5
 
 
 def build_explainer(
@@ -118,10 +117,10 @@ def read_sample(path: Path, model: Any = None, decimal: str | None = None) -> "p
     sample = read_table(
         path, model, decimal=decimal, skipped=lambda *row: bad.append(row), draw=True
     )
-    for number, problem in bad[:_MOST_WARNINGS]:
+    for number, problem in bad[:MOST_WARNINGS]:
         complain(f"Left out row {number} of {path}: {problem}")
-    if len(bad) > _MOST_WARNINGS:
-        complain(f"Left out {len(bad) - _MOST_WARNINGS:,} more rows of {path}.")
+    if len(bad) > MOST_WARNINGS:
+        complain(f"Left out {len(bad) - MOST_WARNINGS:,} more rows of {path}.")
     return sample
 
 
@@ -147,6 +146,14 @@ def parse_target(text: str | None, explainer: "Explainer") -> "Target":
     from counterfoil import Target
     from counterfoil.results.targets import read_target
 
+    decision = explainer.internals.context.decision
     if text is None:
         return Target()
-    return read_target(text, explainer.internals.context.decision)
+    try:
+        return read_target(text, decision)
+    except SettingsError as error:
+        if decision.labels[:2] == (0, 1) and text[:1].isalpha():
+            raise SettingsError(
+                f"{error} To name them, set outcome.classes in the policy."
+            ) from None
+        raise

@@ -15,6 +15,7 @@ import typer
 from counterfoil.errors import CounterfoilError
 
 BAD_ROWS, FOILS_LOST = 3, 4  # exit codes, after 1 for an error and 2 for wrong usage
+MOST_WARNINGS = 5  # about the rows of one file
 _WIDEST = 100
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")  # would steer a terminal
 
@@ -42,7 +43,8 @@ def choose_format(
 
 
 def refuse_overwriting(outputs: Iterable[Path | None], inputs: Iterable[Path | str | None]) -> None:
-    taken = {Path(path).resolve() for path in inputs if path}
+    paths = (re.sub(r"(?<=\.py):[\w.]+$", "", str(path)) for path in inputs if path)  # file.py:name
+    taken = {Path(path).resolve() for path in paths}
     for path in filter(None, outputs):
         if path.resolve() in taken:
             raise CounterfoilError(f"{path} is named twice, and would be replaced. Name another.")

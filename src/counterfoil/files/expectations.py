@@ -13,6 +13,7 @@ class Expected(NamedTuple):
     names: Sequence[str]
     categories: dict[str, list[Any]]  # as the model spells them
     coded: Sequence[str] = ()  # columns that it takes only with the dtype "category"
+    hashed: Sequence[str] = ()  # columns that it takes letter by letter, as CatBoost does
 
     @classmethod
     def by(cls, model: Any) -> Self:
@@ -20,7 +21,8 @@ class Expected(NamedTuple):
             return cls((), {})
         names = [str(name) for name in BlackBox(model).feature_names() or ()]
         coded = _boosted(model, names)
-        return cls(names, dict(_encoded(model, None)) | coded, list(coded))
+        hashed = [names[j] for j in getattr(model, "get_cat_feature_indices", list)()]
+        return cls(names, dict(_encoded(model, None)) | coded, list(coded), hashed)
 
     def taken(self, names: list[str]) -> set[str]:
         """Those of a table's columns that the model takes; all, if it names none of them."""

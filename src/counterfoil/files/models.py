@@ -13,7 +13,7 @@ from counterfoil._extras import require
 from counterfoil.errors import CounterfoilError, ModelError, suggest
 from counterfoil.model.onnx import open_onnx
 
-# Beside what skops trusts by itself: the insides of the usual pipelines, forests and boosters.
+# Beside what skops trusts by itself: the insides of the usual models, and of tuning them.
 _TRUSTED = re.compile(
     r"""
     collections\.OrderedDict | functools\.partial | numpy\.dtype
@@ -24,8 +24,14 @@ _TRUSTED = re.compile(
         | compose\._column_transformer\.(make_column_selector|_RemainderColsList)
         | ensemble\._hist_gradient_boosting\.(predictor\.TreePredictor|binning\._BinMapper)
         | _loss\.(_?loss|link)\.[A-Z]\w+
+        | metrics\._(classification|ranking|regression)\.[a-z]\w+_(score|error|loss)
+        | metrics\._dist_metrics\.\w+Distance(32|64)?
+        | metrics\._scorer\._(Curve|Multimetric|Passthrough)?Scorer
+        | model_selection\._split\.\w*(KFold|Split)
+        | neighbors\._(kd_tree\.KDTree|ball_tree\.BallTree)
         | neural_network\._stochastic_optimizers\.(Adam|SGD)Optimizer
         | tree\._tree\.Tree
+        | utils\._metadata_requests\.(Method)?MetadataRequest
         | utils\.validation\.check_array
     )
     """,
@@ -33,7 +39,7 @@ _TRUSTED = re.compile(
 )
 _FORMS = (
     "Give file.py:name, module:name, or a file ending in .skops, .onnx, .txt (LightGBM), "
-    ".json or .ubj (XGBoost), .pkl or .joblib."
+    ".json or .ubj (XGBoost), .cbm (CatBoost), .pkl or .joblib."
 )
 
 
@@ -92,6 +98,11 @@ def _stored(path: Path, allow_pickle: bool) -> Any:
             return import_module("lightgbm").Booster(model_file=path)
         case ".json" | ".ubj":
             return import_module("xgboost").Booster(model_file=path)
+        case ".cbm":
+            catboost = import_module("catboost")
+            has_classes = len(catboost.CatBoost().load_model(str(path)).classes_)
+            kind = catboost.CatBoostClassifier if has_classes else catboost.CatBoostRegressor
+            return kind().load_model(str(path))
         case ".pkl" | ".pickle" | ".joblib":
             if not allow_pickle:
                 raise ModelError(

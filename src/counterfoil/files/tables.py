@@ -1,5 +1,6 @@
 """Reads a sample, whose types must be found out, and facts, whose types the sample gives."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from datetime import date
@@ -71,7 +72,10 @@ def read_table(
     columns, taken = {}, expected.taken(names)
     for j, name in enumerate(names):
         known, faults = expected.categories.get(name), dict[int, str]()
-        read = cells.one_of(known, numbers) if known else _guess(rows, j, numbers)
+        if name in expected.hashed:
+            read = _as_hashed(row.cells[j] for row in rows)
+        else:
+            read = cells.one_of(known, numbers) if known else _guess(rows, j, numbers)
         columns[name] = _column(rows, j, name, read, faults)
         if name in taken:
             problems = faults | problems
@@ -209,6 +213,14 @@ def _guess(rows: list[Row], j: int, numbers: Numbers) -> Read:
     has_dates = any(isinstance(cell, date) for cell in evidence)
     candidates: list[Read] = [cells.day] if has_dates else [cells.flag, numbers]
     return next((read for read in candidates if _fits(read, counts)), cells.text)
+
+
+def _as_hashed(column: Iterable[Any]) -> Read:
+    """As it is written, as "01" is not 1 and "None" not missing. Only plain values get a type."""
+    written = {text for cell in column if (text := cells.as_written(cell))}
+    if all(re.fullmatch(r"0|-?[1-9]\d{0,17}", text) for text in written):
+        return Numbers(None)
+    return cells.flag if {*map(cells.fold, written)} <= {"true", "false"} else cells.as_written
 
 
 def _fits(read: Read, counts: Counter[str]) -> bool:
