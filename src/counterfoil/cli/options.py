@@ -64,7 +64,6 @@ DecimalOption = Annotated[
 ]
 
 
-
 def build_explainer(
     model: str,
     data: Path,
