@@ -98,6 +98,17 @@ def test_a_large_background_is_chunked_and_reported():
     assert np.abs(fewer - values).sum() < 0.01 * np.abs(values).sum()
 
 
+@pytest.mark.parametrize("extra", [0, 6])  # enumerated, and sampled
+def test_a_budget_bounds_the_rows_and_keeps_the_picture(loans, extra):
+    data = loans.assign(**{f"copy {k}": loans["age"] + k for k in range(extra)})
+    explainer = cf.Explainer(spy := Spy(chance), data)
+    full = explainer.attributions(data[:1])
+    spy.calls.clear()
+    rough = explainer.attributions(data[:1], budget=20_000)
+    assert sum(map(len, spy.calls)) < 30_000
+    assert (rough - full).abs().max() < 0.1 * full.abs().max()
+
+
 def test_the_sample_weights_are_the_backgrounds():
     data, weights = numbers(50, 2), np.arange(1, 51)
     explainer = cf.Explainer(lambda r: 3 * r["x0"], data, sample_weight=weights)

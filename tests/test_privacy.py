@@ -121,6 +121,11 @@ class TestWithhold:
         true = pd.DataFrame(claims).groupby(0)[1].agg(["mean", "size"])
         assert len(true) == 2 and (true["mean"] >= 0.94).all() and (true["size"] > 15).all()
 
+    def test_it_says_so_where_most_people_get_another_outcome_than_the_average(self, loans):
+        explainer = cf.Explainer(lambda rows: np.where(rows["guarantor"], 0.99, 0.45), loans)
+        w = explainer.withhold(PERSON, "guarantor", replacement="random")
+        assert w.outcome == 1 and w.confidence < 0.5 and "% get “0”" in str(w)
+
     def test_a_number_gets_an_interval(self, loans):
         explainer = cf.Explainer(lambda rows: 10 * merit(rows), loans)
         w = explainer.withhold(PERSON, "income", target=cf.Target(min=0))
@@ -264,6 +269,21 @@ class TestSharing:
         chances = {s.share[0]: s.chance_of_change for s in result.scenarios if s.share}
         assert chances["guarantor"] == pytest.approx(1 - result.now.confidence, abs=0.05)
         assert chances["sex"] == 0
+
+    def test_a_wide_form_gets_small_scenarios_for_bounded_work(self):
+        data = pd.DataFrame(np.random.default_rng(0).normal(size=(400, 60))).add_prefix("x")
+        explainer = cf.Explainer(spy := Spy(lambda rows: rows.sum(axis=1) > 20), data)
+        scenarios = explainer.sharing(data.iloc[0] * 0 + 1, []).scenarios
+        assert {len(s.withhold) for s in scenarios} == {1}  # it would take 40 to tip it
+        spy.calls.clear()
+        assert len(explainer.sharing({"x0": 1}).scenarios) == 1 + 25 and len(spy.calls) < 15
+
+    def test_control_characters_stay_out_of_the_plot(self, loans):
+        policy = {"outcome": {"label": "a\x1b[2J", "labels": {"False": "_b\x07"}}}
+        figure = cf.Explainer(lambda r: r["debt"] > 9, loans, policy=policy).sharing(PERSON).plot()
+        assert "“_b ”" in [text.get_text() for text in figure.legends[0].texts]
+        figure = cf.Explainer(merit, loans, policy=policy).sharing(PERSON).plot()
+        assert figure.axes[0].get_xlabel() == "a [2J"
 
     def test_the_plot_names_each_scenario(self, lender):
         known, unknown = lender.sharing(without(PERSON, "income")).plot().axes

@@ -141,6 +141,32 @@ def test_dummies_dates_and_a_number_as_outcome():
         assert post(client, "what-if", fact=fact)["outcome"] == 39_000.5
 
 
+def test_a_number_without_a_target_gets_a_step_on_its_own_scale(loans):
+    """Air pressure, say: a tenth more would be out of reach."""
+    operations = Operations(cf.Explainer(lambda rows: 1_013 + merit(rows), loans))
+    for income, end in ((38_250, "min"), (150_000, "max")):
+        body = json.dumps({"fact": FACT | {"income": income}}).encode()
+        answer = json.loads(operations.call("explain", body).body)
+        assert answer["found"] and 0.5 < abs(answer["target"][end] - answer["fact"]["outcome"]) < 2
+
+
+def test_examples_hold_possible_values_and_keep_the_rules(loans):
+    rows = loans.assign(
+        term=np.where(loans["guarantor"], 36, 360), burden=loans["debt"] / loans["income"]
+    )
+    policy = {"rules": ["job_years > 20"], "features": {"burden": {"derived": "debt / income"}}}
+    form = Operations(cf.Explainer(chance, rows, policy=policy)).call("schema", b"{}").body
+    examples = pd.DataFrame(example["fact"] for example in json.loads(form)["examples"])
+    assert len(examples) == 5 and set(examples["term"]) <= {36, 360}
+    assert (examples["job_years"] > 20).all()
+    np.testing.assert_allclose(examples["burden"], examples["debt"] / examples["income"], atol=1e-3)
+
+
+def test_a_refusal_names_the_feature_at_fault(client):
+    refusal = client.post("/v1/what-if", json={"fact": FACT, "edits": {"debt": "income"}}).json()
+    assert refusal["feature"] == "debt"
+
+
 def test_a_model_that_throws_fails_one_request_and_nothing_is_logged(loans, caplog):
     def model(rows):
         if (rows["debt"] == 7_313).any():

@@ -90,6 +90,21 @@ def test_a_process_that_hangs_is_killed_and_replaced(loans, monkeypatch):
         assert what_if(client, 0).status_code == 200
 
 
+def test_no_kernel_is_left_to_compile_during_a_request():
+    """In a process of its own, as other tests would have run them all. One is for pipelines."""
+    script = """
+import gc
+from numba.core.registry import CPUDispatcher
+from counterfoil.service.compiling import compile_search
+compile_search()
+for one in gc.get_objects():
+    if isinstance(one, CPUDispatcher) and one.stats.cache_path and not one.signatures:
+        print(one.__module__)
+"""
+    cold = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert {name for name in cold if "counterfoil" in name} == {"counterfoil.model.shortcut"}
+
+
 def test_a_port_in_use_is_named():
     with server.reserve("127.0.0.1", 0) as taken, pytest.raises(cf.CounterfoilError, match="port"):
         server.reserve("127.0.0.1", taken.getsockname()[1])

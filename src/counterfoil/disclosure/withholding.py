@@ -116,10 +116,18 @@ class Withholding(Report):
         return " ".join(sentences)
 
     def _sureness(self) -> str:
-        if self.confidence is not None:
-            return self.words.say("privacy_sure", share=self.sure(self.confidence))
-        low, high = map(self.words.quantity, self.interval or ())
-        return self.words.say("privacy_interval", low=low, high=high)
+        words = self.words
+        if self.confidence is None:
+            low, high = map(words.quantity, self.interval or ())
+            return words.say("privacy_interval", low=low, high=high)
+        # A few strong answers can tip the average away from what most people get.
+        commonest, chance = max(self.chances, key=lambda one: one.chance)
+        return words.say(
+            "privacy_sure_but" if chance > self.confidence else "privacy_sure",
+            share=self.sure(self.confidence),
+            other=words.outcome(commonest),
+            other_share=self.sure(chance),
+        )
 
 
 def withhold(forecaster: Forecaster, target: Target, words: Wording) -> Withholding:

@@ -15,10 +15,11 @@ from counterfoil.evaluation.report import Evaluation
 from counterfoil.explainer import Explainer
 from counterfoil.model import Answers, Goal, as_targets
 from counterfoil.model.oracle import refuse_gaps
-from counterfoil.search import Method
+from counterfoil.search import Finding, Method
 from counterfoil.table import as_table
 
 USUAL_METHODS = ("auto", "foerster", "wachter")
+_CELLS_AT_ONCE = 16_000  # facts x features; the papers' traces take 8 kB for each
 OWNER = "fact"  # the column that says whose foil a row is
 
 
@@ -63,7 +64,7 @@ def evaluate(
 
 class _Bench:
     def __init__(self, explainer: Explainer, facts: Any, target: Any) -> None:
-        self._explainer, self._facts = explainer, facts
+        self._explainer = explainer
         self._records = records = explainer.internals.schema.read(facts)
         if not len(records):
             raise DataError("There are no facts to evaluate.")
@@ -82,21 +83,26 @@ class _Bench:
 
     def run(self, method: str | Method, n: int) -> tuple[pd.DataFrame, float]:
         """The measures, and the processor time per fact."""
-        first = next(iter(self._goals))  # loads the compiled code, which is no part of the time
-        alone = self._records.for_user(self._records.matrix[[first]], np.array([first]))
-        self._explainer.explain(alone, self._targets[first], method=method)
-        start = time.process_time()
-        batch = self._explainer.explain_many(self._facts, self._targets, n=n, method=method)
-        seconds = (time.process_time() - start) / len(self._goals)
-        findings = {i: batch[i].finding for i in self._goals if batch[i].found}
-        if not findings:
-            return self._table({}), seconds
-        owners = np.array([i for i, finding in findings.items() for _ in finding.foils])
-        rows = np.array([foil.point.row for f in findings.values() for foil in f.foils])
-        measures = self._measure(rows, owners, self._ask(rows, owners))
-        for i, own in measures.items():
-            own |= self._yardstick.way(findings[i])
-        return self._table(measures), seconds
+        positions, seconds = list(self._goals), 0.0
+        measures: dict[int, dict[str, float]] = {}
+        self._explain(positions[:1], method, 1)  # loads the compiled code, which is not timed
+        size = max(_CELLS_AT_ONCE // max(self._records.matrix.shape[1], 16), 1)
+        for first in range(0, len(positions), size):
+            start = time.process_time()
+            findings = self._explain(positions[first : first + size], method, n)
+            seconds += time.process_time() - start
+            owners = np.array([i for i, finding in findings.items() for _ in finding.foils])
+            rows = np.array([foil.point.row for f in findings.values() for foil in f.foils])
+            valid = self._measure(rows, owners, self._ask(rows, owners)) if findings else {}
+            measures |= {i: own | self._yardstick.way(findings[i]) for i, own in valid.items()}
+        return self._table(measures), seconds / len(positions)
+
+    def _explain(self, positions: list[int], method: str | Method, n: int) -> dict[int, Finding]:
+        """For those of these facts that get a foil."""
+        facts = self._records.for_user(self._records.matrix[positions], np.array(positions))
+        targets = [self._targets[i] for i in positions]
+        batch = self._explainer.explain_many(facts, targets, n=n, method=method)
+        return {i: one.finding for i, one in zip(positions, batch, strict=True) if one.found}
 
     def score(self, foils: Frame, name: str) -> pd.DataFrame:
         table, index = as_table(foils), self._records.index

@@ -54,8 +54,7 @@ def _drawn(sample: Sample, j: int, rng: np.random.Generator) -> Floats:
         distinct, counts = np.unique(known[known == known], return_counts=True)
         if counts[is_common := counts >= MIN_ROWS].sum() > counts.sum() / 2:
             values, shares = distinct[is_common], counts[is_common].astype(float)
-        else:
-            values = np.array([round(v) if column.whole else float(f"{v:.3g}") for v in values])
+        values = np.array([round(v) if column.whole else float(f"{v:.4g}") for v in values])
     if not shares.any():
         return np.full(_DRAWS, np.nan)
     odds = shares**2  # as common values are likelier to go together

@@ -23,8 +23,8 @@ export const isSame = (a, b) => String(a) === String(b);
 
 export const isUnknown = (field, value) => value === null || value === field.unknown;
 
-export const bareNumber = (field, value) =>
-  number(value, { maximumSignificantDigits: 15, useGrouping: !field.year });
+export const bareNumber = (field, value, digits = 15) =>
+  number(value, { maximumSignificantDigits: digits, useGrouping: !field.year });
 
 export const unitOf = (field, value) => field.unit?.split("|").at(value === 1 ? 0 : -1);
 
@@ -34,7 +34,10 @@ export function valueOf(field, value) {
     const day = new Date(String(value).slice(0, 10));
     return day.toLocaleDateString(language(), { dateStyle: "medium", timeZone: "UTC" });
   }
-  if (field.kind === "number") return withUnit(bareNumber(field, value), unitOf(field, value));
+  if (field.kind === "number") {
+    const digits = Math.max(7, Math.trunc(value).toString().length + 2); // as in the sentences
+    return withUnit(bareNumber(field, value, Math.min(digits, 15)), unitOf(field, value));
+  }
   return field.choices.find((choice) => isSame(choice.value, value))?.label ?? String(value);
 }
 

@@ -6,6 +6,8 @@ import { list, t } from "./language.js";
 
 const MOST_CHOICES = 5;
 
+const portion = (share) => (share < 0.01 ? `<${percent(0.01)}` : percent(share));
+
 /** `marks` has the person's value as `now` and the other one as `then`; both are optional.
  *  `range` fixes the ends of a number's axis. */
 export function population(field, marks = {}, range) {
@@ -30,7 +32,7 @@ export function usual(field) {
   if (field.choices.length) {
     const common = field.choices.toSorted((a, b) => b.share - a.share).slice(0, 3);
     return t("usual.choices", {
-      values: list(common.map(({ label, share }) => `${label} (${percent(share)})`)),
+      values: list(common.map(({ label, share }) => `${label} (${portion(share)})`)),
     });
   }
   if (!field.bars.length) return "";
@@ -86,7 +88,7 @@ function shares(field, marks) {
       { class: markOf(choice) },
       h("span", choice.label),
       h("span.track", h("i", { style: `width:${(100 * choice.share) / largest}%` })),
-      h("span", choice.share < 0.01 ? `<${percent(0.01)}` : percent(choice.share)),
+      h("span", portion(choice.share)),
     );
   return h(
     "ul.shares",
