@@ -32,12 +32,13 @@ def _known(panel: Any, sharing: "Sharing", some: list["Scenario"]) -> None:
     words, now, decision = sharing.words, sharing.now, sharing.words.context.decision
     spell: Any = words.score
     start, ends = now.score, [s.score for s in some]
-    title = words.say("privacy_plot_score", name=words.outcome_name())
+    title = words.say("privacy_plot_number", name=words.outcome_name())
     if now.score is None:
         start, ends, spell = now.confidence, [s.confidence for s in some], words.percent
         title = words.say("privacy_plot_sure")
-    elif decision.kind == "probability":
-        title = words.say("plot_chance", label=words.outcome(now.scored))
+    elif now.scored is not None:
+        key = "plot_chance" if decision.kind == "probability" else "privacy_plot_score"
+        title = words.say(key, label=words.outcome(now.scored))
     panel.hlines(range(len(some)), start, ends, color=CROWD, lw=3, zorder=1)
     panel.axvline(start, color="black", lw=1, label=words.say("plot_start"))
     for outcome in dict.fromkeys(s.outcome if decision.labels else None for s in some):
