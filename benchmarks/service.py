@@ -65,8 +65,13 @@ def server(folder):
     with subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, text=True) as process:
         try:
             port = int(re.search(r":(\d+)/", process.stdout.readline())[1])
-            print(f"Ready after {time.perf_counter() - start:.1f} s")
-            yield port, psutil.Process(process.pid)
+            own = psutil.Process(process.pid)
+            spent = [sum(p.cpu_times()[:2]) for p in (own, *own.children())]
+            print(
+                f"Ready after {time.perf_counter() - start:.1f} s. Processor time: "
+                f"{spent[0]:.1f} s in the server, then {max(spent[1:]):.1f} s in each worker"
+            )
+            yield port, own
         finally:
             process.terminate()
 

@@ -270,6 +270,20 @@ def test_a_long_list_is_searched_and_narrowed_in_one_click(results):
     expect(results.get_by_role("button", name="Take back: town: only Town 21")).to_be_visible()
 
 
+def test_levels_that_differ_by_case_or_a_space_stay_apart(visit, loans):
+    jobs = ["nurse", "nurse ", "Nurse", *"abcdefghijklm"]
+    rows = loans[["income"]].assign(job=[jobs[k % len(jobs)] for k in range(len(loans))])
+    with serving(cf.Explainer(lambda rows: rows["job"] == "Nurse", rows)) as client:
+        page = visit(client, "#case=" + quote(json.dumps({"income": 9, "job": "nurse "})))
+        press(page, "Show my options")
+        assert page.sent[-1].post_data_json["fact"]["job"] == "nurse "
+        for typed, meant in (("Nurse", "Nurse"), ("nurse", "nurse"), (" A", "a")):
+            press(page, "Correct my details")
+            enter(page, "job", typed)
+            press(page, "Show my options")
+            assert page.sent[-1].post_data_json["fact"]["job"] == meant
+
+
 def test_a_number_as_outcome_behind_a_token(visit, loans):
     explainer = cf.Explainer(lambda rows: 500 + 100 * merit(rows), loans)
     with serving(explainer, token=TOKEN) as client:

@@ -109,7 +109,7 @@ export function valueInput(field, given, change, attributes = {}) {
     spellcheck: "false", // a spelling service would be sent the text
     "aria-invalid": Number.isNaN(value) || null,
     value: Number.isNaN(value) ? undefined : typed(field, value),
-    onchange: (event) => change(read(field, event.target.value.trim()), event.target),
+    onchange: (event) => change(read(field, event.target.value), event.target),
     ...attributes,
   });
   return h(
@@ -154,7 +154,8 @@ function typed(field, value) {
   return field.kind === "number" ? bareNumber(field, value) : valueOf(field, value);
 }
 
-export function read(field, text) {
+export function read(field, given) {
+  const text = given.trim();
   if (!text) return undefined;
   if (field.kind === "date")
     return /^\d{4}-\d\d-\d\d/.test(text) && Date.parse(text.slice(0, 10)) + 1 ? text : NaN;
@@ -163,7 +164,9 @@ export function read(field, text) {
     return field.whole && value % 1 ? NaN : value;
   }
   const matches = (name) => String(name).trim().toLowerCase() === text.toLowerCase();
+  // Levels may differ only in case or spaces, and the model tells them apart.
   const choice =
+    field.choices.find(({ label }) => label === given) ??
     field.choices.find(({ label }) => matches(label)) ??
     field.choices.find(({ value }) => matches(value));
   return choice ? choice.value : text;

@@ -1,7 +1,7 @@
 // The person's page: loads the form, and draws the view that the state calls for.
 
 import { ask, Refusal } from "../common/api.js";
-import { read, select } from "../common/controls.js";
+import { read, select, within } from "../common/controls.js";
 import { h, patch } from "../common/dom.js";
 import { icon } from "../common/icons.js";
 import { has, preferredLanguage, setLanguage, t } from "../common/language.js";
@@ -123,12 +123,11 @@ function prefill(text, target) {
     throw new Refusal("link");
   }
   // A program wrote this, so "1.250" has a decimal point whatever the page's language.
-  const value = (field, cell) =>
-    cell === null || cell === ""
-      ? null
-      : field.kind === "number"
-        ? Number(cell)
-        : read(field, String(cell));
+  const value = (field, cell) => {
+    if (cell === null || cell === "") return null;
+    if (field.kind === "number") return Number(cell);
+    return within(field.choices, [cell])[0]?.value ?? read(field, String(cell));
+  };
   const fields = state.form.features.filter((field) => given.has(field.name));
   const fact = Object.fromEntries(
     fields.map((field) => [field.name, value(field, given.get(field.name))]),
