@@ -16,12 +16,13 @@ _MOST_LISTED = 12
 
 def ask(state: Interview, explainer: Explainer, decimal: str | None) -> dict[str, Any]:
     """The answer; none if the person keeps it private. A category is typed as shown."""
-    schema, _, model, *_ = explainer.internals
+    schema, model = explainer.internals.schema, explainer.internals.model
     words, name = state.words, str(state.question)
     column, feature = schema.columns[schema.position(name, "interview")], words.policy.feature(name)
     levels = [column.levels[i] for i in column.offered] if isinstance(column, Category) else []
     shown = [words.value(name, level, quoted=False) for level in levels]
-    known = dict(zip(map(str.casefold, shown), levels, strict=True)) | {"?": None}
+    exact = dict(zip(shown, levels, strict=True)) | {"?": None}
+    known = {text.strip().casefold(): level for text, level in reversed(exact.items())} | exact
     hint = ", ".join(shown[:_MOST_LISTED] + ["..."] * (len(shown) > _MOST_LISTED))
     hint = hint or (words.text(feature.unit) or "").split("|")[-1]
     question = (
@@ -38,7 +39,8 @@ def ask(state: Interview, explainer: Explainer, decimal: str | None) -> dict[str
             complain(words.say("privacy_required", features=words.label(name)))
             continue
         try:
-            value = known[text.casefold()] if text.casefold() in known else read(text)
+            key = text if text in known else text.casefold()
+            value = known[key] if key in known else read(text)
             explainer.interview({name: value})  # refuses what the column cannot hold
         except (ValueError, DataError, SettingsError) as error:
             complain(f"{text!r} {error}." if isinstance(error, ValueError) else str(error))
