@@ -1,6 +1,7 @@
-"""Speed and memory of `counterfoil explain` against the library, on the Adult data.
+"""Speed and memory of `counterfoil explain` against the library, on the Adult data,
+and of each command on made-up tables of several sizes.
 
-python benchmarks/files.py DATA_FOLDER [start] [throughput] [workers] [--facts 100000]
+python benchmarks/files.py DATA_FOLDER [start] [throughput] [workers] [sizes] [--facts 100000]
 """
 
 import argparse
@@ -25,6 +26,14 @@ start = time.perf_counter(), time.process_time()
 explainer.explain_many(facts, ">50K")
 print(time.perf_counter() - start[0], time.process_time() - start[1])
 """
+SIZES = [
+    (50, 3, "csv"),
+    (100_000, 10, "csv"),
+    (1_000_000, 10, "csv"),
+    (1_000_000, 10, "parquet"),
+    (100_000, 10, "xlsx"),
+    (100_000, 300, "csv"),
+]
 
 
 class Cost(NamedTuple):
@@ -96,8 +105,56 @@ def workers(facts):
     print(f"{facts:,} facts: one worker {one:.1f} s, two {two:.1f} s, {one / two:.2f} times")
 
 
+def make_table(rows, columns, ending):
+    """Made-up numbers, and one column with up to 10,000 levels."""
+    import joblib
+    import numpy as np
+    import pandas as pd
+    from sklearn.compose import make_column_transformer
+    from sklearn.linear_model import LogisticRegression
+    from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import OneHotEncoder
+
+    import counterfoil as cf
+
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame(rng.normal(size=(rows, columns - 1)).round(4)).add_prefix("x")
+    data["town"] = np.char.add("t", rng.integers(0, min(rows // 10, 10_000), rows).astype(str))
+    encoder = make_column_transformer(
+        (OneHotEncoder(handle_unknown="ignore"), ["town"]), remainder="passthrough"
+    )
+    some = data[:20_000]
+    model = make_pipeline(encoder, LogisticRegression()).fit(some, some["x0"] + some["x1"] > 0)
+    joblib.dump(model, "sized.joblib")
+    cf.Explainer(model, some[:500]).explain(some[:1])  # compiles, if that is still to do
+    getattr(data, f"to_{ending.replace('xlsx', 'excel')}")(f"table.{ending}", index=False)
+    data.sample(200, replace=True, random_state=0).to_csv("some.csv", index=False)
+
+
+def sizes(facts):
+    model = ["--model", "sized.joblib", "--allow-pickle"]
+    saved = [*model, "--data", "sized"]
+    for rows, columns, ending in SIZES:
+        apart(make_table, rows, columns, ending)
+        commands = {
+            "init": [f"table.{ending}"],
+            "save": [*model, "--data", f"table.{ending}", "--out", "sized"],
+            "explain": [*saved, "--facts", "some.csv", "--out", "report.csv"],
+            "recheck": [*saved, "--results", "report.csv"],
+        }
+        costs = {name: measure([*COMMAND, name, *options]) for name, options in commands.items()}
+        cells = [f"{n} {c.processor:.1f} s, {c.megabytes:.0f} MB" for n, c in costs.items()]
+        print(f"{rows:,} x {columns} {ending}: {'; '.join(cells)}", flush=True)
+
+
+def apart(function, *arguments):
+    """In another process, because a child's peak memory starts from its parent's."""
+    (process := Process(target=function, args=arguments)).start()
+    process.join()
+
+
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (start, throughput, workers)}
+    parts = {part.__name__: part for part in (start, throughput, workers, sizes)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=lambda path: Path(path).resolve())
     parser.add_argument("parts", nargs="*", default=list(parts))
@@ -106,8 +163,7 @@ if __name__ == "__main__":
     os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
     with TemporaryDirectory() as scratch:
         os.chdir(scratch)
-        # Apart, because a child's peak memory starts from its parent's.
-        (setup := Process(target=prepare, args=(arguments.folder, arguments.facts))).start()
-        setup.join()
+        if arguments.parts != ["sizes"]:
+            apart(prepare, arguments.folder, arguments.facts)
         for part in arguments.parts:
             parts[part](arguments.facts)

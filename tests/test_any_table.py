@@ -10,12 +10,13 @@ import numpy as np
 import pandas as pd
 import pytest
 from damage import damaged, damaged_inside
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import make_loans
 
 import counterfoil as cf
 from counterfoil.files import read_facts, read_table
+from counterfoil.files.cells import Numbers
 
 TOWNS = ["Köln", "Bad Tölz", "São Paulo", "L’Aquila", 'The "Hague"', "a,b;c|d", "two\nlines", "€"]  # noqa: RUF001
 DATES = ["%Y-%m-%d", "%Y/%m/%d", "%d.%m.%Y", "%d %b %Y", "%B %d, %Y", "%Y-%m-%d 00:00:00"]
@@ -99,6 +100,15 @@ def test_a_sample_reads_as_it_was_meant(folder, data, rows):
     meant = pd.DataFrame(rows, columns=NAMES).drop(columns="sold")
     for decimal in (mark, None):
         pd.testing.assert_frame_equal(read_table(path, decimal=decimal).iloc[:, :3], meant)
+
+
+@settings(max_examples=300)
+@given(st.lists(st.text("019.,+-eE", max_size=6), max_size=2), st.sampled_from([".", ",", None]))
+def test_a_whole_column_reads_as_its_cells_do(column, mark):
+    numbers = Numbers(mark)
+    assert numbers.plain(["12", "NA", "-3"]) == [12, None, -3]
+    if values := numbers.plain(column):
+        assert values == [numbers(cell) for cell in column]
 
 
 def sound(ending):

@@ -1,7 +1,13 @@
-"""Reading and writing files."""
+"""Reading and writing files.
+
+A table is read in steps: `rows` gives any format as rows, `layout` finds the header and the data
+among them, `columns` and `cells` turn text into values as the model's `expectations` say, and
+`tables` makes frames. `reports` writes results, and `issued` reads them back.
+"""
 
 from counterfoil._atomic import write_atomically
+from counterfoil.files.columns import cell_readers
 from counterfoil.files.models import load_model
-from counterfoil.files.tables import Chunk, cell_readers, read_facts, read_table
+from counterfoil.files.tables import Chunk, read_facts, read_table
 
 __all__ = ["Chunk", "cell_readers", "load_model", "read_facts", "read_table", "write_atomically"]

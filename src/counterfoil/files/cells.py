@@ -11,6 +11,7 @@ from unicodedata import normalize
 
 Read: TypeAlias = Callable[[Any], Any]  # gives None for missing, and raises ValueError
 
+BLANKS = ("", "NA", None)  # the commonest spellings of missing
 _MISSING = {"", "na", "n/a", "n.a.", "nan", "null", "<na>", "#n/a", "#na", "#nv", "\\n"}
 _MISSING |= {"?", ".", "-", "--", "\N{EN DASH}", "\N{EM DASH}"}
 _NO_NUMBER = {"none", "missing", "unknown", "k.a."}  # in a column of text, these are categories
@@ -97,6 +98,16 @@ class Numbers:
             return None
         raise ValueError("is not a number. Correct it, or leave it empty")
 
+    def plain(self, column: Sequence[Any]) -> list[int | float | None] | None:
+        """A whole column at once, if it holds only bare numbers and blanks. It is far quicker."""
+        mark, filled = self.mark or "", [cell for cell in column if cell not in BLANKS]
+        with suppress(TypeError, ValueError):  # a cell is no text, or no number
+            if re.fullmatch(rf"[0-9eE+\-{mark}]*", "".join(filled)) and max(map(len, filled)) < 30:
+                return [
+                    None if cell in BLANKS else _number(cell.replace(",", ".")) for cell in column
+                ]
+        return None
+
 
 def decimal_mark(cells: Iterable[Any], delimiter: str | None) -> str | None:
     """That of the cells that read only one way; without any, the custom of the format."""
@@ -121,9 +132,12 @@ def _readings(cell: str) -> dict[str, int | float]:
     readings: dict[str, int | float] = {}
     for mark, group in (".,", ",."):
         if len(written) < 100 and _WRITTEN[mark].fullmatch(written):
-            plain = written.replace(group, "").replace(mark, ".")
-            readings[mark] = int(plain) if plain.lstrip("+-").isdigit() else float(plain)
+            readings[mark] = _number(written.replace(group, "").replace(mark, "."))
     return readings
+
+
+def _number(plain: str) -> int | float:
+    return int(plain) if plain.lstrip("+-").isdigit() else float(plain)
 
 
 def one_of(known: Sequence[Any], numbers: Numbers) -> Read:

@@ -27,7 +27,7 @@ def disarmed(text: str) -> str:
 
 
 def rearmed(text: str) -> str:
-    return _DISARMED.sub(r"\1", text)
+    return _DISARMED.sub(r"\1", text) if "'" in text else text
 
 
 def heading(number: Any, columns: Mapping[str, Any]) -> str:

@@ -1,10 +1,7 @@
 """Reads a sample, whose types must be found out, and facts, whose types the sample gives."""
 
-import re
 from collections import Counter
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from datetime import date
-from functools import lru_cache
 from heapq import nsmallest
 from itertools import chain, compress, islice
 from os import PathLike
@@ -17,16 +14,15 @@ import pandas as pd
 
 from counterfoil.errors import DataError, suggest
 from counterfoil.files import cells
-from counterfoil.files.cells import Ambiguous, Numbers, Read
+from counterfoil.files.cells import Numbers
+from counterfoil.files.columns import EVIDENCE, MOSTLY, cell_readers, guess_column, read_column
 from counterfoil.files.expectations import Expected
 from counterfoil.files.layout import UNNAMED, Row, bare
 from counterfoil.files.rows import PARQUET, Sheet, open_sheet, reading, suffix
 from counterfoil.results.flat import passing
-from counterfoil.table import Category, Date, Number, OneHot, Schema
+from counterfoil.table import Number, Schema
 
 _DRAWN_ROWS, _DRAWN_CELLS = 200_000, 4_000_000  # an explainer draws fewer still from these
-_EVIDENCE = 2_000  # rows that show the decimal mark, and cells that show a column's type
-_MOSTLY = 0.9  # a column is of numbers, and the rest are slips, from this share of its values up
 _ADD_OR_IGNORE = "Add it, or if it is no feature, give it `ignore = true` in the policy."
 
 
@@ -70,19 +66,14 @@ def read_table(
     rows = [row for row in rows if not (row.problem or all(map(cells.is_missing, row.cells)))]
     numbers = Numbers(decimal or _mark(rows, range(len(names)), sheet.delimiter))
     columns, taken = {}, expected.taken(names)
-    for j, name in enumerate(names):
-        known, faults = expected.categories.get(name), dict[int, str]()
-        if name in expected.hashed:
-            read = _as_hashed(row.cells[j] for row in rows)
-        else:
-            read = cells.one_of(known, numbers) if known else _guess(rows, j, numbers)
-        columns[name] = _column(rows, j, name, read, faults)
-        if name in taken:
-            problems = faults | problems
-        elif faults:  # they are no reason to lose a row
-            columns[name] = _column(rows, j, name, cells.text, {})
+    for name, column in _columns(rows, names).items():
+        values, faults = guess_column(name, column, expected, numbers)
+        if faults and name not in taken:  # they are no reason to lose a row
+            values, faults = read_column(name, column, cells.text)
+        columns[name] = values
+        problems = {rows[i].number: fault for i, fault in faults.items()} | problems
     for number, problem in sorted(problems.items()):
-        if skipped is None or len(problems) > max(len(rows) * (1 - _MOSTLY), 1):
+        if skipped is None or len(problems) > max(len(rows) * (1 - MOSTLY), 1):
             raise DataError(f"Row {number} of {path}: {problem}")
         skipped(number, problem)
     sound = [row.number not in problems for row in rows]
@@ -144,7 +135,7 @@ def in_chunks(
             f"{path} lacks the column {', '.join(map(repr, absent[:10]))}. "
             + (spare if spare.startswith("Did") else _ADD_OR_IGNORE)
         )
-    if not (top := list(islice(sheet.rows, _EVIDENCE))):
+    if not (top := list(islice(sheet.rows, EVIDENCE))):
         raise DataError(f"{path} has a header, but no rows.")
     at = {name: j for j, name in enumerate(names)}
     numeric = [at[c.name] for c in schema.columns if isinstance(c, Number) and c.name in at]
@@ -155,8 +146,11 @@ def in_chunks(
     while rows := list(islice(stream, size)):
         index = pd.Index([row.number for row in rows])
         problems = {row.number: row.problem for row in rows if row.problem}
-        values = {n: _column(rows, at[n], n, readers[n], problems) for n in inputs}
-        texts = {n: [cells.as_written(row.cells[at[n]]) for row in rows] for n in others}
+        columns, values = _columns(rows, names), {}
+        for name in inputs:
+            values[name], faults = read_column(name, columns[name], readers[name])
+            problems = {rows[i].number: fault for i, fault in faults.items()} | problems
+        texts = {name: [*map(cells.as_written, columns[name])] for name in others}
         facts = pd.DataFrame(values, index, dtype=object).drop(index=list(problems))
         yield Chunk(facts, pd.DataFrame(texts, index, dtype="string"), problems)
 
@@ -174,82 +168,12 @@ def _spelled(header: list[str], expected: Sequence[str], path: Path) -> list[str
 
 
 def _mark(rows: list[Row], columns: Sequence[int], delimiter: str | None) -> str | None:
-    return cells.decimal_mark(
-        (row.cells[j] for row in rows[:_EVIDENCE] for j in columns), delimiter
-    )
+    return cells.decimal_mark((row.cells[j] for row in rows[:EVIDENCE] for j in columns), delimiter)
 
 
-def cell_readers(schema: Schema, model: Any, decimal: str | None = None) -> dict[str, Read]:
-    """For each of the model's columns, a function from a cell as it was typed to its value."""
-    expected, numbers = Expected.by(model), Numbers(decimal)
-    readers: dict[str, Read] = {}
-    for column in schema.columns:
-        name = column.name
-        if isinstance(column, OneHot):
-            readers |= dict.fromkeys(column.members, cells.one_of([False, True], numbers))
-        elif isinstance(column, Date):
-            readers[name] = cells.day
-        elif not isinstance(column, Category):
-            codes = {code for code in column.missing if isinstance(code, str)}
-            readers[name] = _or_missing(numbers, codes)
-        elif known := [*expected.categories.get(name, ()), *column.levels]:
-            codes = {code for code in column.missing if type(code) is type(known[0])}
-            readers[name] = cells.one_of([*known, *codes], numbers)
-        else:
-            is_number = any(k in str(schema.layout.dtypes[name]).lower() for k in ("int", "float"))
-            readers[name] = numbers if is_number else cells.text
-    return readers
-
-
-def _or_missing(read: Read, codes: set[str]) -> Read:
-    return (lambda cell: None if cells.as_written(cell) in codes else read(cell)) if codes else read
-
-
-def _guess(rows: list[Row], j: int, numbers: Numbers) -> Read:
-    """How to read a column of which nothing is known."""
-    filled = [cell for row in rows if (cell := row.cells[j]) not in ("", "NA", None)]
-    evidence = filled[:: max(len(filled) // _EVIDENCE, 1)]
-    counts = Counter(map(str, evidence))
-    has_dates = any(isinstance(cell, date) for cell in evidence)
-    candidates: list[Read] = [cells.day] if has_dates else [cells.flag, numbers]
-    return next((read for read in candidates if _fits(read, counts)), cells.text)
-
-
-def _as_hashed(column: Iterable[Any]) -> Read:
-    """As it is written, as "01" is not 1 and "None" not missing. Only plain values get a type."""
-    written = {text for cell in column if (text := cells.as_written(cell))}
-    if all(re.fullmatch(r"0|-?[1-9]\d{0,17}", text) for text in written):
-        return Numbers(None)
-    return cells.flag if {*map(cells.fold, written)} <= {"true", "false"} else cells.as_written
-
-
-def _fits(read: Read, counts: Counter[str]) -> bool:
-    """Whether it reads nearly all cells, and nearly all distinct ones."""
-    good, bad = [], []
-    for cell, count in counts.items():
-        try:
-            if read(cell) is not None:
-                good.append(count)
-        except Ambiguous:
-            good.append(count)
-        except ValueError:
-            bad.append(count)
-            if len(bad) > (1 - _MOSTLY) * len(counts):
-                return False
-    return all(size(good) > _MOSTLY * size(good + bad) for size in (len, sum))
-
-
-def _column(rows: list[Row], j: int, name: str, read: Read, problems: dict[int, str]) -> list[Any]:
-    """The values of column `j`. What cannot be read is added to the `problems`."""
-    remembered, values = lru_cache(4_096)(read), []
-    for row in rows:
-        cell, value = row.cells[j], None
-        try:
-            value = remembered(cell) if isinstance(cell, str) else read(cell)
-        except ValueError as error:
-            problems.setdefault(row.number, f"Column {name!r} holds {cell!r:.60}, which {error}.")
-        values.append(value)
-    return values
+def _columns(rows: list[Row], names: list[str]) -> dict[str, Sequence[Any]]:
+    columns = zip(*(row.cells for row in rows), strict=True) if rows else [()] * len(names)
+    return dict(zip(names, columns, strict=True))
 
 
 def _series(values: Iterable[Any]) -> pd.Series:
