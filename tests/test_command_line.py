@@ -5,18 +5,23 @@ import subprocess
 import sys
 import time
 import tomllib
+from contextlib import suppress
 from pathlib import Path
 
 import joblib
 import pandas as pd
 import pytest
+from damage import altered, damaged
+from hypothesis import given
 from sklearn.compose import make_column_transformer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from support import chance, is_approved, make_loans
 
+import counterfoil as cf
 from counterfoil.batch import run
+from counterfoil.batch.recheck import recheck
 from counterfoil.cli import main
 
 MODELS = """
@@ -30,6 +35,9 @@ def model(rows):
 
 def stricter(rows):
     return chance(rows) ** 1.3
+
+def dated(rows):
+    return chance(rows) ** (1 + (rows["opened"].dt.year > 2020))
 
 def interrupted(rows):
     if (rows["customer_id"] == os.environ.get("STOP_AT")).any():
@@ -45,8 +53,6 @@ def customers(rows, seed):
 
 @pytest.fixture(scope="module")
 def prepared(tmp_path_factory):
-    import counterfoil as cf
-
     folder = tmp_path_factory.mktemp("inputs")
     (folder / "lender.py").write_text(MODELS)
     customers(500, 0).to_csv(folder / "sample.csv", index=False)
@@ -136,6 +142,7 @@ def test_a_sample_a_saved_explainer_and_two_workers_agree(cli):
     ("options", "code", "message"),
     [
         ("--facts absent.csv", 1, "Cannot read absent.csv"),
+        ("--data absent.parquet", 1, "No such file"),
         ("--facts lender.py", 1, "lacks the column"),
         ("--target granted", 1, "outcome.classes"),
         ("--out lender.py --format text", 1, "would be replaced"),
@@ -254,10 +261,41 @@ def test_a_sample_loses_its_gaps_only_if_the_model_takes_none(cli, model):
     assert code == 0 and "Left out 3 of the sample's 200 rows" in errors
 
 
+def test_text_becomes_dates_for_a_model_that_needs_them(cli):
+    opened = pd.date_range("2020", periods=100, freq="W").strftime("%d.%m.%Y")
+    make_loans(100).assign(opened=opened).to_csv("dated.csv", index=False)
+    files = "--model lender.py:dated --data dated.csv"
+    assert cli(f"explain {files} --facts dated.csv --target 1 --out foils.csv")[0] == 0
+    assert pd.read_csv("foils.csv")["changes"].str.contains("opened: 2021-.* -> 2020-").any()
+    Path("policy.toml").write_text("features.opened.direction = 'up'")
+    assert cli(f"recheck {files} --results foils.csv")[0] == 0
+    assert "change of opened" in cli(f"recheck {files} --results foils.csv --policy policy.toml")[1]
+
+
 def test_recheck_refuses_another_file(cli):
     assert (
         "is not what" in cli("recheck --model lender.py:model --data saved --results facts.csv")[2]
     )
+
+
+@pytest.mark.parametrize("ending", ["csv", "jsonl"])
+def test_recheck_gives_spoilt_results_a_verdict_or_an_error(cli, ending):
+    cli(f"{EXPLAIN} --out foils.{ending}")
+    whole = b"".join((path := Path(f"foils.{ending}")).read_bytes().splitlines(True)[:3])
+    explainer = cf.Explainer.load("saved", chance).with_policy({"rules": ["job_years <= age"]})
+    spoilt = damaged(whole)
+    if ending == "jsonl":
+        first = next(d for d in map(json.loads, whole.splitlines()) if d["foils"])
+        spoilt |= altered(first).map(lambda document: json.dumps(document).encode())
+
+    @given(spoilt)
+    def check(content):
+        path.write_bytes(content)
+        with suppress(cf.CounterfoilError):
+            for part in recheck(explainer, path):
+                assert set(part["status"]) <= {"holds", "lost", "error"}
+
+    check()
 
 
 def test_init_drafts_a_policy_that_explain_takes(cli):

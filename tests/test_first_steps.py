@@ -12,6 +12,7 @@ from counterfoil import demos
 from counterfoil.cli import app
 from counterfoil.files import read_table
 from counterfoil.files.draft import draft_policy
+from counterfoil.settings import parse
 
 
 def run(*arguments):
@@ -88,6 +89,13 @@ def test_odd_names_and_values_stay_text_in_a_draft(loans):
         .replace({"own": "x\nimmutable = true"})
     )
     assert tomllib.loads(draft_policy(data))["features"][name] == {"kind": "category"}
+
+
+@pytest.mark.parametrize("name", ["then", "dose_\N{MICRO SIGN}g", "in", "a b"])
+def test_a_drafted_rule_names_any_column(loans, name):
+    data = loans[["age", "job_years"]].rename(columns={"job_years": name})
+    (rule,) = tomllib.loads(draft_policy(data).replace('  # "', '  "'))["rules"]
+    assert parse(rule).columns() == [name, "age"]
 
 
 @pytest.mark.parametrize(

@@ -122,6 +122,16 @@ def test_every_kind_of_column_comes_back_in_its_dtype(path):
     )
 
 
+def test_a_model_that_parses_dates_from_text_can_be_saved(path):
+    def model(rows):
+        return chance(rows) ** pd.to_datetime(rows["opened"]).dt.month.to_numpy()
+
+    data = make_loans(100).assign(opened=pd.date_range("2020", periods=100).astype(str))
+    explainer = cf.Explainer(model, data)
+    assert reloaded(explainer, model, path).fingerprints == explainer.fingerprints
+    assert b"2020-0" not in content(path)
+
+
 def test_a_numpy_sample(loans, path):
     matrix = loans.select_dtypes("number").to_numpy()[:500] / 1_000
     model = LogisticRegression().fit(matrix, merit(loans)[:500] > 0)

@@ -205,6 +205,13 @@ def test_old_evidence_is_renewed(service, monkeypatch):
     assert service.wire.count(b"POST /v1/evidence") == 2
 
 
+def test_a_reply_that_trickles_is_given_up(service, monkeypatch):
+    service.launch()
+    with service.connect() as client, pytest.raises(TrustError, match="more than 0 seconds"):
+        monkeypatch.setattr("counterfoil.trust.client._WAIT_SECONDS", 0)
+        client.schema()
+
+
 def test_no_plain_text_no_page_and_no_administration(service):
     service.launch()
     for name in [*OPERATIONS, "admin/save"]:

@@ -62,7 +62,7 @@ def test_the_first_format_is_read_and_a_later_one_is_named(tmp_path):
         "manifest": digests | {"options": {}, "dependencies": {"python": "3.11.2"}},
         "platform": {"kind": "tpm", "signer": "", "simulator": True, "pcr": 15, "boot": {}},
     }
-    (path := tmp_path / "trust.json").write_text(json.dumps(first))
+    (path := tmp_path / "trust.json").write_text(json.dumps(first), "utf-8-sig")
     assert TrustFile.read(path).manifest.digest.hex().startswith("b23e937f5d757835")
     path.write_text(json.dumps(first | {"format": 2, "new": 1}))
     with pytest.raises(TrustError, match="upgrade"):

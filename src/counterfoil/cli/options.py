@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from counterfoil.cli.output import MOST_WARNINGS, complain
-from counterfoil.errors import DataError, ModelError, SettingsError
+from counterfoil.errors import DataError, SettingsError
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -88,23 +88,21 @@ def build_explainer(
 
 
 def _learn(model: Any, sample: "pd.DataFrame", policy: Path | None, seed: int) -> "Explainer":
-    """A model that takes no gaps was trained on the complete rows, so those are its sample."""
     from counterfoil import Explainer
     from counterfoil.files.expectations import Expected
+    from counterfoil.files.mending import first_taken
     from counterfoil.settings import load
 
-    try:
-        return Explainer(model, sample, policy=policy, seed=seed)
-    except ModelError:
-        given, taken = load(policy), Expected.by(model).taken(list(sample))
-        complete = sample.dropna(subset=[n for n in taken if not given.feature(n).ignore])
-        if not len(sample) / 2 <= len(complete) < len(sample):
-            raise
-    explainer = Explainer(model, complete.infer_objects(), policy=policy, seed=seed)
-    complain(
-        f"Left out {len(sample) - len(complete):,} of the sample's {len(sample):,} rows, "
-        "as the model does not take their missing values."
+    given, taken = load(policy), Expected.by(model).taken(list(sample))
+    features = [name for name in sample if name in taken and not given.feature(name).ignore]
+    explainer, rows = first_taken(
+        lambda form: Explainer(model, form, policy=given, seed=seed), sample, features
     )
+    if rows < len(sample):
+        complain(
+            f"Left out {len(sample) - rows:,} of the sample's {len(sample):,} rows, "
+            "as the model does not take their missing values."
+        )
     return explainer
 
 

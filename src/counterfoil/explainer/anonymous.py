@@ -1,5 +1,6 @@
 """The sample's rows without the values that could point to a person."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -47,6 +48,8 @@ def _nothing(cell: Any) -> Any:
     """A value of the cell's type that says nothing."""
     if isinstance(cell, int | float | np.number):
         return type(cell)(0)
+    if isinstance(cell, str) and re.match(r"\d{4}-\d\d-\d\d", cell):  # the model may parse it
+        return "1970-01-01"
     return type(cell)(1970, 1, 1) if hasattr(cell, "toordinal") else "0"
 
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from itertools import combinations, permutations
 from keyword import iskeyword
 from typing import Any, NamedTuple
+from unicodedata import is_normalized
 
 import numpy as np
 
@@ -81,4 +82,5 @@ def _is_literal(value: Any) -> bool:
 
 def _quoted(name: str) -> str:
     is_word = iskeyword(name) or name in ("then", "true", "false")
-    return name if name.isidentifier() and not is_word else f"`{name}`"
+    is_plain = name.isidentifier() and is_normalized("NFKC", name)  # as the parser makes it
+    return name if is_plain and not is_word else f"`{name}`"

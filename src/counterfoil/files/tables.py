@@ -91,6 +91,7 @@ def _read_parquet(path: Path, draw: bool) -> pd.DataFrame:
     from pyarrow.dataset import dataset
 
     with reading(path):
+        path.stat()  # for its words, if there is no such file
         source = dataset(path, partitioning="hive")  # a file, or a folder as Spark writes it
         rows, enough = source.count_rows(), _enough(len(source.schema))
         if not draw or rows <= enough:
@@ -110,7 +111,7 @@ def read_facts(
     size: int = 500,
     partial: bool = False,
 ) -> Generator[Chunk, None, None]:
-    """A file of facts in chunks of `size` rows, however long it is. No row is left out.
+    """A file of facts in chunks of `size` rows, however long it is. Bad rows stay in.
 
     With `partial`, the file may lack some of the model's columns.
     """

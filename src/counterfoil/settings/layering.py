@@ -150,9 +150,9 @@ def _refuse_unadjustable(policy: Policy, own: dict[str, Any]) -> None:
 
 
 def _refuse_widening(policy: Policy, preferences: Policy) -> None:
-    pairs = [("", "max_changes", policy, preferences)]
+    pairs: list[tuple[str, str, Strict, Strict]] = [("", "max_changes", policy, preferences)]
     for name, own in preferences.features.items():
-        pairs += [(f"features.{name}.", key, policy.feature(name), own) for key in FEATURE_LIMITS]  # type: ignore[misc]
+        pairs += [(f"features.{name}.", key, policy.feature(name), own) for key in FEATURE_LIMITS]
     for section, key, theirs, ours in pairs:
         limit, wish = getattr(theirs, key), getattr(ours, key)
         if limit is not None and wish is not None and _widens(key, limit, wish):

@@ -13,11 +13,8 @@ MAX_DEPTH = 50
 FUNCTIONS = {"abs": 1, "log": 1, "sqrt": 1, "round": 1, "min": 2, "max": 2}
 COLUMN_FUNCTIONS = ("old", "change", "changed", "missing")
 
-_OPERATORS: dict[type[ast.AST], str] = {
-    **{ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.Pow: "**"},
-    **{ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">=", ast.Eq: "==", ast.NotEq: "!="},
-    **{ast.And: "and", ast.Or: "or"},
-}
+_ARITHMETIC = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.Pow: "**"}
+_COMPARISONS = {ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">=", ast.Eq: "==", ast.NotEq: "!="}
 _TOKENS = re.compile(r"""`([^`]+)`|"[^"]*"|'[^']*'|\bthen\b|(?<![<>=!])=(?!=)|#""")
 
 
@@ -85,20 +82,20 @@ def _convert(tree: ast.expr, quoted: dict[str, str], depth: int) -> Node:
             return Node("-", (Node("literal", value=0), below(operand)))
         case ast.UnaryOp(ast.Not(), operand):
             return Node("not", (below(operand),))
-        case ast.BinOp(left_side, op, right_side) if type(op) in _OPERATORS:
-            return Node(_OPERATORS[type(op)], (below(left_side), below(right_side)))
+        case ast.BinOp(left_side, op, right_side) if type(op) in _ARITHMETIC:
+            return Node(_ARITHMETIC[type(op)], (below(left_side), below(right_side)))
         case ast.BoolOp(op, values):
-            return Node(_OPERATORS[type(op)], tuple(map(below, values)))
+            return Node("and" if isinstance(op, ast.And) else "or", tuple(map(below, values)))
         case ast.Compare(left_side, [ast.In() | ast.NotIn() as op], [options]) if isinstance(
             options, ast.List | ast.Tuple | ast.Set
         ) and len(options.elts):
             subject = below(left_side)
             either = Node("or", tuple(Node("==", (subject, below(o))) for o in options.elts))
             return either if isinstance(op, ast.In) else Node("not", (either,))
-        case ast.Compare(first, ops, others) if all(type(op) in _OPERATORS for op in ops):
+        case ast.Compare(first, ops, others) if all(type(op) in _COMPARISONS for op in ops):
             sides = [below(side) for side in (first, *others)]
             links = [
-                Node(_OPERATORS[type(op)], (sides[i], sides[i + 1])) for i, op in enumerate(ops)
+                Node(_COMPARISONS[type(op)], (sides[i], sides[i + 1])) for i, op in enumerate(ops)
             ]
             return links[0] if len(links) == 1 else Node("and", tuple(links))
         case ast.Call(ast.Name(name), args, []):

@@ -184,13 +184,15 @@ class Client:
         return verified[0]
 
     def _post(self, path: str, content: bytes) -> bytes:
-        body = bytearray()
+        body, end = bytearray(), time.monotonic() + _WAIT_SECONDS
         try:
             with self._http.stream("POST", self._url + path, content=content) as response:
                 for chunk in response.iter_raw():  # never unpacked
                     body += chunk
                     if len(body) > _MOST_BYTES:
                         raise TrustError(f"The reply exceeds the limit of {_MOST_BYTES:,} bytes.")
+                    if time.monotonic() > end:  # the timeout counts from each chunk
+                        raise TrustError(f"The reply takes more than {_WAIT_SECONDS} seconds.")
         except (httpx.HTTPError, httpx.InvalidURL) as error:
             raise TrustError(f"Cannot reach {self._url}: {error}") from None
         if response.status_code == httpx.codes.NOT_FOUND:

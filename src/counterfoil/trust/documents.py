@@ -1,6 +1,7 @@
 """What the service, the client and whoever vouches for the service hand to each other."""
 
 import json
+from codecs import BOM_UTF8
 from hashlib import sha256
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeAlias
@@ -30,7 +31,7 @@ class Document(BaseModel):
     @classmethod
     def parse(cls, text: bytes, name: str) -> Self:
         try:
-            return cls.model_validate_json(text)
+            return cls.model_validate_json(text.removeprefix(BOM_UTF8))
         except ValidationError as error:
             first = error.errors()[0]
             where = ".".join(map(str, first["loc"]))[:80] or "as a whole"

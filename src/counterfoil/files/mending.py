@@ -1,0 +1,40 @@
+"""What a sample's file cannot say, and only the model can: which rows and types it takes."""
+
+from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
+from typing import TypeVar
+
+import pandas as pd
+
+from counterfoil.errors import ModelError
+from counterfoil.files import cells
+
+Result = TypeVar("Result")
+
+
+def first_taken(
+    learn: Callable[[pd.DataFrame], Result], sample: pd.DataFrame, features: Collection[str]
+) -> tuple[Result, int]:
+    """What is learnt from the first form of the sample that the model takes, and its rows."""
+    try:
+        return learn(sample), len(sample)
+    except ModelError:
+        for form in _other_forms(sample, features):
+            with suppress(ModelError):
+                return learn(form), len(form)
+        raise
+
+
+def _other_forms(sample: pd.DataFrame, features: Collection[str]) -> Iterator[pd.DataFrame]:
+    """With dates in place of their text, and without the gaps that training must have left out."""
+    forms, dates = [sample], {}
+    for name in features:
+        if pd.api.types.infer_dtype(sample[name]) == "string":
+            with suppress(ValueError):
+                dates[name] = pd.to_datetime(sample[name].map(cells.day))
+    if dates:
+        forms.append(sample.assign(**dates))
+        yield forms[-1]
+    for form in forms:
+        if len(form) / 2 <= len(complete := form.dropna(subset=[*features])) < len(form):
+            yield complete.infer_objects()
