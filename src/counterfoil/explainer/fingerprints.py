@@ -12,7 +12,7 @@ from counterfoil.search import Engine
 
 
 def digest(*parts: Any) -> str:
-    """Of arrays and plain data."""
+    """Of arrays and plain data. Saved files are checked by it, so it must never change."""
     hashed = sha256()
     for part in parts:
         if isinstance(part, np.ndarray):

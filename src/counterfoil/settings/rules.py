@@ -14,7 +14,14 @@ FUNCTIONS = {"abs": 1, "log": 1, "sqrt": 1, "round": 1, "min": 2, "max": 2}
 COLUMN_FUNCTIONS = ("old", "change", "changed", "missing")
 
 _ARITHMETIC = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.Pow: "**"}
-_COMPARISONS = {ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">=", ast.Eq: "==", ast.NotEq: "!="}
+_COMPARISONS = {
+    ast.Lt: "<",
+    ast.LtE: "<=",
+    ast.Gt: ">",
+    ast.GtE: ">=",
+    ast.Eq: "==",
+    ast.NotEq: "!=",
+}
 _TOKENS = re.compile(r"""`([^`]+)`|"[^"]*"|'[^']*'|\bthen\b|(?<![<>=!])=(?!=)|#""")
 
 
