@@ -131,11 +131,10 @@ def in_chunks(
     names = _spelled(sheet.header, schema.inputs, path)
     inputs = [name for name in schema.inputs if name in names]
     if not partial and (absent := [name for name in schema.inputs if name not in names]):
-        spare = suggest(absent[0], [name for name in names if name not in schema.inputs])
-        raise DataError(
-            f"{path} lacks the column {', '.join(map(repr, absent[:10]))}. "
-            + (spare if spare.startswith("Did") else _ADD_OR_IGNORE)
-        )
+        advice = suggest(absent[0], [name for name in names if name not in schema.inputs])
+        if not advice.startswith("Did"):
+            advice = "The model takes it." if Expected.by(model).names else _ADD_OR_IGNORE
+        raise DataError(f"{path} lacks the column {', '.join(map(repr, absent[:10]))}. {advice}")
     if not (top := list(islice(sheet.rows, EVIDENCE))):
         raise DataError(f"{path} has a header, but no rows.")
     at = {name: j for j, name in enumerate(names)}
