@@ -153,6 +153,12 @@ def test_rows_that_only_resemble_units_or_totals_stay(folder, schema):
     assert list(facts_in("\n".join(lines), folder, schema).facts.index) == [2, 3, 4]
 
 
+@pytest.mark.parametrize("first", ["<25,<10k", "none,none"])
+def test_a_first_row_of_bands_is_no_row_of_units(folder, first):
+    (folder / "bands.csv").write_text(f"a,b\n{first}\n" + "25-34,10-20k\n" * 3 + "none,none\n")
+    assert len(read_table(folder / "bands.csv")) == 5
+
+
 def test_a_separator_after_each_row_adds_no_column_and_hides_no_shift(folder, schema):
     lines = ["sold,town,price,rooms,", "2020-01-01,Köln,1,2,", "2020-01-01,Köln,1,234,2,"]
     assert list(facts_in("\n".join(lines[:2]), folder, schema).others) == []

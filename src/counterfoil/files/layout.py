@@ -12,7 +12,8 @@ TOP = 60  # rows among which the header is sought
 UNNAMED = "Unnamed: "  # and its position, as pandas calls a column without a name
 
 _AMOUNT = re.compile(r"\s*[+\-\N{MINUS SIGN}]?[.,]?\d")
-_BRACKETED = re.compile(r"\s*[\[(]\D*[\])]\s*")
+_NUMBER = re.compile(r"\b\d")  # as in "<25", but not in "m2"
+_BRACKETED = re.compile(r"\s*[\[(].*[\])]\s*")
 _TOTAL = re.compile(r"((grand )?totals?|sum|(gesamt)?summe|(ins)?gesamt(ergebnis)?) ?:?")
 
 
@@ -87,10 +88,13 @@ def _without_units(rows: Iterator[Row]) -> Iterator[Row]:
     top = list(islice(rows, TOP))
 
     def is_unit(cell: Any, *below: Any) -> bool:
-        if is_missing(cell) or (_BRACKETED.fullmatch(str(cell)) and cell not in below):
+        if is_missing(cell):
             return True
+        if cell in below or _NUMBER.search(str(cell)):
+            return False
         known = [own for own in below if not is_missing(own)]
-        return not _is_amount(cell) and 2 * sum(map(_is_amount, known)) >= len(known)
+        is_above_numbers = 2 * sum(map(_is_amount, known)) >= len(known)
+        return is_above_numbers or bool(_BRACKETED.fullmatch(str(cell)))
 
     is_table = len(top) > 1 and len(top[0].cells) > 1 and not top[0].problem
     has_units = is_table and all(map(is_unit, *(row.cells for row in top)))
