@@ -159,6 +159,12 @@ def test_a_first_row_of_bands_is_no_row_of_units(folder, first):
     assert len(read_table(folder / "bands.csv")) == 5
 
 
+def test_each_unclosed_quote_spoils_only_its_line(folder, schema):
+    lines = ["sold,price,rooms,town", '"2020-01-01" ,1,2,Köln', *['"2020-01-01",1,2,"Köln'] * 3]
+    chunk = facts_in("\n".join(lines), folder, schema)
+    assert (list(chunk.facts.index), list(chunk.problems)) == ([2], [3, 4, 5])
+
+
 def test_a_separator_after_each_row_adds_no_column_and_hides_no_shift(folder, schema):
     lines = ["sold,town,price,rooms,", "2020-01-01,Köln,1,2,", "2020-01-01,Köln,1,234,2,"]
     assert list(facts_in("\n".join(lines[:2]), folder, schema).others) == []

@@ -22,6 +22,7 @@ PARQUET = (".parquet", ".pq")
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _BLOCK = 2**20
 _LONGEST_LINE = 2**24
+_LINES_PER_ROW = 1_000
 _MOST_COLUMNS = 16_384  # as in Excel, and so are the rows of a sheet
 _SHEET_ROWS = 2**20
 _WORKBOOK_BYTES = 2**30  # unpacked, which is about 25 million cells
@@ -172,24 +173,25 @@ def _records(lines: Iterable[str], delimiter: str) -> Iterator[Row]:
     rest, again, used = iter(lines), deque[str](), list[str]()
 
     def take() -> str | None:
+        if len(used) == _LINES_PER_ROW:
+            return None
         if line := again.popleft() if again else next(rest, None):
             used.append(line)
         return line
 
-    parse = partial(csv.reader, delimiter=delimiter, skipinitialspace=True)
-    reader, number = parse(iter(take, None)), 1
+    parse, number = partial(csv.reader, delimiter=delimiter, skipinitialspace=True), 1
     while True:
-        try:
-            cells = next(reader)
-            if len(used) > 1:
-                next(parse(used, strict=True))
-            yield Row(number, cells)
-        except StopIteration:
+        with suppress(csv.Error):
+            for cells in parse(iter(take, None), strict=True):
+                yield Row(number, cells)
+                number += len(used)
+                used.clear()
             return
-        except csv.Error:
-            again.extendleft(reversed(used[1:]))
-            del used[1:]
-            reader = parse(iter(take, None))
-            yield Row(number, [], "A quotation mark is not closed, or a cell is far too long.")
-        number += len(used)
+        again.extendleft(reversed(used[1:]))
+        row = Row(number, [], "A quotation mark is not closed, or a cell is far too long.")
+        with suppress(csv.Error):  # a stray sign after a closing quote does no harm
+            cells = next(lenient := parse([used[0], "\n"]))
+            row = Row(number, cells) if lenient.line_num == 1 else row
+        yield row
+        number += 1
         used.clear()
