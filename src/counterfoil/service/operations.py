@@ -1,7 +1,6 @@
 """What a person can ask of an explainer: JSON in, JSON out, and nothing kept."""
 
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from math import floor, log10
@@ -10,7 +9,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from pydantic import BaseModel
 
-from counterfoil.errors import CounterfoilError
 from counterfoil.explainer import Explainer
 from counterfoil.model import Target
 from counterfoil.service import limits, questions, replies
@@ -46,9 +44,10 @@ class Operations:
 
     def warm_up(self) -> None:
         """Whatever the first request would load or work out, so that no person waits for it."""
-        for case in self.schema(questions.Describe())["examples"][:1]:
-            with suppress(CounterfoilError):
-                self.withhold(questions.Withhold(**case))
+        self.call("schema", b"{}")
+        for case in self._examples[:1]:
+            for name in ("explain", "withhold"):
+                self.call(name, case.model_dump_json().encode())
 
     def schema(self, question: questions.Describe) -> dict[str, Any]:
         """The features with their labels, limits and population, and what may be adjusted."""
