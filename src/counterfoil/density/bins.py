@@ -5,13 +5,14 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from counterfoil._arrays import Floats, Ints
-from counterfoil._jit import first_at_least, inner, kernel
+from counterfoil._jit import by_reference, first_at_least, inner, kernel
 from counterfoil.table import Category, Sample
 
 _FEWEST_ROWS = 50  # per bin, beside a value that most rows share
 _TOTAL = 1_600  # the pair table has this many rows and columns, unless features outnumber it
 
 
+@by_reference
 class Bins(NamedTuple):
     """Bin b holds the values above `tops[b - 1]`, up to `tops[b]`. A feature's last is missing."""
 

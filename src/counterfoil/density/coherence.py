@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from counterfoil._arrays import Floats, Ints
-from counterfoil._jit import copy, differs, inner, inner_finite, kernel
+from counterfoil._jit import by_reference, copy, differs, inner, inner_finite, kernel
 from counterfoil.density.bins import Bins, bin_of
 from counterfoil.density.kde import KDE, Points, add_column, log_sum_exp, log_terms
 from counterfoil.density.kernels import smoothing
@@ -36,6 +36,7 @@ _PER_TIE = 12.0  # missing an equation by twice its tolerance clashes like a pai
 _CLASH = -1.5  # the affinity below which two values are said to clash
 
 
+@by_reference
 class Gauge(NamedTuple):
     """Measures variations of one fact, reusing all that they have in common with it."""
 

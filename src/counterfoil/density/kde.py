@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from counterfoil._arrays import Floats, Ints
-from counterfoil._jit import copy, inner, inner_finite, kernel
+from counterfoil._jit import by_reference, copy, inner, inner_finite, kernel
 from counterfoil.density.kernels import GAUSSIAN, choose, kernel_of, smoothing
 from counterfoil.settings import Policy, load
 from counterfoil.table import Sample, as_table, checked_weights, infer_schema, quantiles
@@ -23,6 +23,7 @@ _BLOCK = 1_024  # sample rows that stay in the processor's cache while all queri
 _HELD_OUT = 500  # rows whose median density is taken
 
 
+@by_reference
 class Points(NamedTuple):
     values: Floats  # a row per column of the sample, in its kernel's units
     log_weights: Floats

@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from counterfoil._arrays import Floats, Ints
-from counterfoil._jit import inner
+from counterfoil._jit import by_reference, inner
 from counterfoil.table import Sample
 
 _TERMS = 4  # features in one equation, at most
@@ -17,6 +17,7 @@ _SLACK = 0.04  # in deviations; round values cannot be more exact
 _FEWEST_ROWS = 50
 
 
+@by_reference
 class Ties(NamedTuple):
     """For each tie, constant + sum(factors x values) lies within -1 and 1 for nearly all rows."""
 

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.special import expit
 
 from counterfoil._arrays import Flags, Floats, Ints
-from counterfoil._jit import inner, kernel
+from counterfoil._jit import by_reference, inner, kernel
 from counterfoil.density.bins import Bins
 
 DEPTH = 6
@@ -24,6 +24,7 @@ _DAMPING = 5.0  # added to the curvature of each leaf, so that a few rows decide
 _NODES = 2**DEPTH  # numbered from 1; node n leads to 2n or 2n + 1
 
 
+@by_reference
 class Trees(NamedTuple):
     features: Ints  # per tree and node
     turns: Flags  # per tree, node and bin of its feature: whether to go to 2n + 1

@@ -13,13 +13,14 @@ from typing import NamedTuple
 import numpy as np
 
 from counterfoil._arrays import Floats, Ints
-from counterfoil._jit import differs, inner, kernel
+from counterfoil._jit import by_reference, differs, inner, kernel
 from counterfoil.distance.chains import Routes
 from counterfoil.table import Sample
 
 NUMERIC = -1
 
 
+@by_reference
 class Ruler(NamedTuple):
     """Measures the distance from one fact."""
 

@@ -5,7 +5,7 @@ from typing import NamedTuple, cast
 import numpy as np
 
 from counterfoil._arrays import Flags, Floats, Ints
-from counterfoil._jit import differs, first_at_least, inner, kernel
+from counterfoil._jit import by_reference, differs, first_at_least, inner, kernel
 from counterfoil.distance.metric import Ruler, part
 from counterfoil.moves.program import Program, evaluate
 
@@ -13,6 +13,7 @@ NONE = cast(int, np.int64(-1))  # as a plain literal, it would have each callee 
 _REPAIRS = 12  # rules that one change may set off, one after another
 
 
+@by_reference
 class Moves(NamedTuple):
     fact: Floats
     ruler: Ruler

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from counterfoil._arrays import Flags, Floats, Ints
-from counterfoil._jit import differs, inner
+from counterfoil._jit import by_reference, differs, inner
 from counterfoil.errors import SettingsError
 from counterfoil.settings import Node, parse
 from counterfoil.table import Category, Column, Date, Schema
@@ -26,6 +26,7 @@ ADD, SUB, MUL, DIV, POW, MIN, MAX, AND, OR, LT, LE, GT, GE, EQ, NE = range(11, 2
 _COMPARISONS = _BINARY[-6:]
 
 
+@by_reference
 class Program(NamedTuple):
     """Expressions in postfix order: first the formulas of derived columns, then the clauses."""
 

@@ -12,7 +12,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from counterfoil._arrays import Flags, Floats
-from counterfoil._jit import differs, inner, kernel
+from counterfoil._jit import by_reference, differs, inner, kernel
 from counterfoil.density import Coherence, Gauge
 from counterfoil.density.coherence import oddness
 from counterfoil.distance.metric import distance, part
@@ -24,6 +24,7 @@ _PER_ODDNESS = 2.0
 _USUAL_ALPHA = 2.5
 
 
+@by_reference
 class Problem(NamedTuple):
     moves: Moves
     gauge: Gauge

@@ -5,9 +5,10 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from counterfoil._arrays import Floats, Ints
-from counterfoil._jit import copy, inner
+from counterfoil._jit import by_reference, copy, inner
 
 
+@by_reference
 class Archive(NamedTuple):
     rows: Floats
     keys: Ints  # a hash of each row

@@ -9,7 +9,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from counterfoil._arrays import Floats, Ints
-from counterfoil._jit import copy, differs, first_at_least, inner
+from counterfoil._jit import by_reference, copy, differs, first_at_least, inner
 from counterfoil.moves.legal import NONE
 from counterfoil.search.auto.archive import Archive
 from counterfoil.search.problem import Problem, cost, effort, effort_of
@@ -17,6 +17,7 @@ from counterfoil.search.problem import Problem, cost, effort, effort_of
 _KNOTS = 24
 
 
+@by_reference
 class Curves(NamedTuple):
     values: Floats  # a row of knots per feature
     gains: Floats

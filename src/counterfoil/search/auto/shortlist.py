@@ -9,7 +9,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from counterfoil._arrays import Floats, Ints
-from counterfoil._jit import differs, inner
+from counterfoil._jit import by_reference, differs, inner
 from counterfoil.moves import Moves
 from counterfoil.search.auto.archive import Archive
 
@@ -17,6 +17,7 @@ _RUNNERS_UP = 3  # kept beyond the wanted number, as material for new proposals
 _OVERLAP = 2.0  # changing the same features again weighs like this many times the best foil
 
 
+@by_reference
 class Shortlist(NamedTuple):
     places: Ints  # positions in the archive
     ratings: Floats  # infinite for an empty place

@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from counterfoil._arrays import Floats, Ints
-from counterfoil._jit import inner, kernel
+from counterfoil._jit import by_reference, inner, kernel
 from counterfoil.model.targets import Goal, meets
 from counterfoil.search.auto.archive import Archive, mix
 from counterfoil.search.auto.curves import Curves, learn
@@ -16,6 +16,7 @@ from counterfoil.search.problem import Problem, cost, effort
 DONORS = 32
 
 
+@by_reference
 class State(NamedTuple):
     problem: Problem
     archive: Archive

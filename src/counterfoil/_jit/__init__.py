@@ -11,6 +11,7 @@ from typing import Any, TypeVar, cast
 from numba import njit
 
 from counterfoil._arrays import Floats
+from counterfoil._jit.reference import by_reference as by_reference
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
