@@ -19,7 +19,7 @@ from counterfoil.density.kde import KDE, Points, add_column, log_sum_exp, log_te
 from counterfoil.density.kernels import smoothing
 from counterfoil.density.pairs import affinities
 from counterfoil.density.ties import Ties, miss
-from counterfoil.density.trees import Trees, descend
+from counterfoil.density.trees import Trees, score
 from counterfoil.settings import Policy
 from counterfoil.table import Sample, quantiles
 
@@ -54,7 +54,7 @@ class Gauge(NamedTuple):
     fact_clash: Floats  # of one element
     # Scratch, left as the last row that was measured had it
     row_bins: Ints
-    nodes: Ints
+    ends: Ints
     field: Floats
     terms: Floats
     measures: Floats
@@ -105,7 +105,7 @@ class Coherence:
             fact_terms=np.empty_like(points.log_weights),
             fact_clash=np.zeros(1),
             row_bins=np.empty(features, np.int64),
-            nodes=np.empty(len(self.trees.leaves), np.int64),
+            ends=np.empty(len(self.trees.leaves), np.uint64),
             field=np.empty(bins, np.float32),
             terms=np.empty(self._company, np.float32),
             measures=np.empty(3),
@@ -223,7 +223,7 @@ def oddness(gauge: Gauge, row: Floats, enough: float) -> float:
     measure_harmony(gauge, row)
     odd, gauge.measures[FIT], gauge.measures[COMPANY] = odd_by(gauge, HARMONY), np.inf, np.inf
     if odd <= enough:
-        gauge.measures[FIT] = descend(gauge.trees, gauge.row_bins, gauge.nodes)
+        gauge.measures[FIT] = score(gauge.trees, gauge.row_bins, gauge.ends)
         odd += odd_by(gauge, FIT)
     if odd <= enough:
         _measure_company(gauge, row)

@@ -5,6 +5,8 @@ KDE(x) = sum_i w_i prod_j K_j(x_j, sample_ij),   with the weights summing to 1
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property
+from itertools import groupby
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -66,21 +68,35 @@ class KDE:
         densities = _evaluate(others, np.ascontiguousarray(self._matrix[:count]))
         return float(quantiles(densities, self._weights[:count], 0.5))
 
-    def by_level(self, j: int, members: Ints, levels: int) -> Floats:
-        """The density of sample rows with column `j` set to each level, each row left out of it.
+    def by_level(self, members: Mapping[int, Ints], levels: Mapping[int, int]) -> dict[int, Floats]:
+        """Per column, the density of some sample rows under each level, each row left out of it.
 
-        All are scaled alike. One pass over the sample serves every level: it sums the other
-        columns' kernels by the sample's own level, and column `j`'s kernel then mixes those sums.
+        A column's are all scaled alike. One pass over the sample serves every level: it sums the
+        other columns' kernels by the sample's own level, and the column's kernel mixes those sums.
         """
-        codes = np.nan_to_num(self._matrix[:, j], nan=levels + 1).astype(np.int64)
-        sums, peaks = np.zeros((len(members), levels + 2)), np.empty(len(members))
-        terms = np.empty_like(self.points.log_weights)
-        _sum_by_level(self.points, self._matrix, j, members, codes, terms, sums, peaks)
+        log_sums = {j: np.empty((len(rows), levels[j] + 2)) for j, rows in members.items()}
+        codes = {j: np.nan_to_num(self._matrix[:, j], nan=levels[j] + 1) for j in members}
+        tasks = sorted(
+            (i, j, m) for j, rows in members.items() for m, i in enumerate(rows.tolist())
+        )
+        whole, terms = np.empty((2, len(self._matrix)), np.float32)
+        for i, some in groupby(tasks, itemgetter(0)):  # a row's kernels serve all its columns
+            log_terms(self.points, self._matrix[i], 0, whole)
+            whole[i] = -1e30
+            for _, j, m in some:
+                _sum_by_level(self.points, j, codes[j], i, whole, terms, log_sums[j][m])
+        return {
+            j: np.exp(own - own.max(initial=-1e30)) @ self._mixing(j, levels[j])
+            for j, own in log_sums.items()
+        }
+
+    def _mixing(self, j: int, levels: int) -> Floats:
+        """Column `j`'s kernel between each state of a sample row and each level."""
         _, unit, same, other, slope, filled, *_ = self.kernels[j]
         gaps = np.abs(np.subtract.outer(np.arange(levels + 2), np.arange(levels))) / unit
         mixing = np.where(gaps == 0, same, other - slope * gaps)
         mixing[-1] = filled
-        return np.asarray(sums @ np.exp(mixing) * np.exp(peaks - peaks.max())[:, None])
+        return np.asarray(np.exp(mixing))
 
     def marginal(self, j: int, values: Floats) -> Floats:
         """The estimate for column `j` alone, at `values`."""
@@ -170,7 +186,7 @@ def add_column(points: Points, j: int, x: float, sign: float, start: int, terms:
             terms[i] += term if d == d else filled
 
 
-@inner
+@kernel
 def log_terms(points: Points, row: Floats, start: int, terms: Floats) -> None:
     """Each sample row's share of the density at `row`, in log space."""
     copy(points.log_weights[start:], terms)
@@ -226,21 +242,18 @@ def _log_densities(points: Points, rows: Floats, scratch: Floats, densities: Flo
 
 @kernel
 def _sum_by_level(
-    points: Points,
-    matrix: Floats,
-    j: int,
-    members: Ints,
-    codes: Ints,
-    terms: Floats,
-    sums: Floats,
-    peaks: Floats,
+    points: Points, j: int, codes: Floats, row: int, whole: Floats, terms: Floats, sums: Floats
 ) -> None:
-    for m in range(len(members)):
-        row = matrix[members[m]]
-        log_terms(points, row, 0, terms)
-        add_column(points, j, row[j], -1.0, 0, terms)
-        terms[members[m]] = -1e30
-        peak = peaks[m] = highest(terms)
-        for i in range(len(terms)):
-            if terms[i] > peak - 20:
-                sums[m, codes[i]] += fast_exp(terms[i] - peak)
+    """Logarithms of the sums of a row's `whole` terms without column `j`, by that column's code."""
+    copy(whole, terms)
+    add_column(points, j, codes[row] if codes[row] < len(sums) - 1 else np.nan, -1.0, 0, terms)
+    peak = np.float32(highest(terms))
+    for i in range(len(terms)):
+        terms[i] = fast_exp(terms[i] - peak)
+    for code in range(len(sums)):
+        sums[code] = 0.0
+    for i in range(len(terms)):
+        if terms[i] > 1e-9:
+            sums[int(codes[i])] += terms[i]
+    for code in range(len(sums)):
+        sums[code] = peak + np.log(sums[code])

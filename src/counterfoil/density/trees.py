@@ -1,35 +1,34 @@
 """Boosted trees that tell real rows from rows with shuffled columns.
 
 Their score estimates log( P(row) / product of P(value) ), and so sees what pairs of columns cannot.
-They are complete trees over the bins, which makes scoring a row a few hundred look-ups without a
-branch. The search does that for every candidate, inside its own compiled loop.
+A tree has 64 leaves, so one word says which of them a bin can reach, and a row's leaf is the bit
+that all its bins share. The search scores every candidate so, inside its own compiled loop.
 """
 
 from typing import NamedTuple, Self
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 from scipy.special import expit
 
 from counterfoil._arrays import Flags, Floats, Ints
-from counterfoil._jit import by_reference, inner, kernel
+from counterfoil._jit import by_reference, copy, inner, kernel
 from counterfoil.density.bins import Bins
 
-DEPTH = 6
+_DEPTH = 6
+_LEAVES = 2**_DEPTH
 _TREES = 96
 _RATE = 0.2
 _REAL_ROWS = 12_000
 _SHUFFLED_ROWS = 2 * _REAL_ROWS
 _FEATURES_PER_TREE = 32
 _DAMPING = 5.0  # added to the curvature of each leaf, so that a few rows decide little
-_NODES = 2**DEPTH  # numbered from 1; node n leads to 2n or 2n + 1
 
 
 @by_reference
 class Trees(NamedTuple):
-    features: Ints  # per tree and node
-    turns: Flags  # per tree, node and bin of its feature: whether to go to 2n + 1
+    reach: Ints  # per bin and tree, a bit for each leaf that a row with this bin may end in
     leaves: Floats
-    start: Ints  # each feature's first bin
 
     @classmethod
     def fit(
@@ -45,55 +44,73 @@ class Trees(NamedTuple):
             real[0][:_REAL_ROWS], real[1][:_REAL_ROWS], _SHUFFLED_ROWS, rng
         )
         columns = np.ascontiguousarray((rows - bins.start[:-1]).T, np.int16)
-        sizes = np.diff(bins.start)
-        trees = cls(
-            np.zeros((_TREES, _NODES), np.int16),
-            np.zeros((_TREES, _NODES, sizes.max()), bool),
-            np.zeros((_TREES, _NODES), np.float32),
-            bins.start,
-        )
+        reach = np.empty((len(bins.tops), _TREES), np.uint64)
+        leaves = np.empty((_TREES, _LEAVES), np.float32)
         scores = np.full(len(rows), -np.log(2))
-        order = np.empty(sizes.max(), np.int64)
         for t in range(_TREES):
-            chances, nodes = expit(scores), np.ones(len(rows), np.int64)
-            slopes, curves = (labels - chances) * weights, chances * (1 - chances) * weights
-            # No column alone tells real from shuffled, so the first split is a random one.
-            candidates = rng.permutation(len(sizes))[:_FEATURES_PER_TREE]
-            for level in range(DEPTH):
-                gains = np.zeros(2**level)
-                for j in candidates[: 1 if level == 0 else None]:
-                    own = np.zeros((2**level, sizes[j], 2))
-                    _try_splits(
-                        columns[j],
-                        j,
-                        is_ordered[j],
-                        nodes,
-                        slopes,
-                        curves,
-                        own,
-                        order,
-                        gains,
-                        trees.features[t],
-                        trees.turns[t],
-                        level == 0,
-                    )
-                chosen = columns[trees.features[t, nodes], np.arange(len(rows))]
-                nodes = 2 * nodes + trees.turns[t, nodes, chosen]
-            totals = [np.bincount(nodes - _NODES, values, _NODES) for values in (slopes, curves)]
-            trees.leaves[t] = _RATE * totals[0] / (totals[1] + _DAMPING)
-            scores += trees.leaves[t, nodes - _NODES]
-        return trees._best_part(*_against_shuffled(*held_out, 4_000, rng))
+            chances = expit(scores)
+            fit = _Fit((labels - chances) * weights, chances * (1 - chances) * weights)
+            candidates = rng.permutation(len(columns))[:_FEATURES_PER_TREE]
+            reach[:, t], ends = _grow(columns, fit, candidates, bins, is_ordered)
+            slopes, curves = (np.bincount(ends, values, _LEAVES) for values in fit)
+            leaves[t] = _RATE * slopes / (curves + _DAMPING)
+            scores += leaves[t, ends]
+        return cls(reach, leaves)._best_part(*_against_shuffled(*held_out, 4_000, rng))
 
     def _best_part(self, rows: Ints, labels: Floats, weights: Floats) -> Self:
         """The first trees, as many as give the lowest loss. None, if the columns are unrelated."""
-        nodes = np.empty((len(rows), _TREES), np.int64)
-        _reach_leaves(self, rows, nodes)
-        parts = np.pad(self.leaves[range(_TREES), nodes - _NODES], ((0, 0), (1, 0)))
-        scores = np.cumsum(parts, axis=1) - np.log(2)
+        ends = np.empty((len(rows), _TREES), np.uint64)
+        _reach_leaves(self, rows, ends)
+        parts = self.leaves[range(_TREES), np.log2(ends).astype(int)]
+        scores = np.cumsum(np.pad(parts, ((0, 0), (1, 0))), axis=1) - np.log(2)
         count = int((weights @ np.logaddexp(0, scores * (1 - 2 * labels[:, None]))).argmin())
-        return type(self)(
-            self.features[:count], self.turns[:count], self.leaves[:count], self.start
-        )
+        return type(self)(self.reach[:, :count].copy(), self.leaves[:count])
+
+
+class _Fit(NamedTuple):
+    """Per row, the first and second derivative of the log-likelihood."""
+
+    slopes: Floats
+    curves: Floats
+
+
+class _Level(NamedTuple):
+    """The best split so far of each node at one depth. Node n leads to 2n or 2n + 1."""
+
+    nodes: Ints  # per row
+    gains: Floats
+    features: Ints
+    turns: Flags  # per node and bin of its feature: whether to go to 2n + 1
+
+
+def _grow(
+    columns: Ints, fit: _Fit, candidates: Ints, bins: Bins, is_ordered: Flags
+) -> tuple[Ints, Ints]:
+    """One tree: the leaves that each bin can reach, and the leaf of each row."""
+    sizes, rows = np.diff(bins.start), np.arange(columns.shape[1])
+    reach, nodes = np.full(len(bins.tops), ~np.uint64(0)), np.zeros_like(rows)
+    order = np.empty(sizes.max(), np.int64)
+    for depth in range(_DEPTH):
+        width = 2**depth
+        turns = np.zeros((width, sizes.max()), bool)
+        level = _Level(nodes, np.zeros(width), np.zeros(width, np.int64), turns)
+        # No column alone tells real from shuffled, so the first split is a random one.
+        for j in candidates[: None if depth else 1]:
+            sums = np.zeros((width, sizes[j], 2))
+            _try_splits(columns[j], j, is_ordered[j], fit, level, sums, order)
+        _close_branches(level, bins.start, reach)
+        nodes = 2 * nodes + turns[nodes, columns[level.features[nodes], rows]]
+    return reach, nodes
+
+
+@kernel
+def _close_branches(level: _Level, start: Ints, reach: Ints) -> None:
+    """Take from each bin the leaves below the branches that it does not turn to."""
+    size = _LEAVES // len(level.gains) // 2
+    for node, j in enumerate(level.features):
+        for b in range(start[j + 1] - start[j]):
+            other = 2 * node + 1 - level.turns[node, b]
+            reach[start[j] + b] &= ~np.uint64((2**size - 1) << (other * size))
 
 
 def _against_shuffled(
@@ -113,24 +130,14 @@ def _against_shuffled(
 
 @kernel
 def _try_splits(
-    column: Ints,
-    j: int,
-    is_ordered: bool,
-    nodes: Ints,
-    slopes: Floats,
-    curves: Floats,
-    sums: Floats,
-    order: Ints,
-    gains: Floats,
-    features: Ints,
-    turns: Flags,
-    is_root: bool,
+    column: Ints, j: int, is_ordered: bool, fit: _Fit, level: _Level, sums: Floats, order: Ints
 ) -> None:
     """For each node of one level, split on feature `j` if that beats the gain so far."""
-    width, size = sums.shape[0], sums.shape[1]
+    (nodes, gains, features, turns), (width, size, _) = level, sums.shape
     for i in range(len(column)):
-        sums[nodes[i] - width, column[i], 0] += slopes[i]
-        sums[nodes[i] - width, column[i], 1] += curves[i]
+        cell = np.uint64(nodes[i]), np.uint64(column[i])  # unsigned needs no check for wrapping
+        sums[cell][0] += fit.slopes[i]
+        sums[cell][1] += fit.curves[i]
     for k in range(width):
         own, slope, curve, used = sums[k], 0.0, 0.0, 0
         for b in range(size):  # an insertion sort of the bins: categories by their mean slope
@@ -145,16 +152,16 @@ def _try_splits(
             gain = left_slope**2 / (left_curve + _DAMPING) - slope**2 / (curve + _DAMPING)
             gain += (slope - left_slope) ** 2 / (curve - left_curve + _DAMPING)
             gain -= 0.0 if is_ordered else 0.6 * used  # what sorting gains by chance
-            if is_root:
+            if width == 1:  # the root is cut in the middle
                 gain = left_curve * (curve - left_curve)
             if gain > gains[k]:
                 gains[k], best = gain, at
         if best >= 0:
-            features[width + k] = j
+            features[k] = j
             for b in range(turns.shape[1]):  # a category without rows here goes with the less real
-                turns[width + k, b] = is_ordered and b > order[best]
+                turns[k, b] = is_ordered and b > order[best]
             for at in range(best + 1, used):
-                turns[width + k, order[at]] = True
+                turns[k, order[at]] = True
 
 
 @inner
@@ -163,22 +170,20 @@ def _mean(sums: Floats, b: int) -> float:
 
 
 @inner
-def descend(trees: Trees, row: Ints, nodes: Ints) -> float:
-    """The score of a row of bins. All trees advance together, so their look-ups overlap."""
-    u, score = np.uint64, 0.0  # unsigned positions need no check for negative ones
-    for t in range(len(nodes)):
-        nodes[t] = 1
-    for _ in range(DEPTH):
-        for t in range(len(nodes)):
-            node = u(nodes[t])
-            j = u(trees.features[t, node])
-            nodes[t] += nodes[t] + trees.turns[t, node, u(row[j] - trees.start[j])]
-    for t in range(len(nodes)):
-        score += trees.leaves[t, u(nodes[t] - _NODES)]
-    return score
+def score(trees: Trees, row: Ints, ends: Ints) -> float:
+    """The score of a row of bins. `ends` is left with the bit of each tree's leaf."""
+    copy(trees.reach[row[0]], ends)  # type: ignore[arg-type]
+    for b in row[1:]:
+        reach = trees.reach[b]
+        for t in range(len(ends)):
+            ends[t] &= reach[t]
+    total = 0.0
+    for t in range(len(ends)):
+        total += trees.leaves[t, trailing_zeros(ends[t])]
+    return total
 
 
 @kernel
-def _reach_leaves(trees: Trees, rows: Ints, nodes: Ints) -> None:
+def _reach_leaves(trees: Trees, rows: Ints, ends: Ints) -> None:
     for i in range(len(rows)):
-        descend(trees, rows[i], nodes[i])
+        score(trees, rows[i], ends[i])

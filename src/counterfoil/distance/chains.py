@@ -6,7 +6,7 @@ are the levels alone, so information can be added but never removed.
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import Self, cast
 
 import numpy as np
 from scipy.sparse import csgraph, csr_array
@@ -125,19 +125,21 @@ def level(column: Category, value: object, key: str) -> int:
 
 def estimate_chains(sample: Sample, kde: KDE, policy: Policy) -> dict[int, Chain]:
     """The chain of each category that has levels, by its position."""
+    columns = sample.schema.columns
+    levels = {
+        j: len(c.levels) for j, c in enumerate(columns) if isinstance(c, Category) and c.levels
+    }
+    states = {j: np.nan_to_num(sample.matrix[:, j], nan=levels[j] + 1).astype(int) for j in levels}
+    rows = len(kde.points.log_weights)
+    members = {j: _first_of_each(states[j][:rows], max(_QUERIES // levels[j], 4)) for j in levels}
     chains = {}
-    for j, column in enumerate(sample.schema.columns):
-        if not isinstance(column, Category) or not (levels := len(column.levels)):
-            continue
-        states = np.nan_to_num(sample.matrix[:, j], nan=levels + 1).astype(np.int64)
-        counts = np.bincount(states, sample.weights, levels)[:levels]
-        members = _first_of_each(states[: len(kde.points.log_weights)], max(_QUERIES // levels, 4))
-        densities = np.zeros((levels + 2, levels))
-        weighted = kde.by_level(j, members, levels) * sample.weights[members, None]
-        np.add.at(densities, states[members], weighted)
+    for j, by_level in kde.by_level(members, levels).items():
+        counts = np.bincount(states[j], sample.weights, levels[j])[: levels[j]]
+        densities = np.zeros((levels[j] + 2, levels[j]))
+        np.add.at(densities, states[j][members[j]], by_level * sample.weights[members[j], None])
         densities[~densities.any(axis=1)] = counts  # a state without rows goes where most rows are
         chain = Chain.from_densities(densities, counts / max(counts.sum(), 1e-300))
-        chains[j] = chain.informed(column, policy.feature(column.name))
+        chains[j] = chain.informed(cast(Category, columns[j]), policy.feature(columns[j].name))
     return chains
 
 
