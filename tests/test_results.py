@@ -53,7 +53,7 @@ def test_english(loan):
         "Loan: refused.\n\n"
         "It would be “approved” if your income were €52,000 instead of €41,234.5 "
         "and your home were “owned” instead of “rented”.\n"
-        "  - Your income was seen to work from €52,000 up.\n"
+        "  - Your income: every value tried from €52,000 up works.\n"
     )
     assert "Your income: Count bonuses." in str(loan)
 
@@ -77,7 +77,7 @@ def test_the_audience_sets_the_detail(loan):
 def test_the_leftovers_of_an_unpruned_method_are_not_called_realism(explainer, refused):
     text = "".join(map(str, explainer.explain_many(refused[:10], method="foerster")))
     assert "Besides, " in text
-    assert "realistic" not in text
+    assert "keep the case realistic" not in text
 
 
 def test_every_message_is_in_both_languages_with_the_same_fields():

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from textwrap import shorten
 
 
 class CounterfoilError(Exception):
@@ -18,6 +19,12 @@ class DataError(CounterfoilError):
 
 class ModelError(CounterfoilError):
     """The model failed, or gave an answer that cannot be used."""
+
+
+def cause(error: Exception) -> str:
+    """Another library's error in a line. What follows its first is mostly advice to programmers."""
+    line = str(error).strip().partition("\n")[0]
+    return f"{type(error).__name__}: {shorten(line, 300, placeholder=' …').rstrip('.')}"
 
 
 def suggest(wrong: object, valid: Iterable[object], most: int = 12) -> str:

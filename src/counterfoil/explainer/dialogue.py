@@ -11,7 +11,7 @@ import numpy as np
 from counterfoil.errors import DataError, SettingsError, suggest
 from counterfoil.explainer.learning import regroup
 from counterfoil.model import Goal, Target
-from counterfoil.model.oracle import refuse_gaps
+from counterfoil.model.oracle import refuse_chance, refuse_gaps
 from counterfoil.moves.space import with_derived
 from counterfoil.results import Case, Change, Context, Explanation, Request, WhatIf
 from counterfoil.results.narrator import UNUSUAL, Narrator
@@ -82,16 +82,11 @@ class Dialogue:
                     f"{name!r} follows from {formula!r}. Edit those columns instead."
                 )
         edited, space = fact.edited(edits), engine.space(settings)
-        moves, rows, first = (
-            space.around(fact.matrix[0]),
-            edited.matrix.copy(),
-            np.zeros(1, np.int64),
-        )
+        moves, rows, first = space.around(fact.matrix[0]), edited.matrix.copy(), np.zeros(1, int)
         with_derived(moves, rows)
-        before, after = (
-            engine.oracle.exact(fact)(fact.matrix, first),
-            engine.oracle.exact(edited)(rows, first),
-        )
+        before = engine.oracle.exact(fact)(fact.matrix, first)
+        twice = engine.oracle.exact(edited)(rows[[0, 0]], first[[0, 0]])
+        refuse_chance(after := twice.take([0]), twice.take([1]))
         refuse_gaps(before, fact, "the facts", first)
         refuse_gaps(after, edited, "the edited facts", first)
         is_aimless = request.target == Target() and len(decision.labels) < 2

@@ -63,8 +63,8 @@ class Explainer(Privacy):
         """The same model, sample and seed under another policy, which replaces this one's.
 
         Other limits, tastes and wording take next to no time, and another outcome one pass of the
-        model. Other kinds, orders, missing values, kernels or chains take a whole set-up, which a
-        loaded explainer refuses, as it no longer has the whole sample.
+        model. Other kinds, orders, missing values, kernels or chains take a whole set-up. A loaded
+        explainer does that from its saved rows, and refuses what would need other columns.
         """
         return object.__new__(type(self))._adopt(self._learnt.under(load(policy)))
 

@@ -29,6 +29,11 @@ class Answers(NamedTuple):
     def take(self, rows: Any) -> "Answers":
         return Answers(self.scores[rows], self.strengths[rows], self.decided[rows])
 
+    def agree(self, other: "Answers") -> bool:
+        """Whether these are the same scores, bar round-off."""
+        gaps, sizes = np.abs(self.scores - other.scores), np.abs(other.scores)
+        return not (gaps > 1e-4 + 1e-3 * sizes).any()
+
 
 @dataclass(frozen=True)
 class Decision:
@@ -81,14 +86,14 @@ class Decision:
         return replace(self, labels=tuple(dict.fromkeys([*self.labels, *labels])))
 
     def read(self, output: Output, rows: int) -> Answers:
-        scores = self._scores(_checked(output.scores, rows))
+        scores = self._scores(checked(output.scores, rows))
         strengths = self._strengths(scores)
         if self.kind == "label":
             decided = np.where(scores.any(axis=1), scores.argmax(axis=1), NO_LABEL)
         elif self.threshold is not None:
             decided = self._cut(scores, self.threshold)
         elif output.labels is not None:
-            decided = self._positions(_checked(output.labels, rows))
+            decided = self._positions(checked(output.labels, rows))
         else:
             decided = scores.argmax(axis=1)
         usable = np.isfinite(scores).all(axis=1) if not np.isfinite(scores.sum()) else True
@@ -184,7 +189,7 @@ class Decision:
         return replace(fitted, follows_scores=False, offset=float(offset))
 
 
-def _checked(raw: Cells, rows: int) -> Cells:
+def checked(raw: Cells, rows: int) -> Cells:
     if raw.ndim not in (1, 2) or len(raw) != rows:
         raise ModelError(
             f"The model answered {rows} rows with shape {raw.shape}. It must give one label, one "

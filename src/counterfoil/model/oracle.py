@@ -8,15 +8,19 @@ from typing import Self, TypeAlias
 import numpy as np
 
 from counterfoil._arrays import Floats, Ints
-from counterfoil.errors import CounterfoilError, ModelError
+from counterfoil.errors import CounterfoilError, ModelError, cause
 from counterfoil.model.blackbox import BlackBox, Output
-from counterfoil.model.decision import Answers, Decision
+from counterfoil.model.decision import Answers, Decision, checked
 from counterfoil.model.shortcut import Shortcut
 from counterfoil.settings import Outcome
 from counterfoil.table import Records
 
 Ask: TypeAlias = Callable[[Floats, Ints], Answers]  # rows, and the fact that each one varies
 
+BY_CHANCE = (
+    "The model gave different answers for the same row. An explanation needs a model that decides "
+    "each row on its own and without chance: fix its seed."
+)
 _CELLS_PER_CALL = 500_000  # bounds the memory that a model's own encoding takes
 
 
@@ -32,19 +36,13 @@ class Oracle:
         owners = np.arange(len(sample))
         with _blame(sample, "the sample"):
             output = box(sample.for_model(sample.matrix, owners), decide=outcome.threshold is None)
-        if output.scores.ndim not in (1, 2) or len(output.scores) != len(sample):
-            Decision("number", ()).read(output, len(sample))  # raises, and names the shape
+        checked(output.scores, len(sample))
         decision = Decision.learn(box, output, outcome)
         answers = decision.read(output, len(sample))
         refuse_gaps(answers, sample, "the sample", owners)
         oracle = cls(box, decision, Shortcut.find(box, sample))
         few = owners[: min(len(owners) // 2 + 1, 200)][::-1]
-        again = oracle.exact(sample)(sample.matrix[few], few).scores
-        if not np.allclose(again, answers.scores[few], 1e-3, 1e-4):
-            raise ModelError(
-                "The model gave different answers for the same rows. An explanation needs a model "
-                "that decides each row on its own and without chance: fix its seed."
-            )
+        refuse_chance(oracle.exact(sample)(sample.matrix[few], few), answers.take(few))
         return oracle, answers
 
     def exact(self, facts: Records) -> Ask:
@@ -77,7 +75,7 @@ class Oracle:
                 some = slice(start, start + size)
                 with _blame(facts, "a fact or a variation of it"):
                     output = call(rows[some], owners[some])
-                parts.append(self.decision.read(output, len(owners[some])))
+                    parts.append(self.decision.read(output, len(owners[some])))
             return (
                 parts[0]
                 if len(parts) == 1
@@ -98,6 +96,11 @@ def refuse_gaps(answers: Answers, records: Records, what: str, positions: Ints) 
         )
 
 
+def refuse_chance(answers: Answers, again: Answers) -> None:
+    if not answers.agree(again):
+        raise ModelError(BY_CHANCE)
+
+
 @contextmanager
 def _blame(records: Records, what: str) -> Iterator[None]:
     try:
@@ -107,8 +110,5 @@ def _blame(records: Records, what: str) -> Iterator[None]:
     except Exception as error:
         is_own = what != "the sample"  # the sample's values are other people's
         hints = "; ".join(records.surprises(values=is_own)[:10])
-        advice = (
-            f" The cause may be that {hints}. Use values that the model takes." if hints else ""
-        )
-        cause = f"{type(error).__name__}: {str(error)[:300].strip().rstrip('.')}"
-        raise ModelError(f"The model failed on {what} ({cause}).{advice}") from error
+        advice = f" The cause may be that {hints}. Use values that it takes." if hints else ""
+        raise ModelError(f"The model failed on {what} ({cause(error)}).{advice}") from error

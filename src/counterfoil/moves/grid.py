@@ -18,24 +18,32 @@ def round_numbers(low: float, high: float, centre: float, scale: float, unit: fl
     if low >= high:
         return np.array([low] if low == high and not (unit and low % unit) else [])
     centre, scale = min(max(centre, low), high), min(scale, high - low)
-    base = unit or 10.0 ** floor(log10(scale / _PER_SCALE))
+    steps = _steps(unit or 10.0 ** floor(log10(scale / _PER_SCALE)), scale, high - low)
 
     def step_at(values: Floats) -> Floats:
         digits = 10 ** (np.floor(np.log10(np.abs(values) + 1e-300)) - 2)
         wanted = np.maximum(np.minimum(digits, scale / 5), np.abs(values - centre) / 100)
-        ratio = np.maximum(np.maximum(wanted, scale / _PER_SCALE) / base, 1) * (1 + 1e-9)
-        power = 10 ** np.floor(np.log10(ratio))
-        return np.asarray(base * np.where(ratio >= 5 * power, 5 * power, power))
+        wanted = np.maximum(wanted, scale / _PER_SCALE) * (1 + 1e-9)
+        return steps.take(steps.searchsorted(wanted, "right") - 1, mode="clip")
 
     parts = []
-    finest, *_, coarsest = np.sort(step_at(np.array([low, centre, high, min(max(0, low), high)])))
-    finest = min(finest, step_at(np.array([centre]))[0] / 10) if finest > base else finest
-    for power in range(max(floor(log10(finest / base)), 0), floor(log10(coarsest / base)) + 2):
-        for step in (base * 10**power, base * 10**power * 5):
-            first, last = max(low, centre - 600 * step), min(high, centre + 600 * step)
-            values = np.arange(ceil(first / step - 1e-9), floor(last / step + 1e-9) + 1) * step
-            parts.append(values[step_at(values) <= step * (1 + 1e-9)])
-    return np.unique(tidy(np.concatenate(parts), base))
+    for step in steps[steps <= step_at(np.array([low, high])).max()]:
+        first, last = max(low, centre - 600 * step), min(high, centre + 600 * step)
+        values = np.arange(ceil(first / step - 1e-9), floor(last / step + 1e-9) + 1) * step
+        parts.append(values[step_at(values) <= step])
+    decimals = max(0, 4 - floor(log10(steps[0])))  # takes away the float noise that 3 x 0.1 has
+    return np.unique(np.round(np.concatenate(parts), decimals) + 0.0)
+
+
+def _steps(unit: float, scale: float, span: float) -> Floats:
+    """Rising multiples of `unit`: 0.25, 0.5, 1, 5, ... where it divides those, else 12, 60, ..."""
+    ladder = np.outer(10.0 ** np.arange(max(ceil(log10(span / unit)), 0) + 3), [1, 5]).ravel()
+    plain = ladder * 10.0 ** floor(log10(unit))
+    plain = plain[(plain > unit) & np.isclose(plain / unit, np.round(plain / unit), 1e-12, 0)]
+    if not len(plain) or plain[0] > 100 * unit:
+        return np.asarray(unit * ladder)
+    is_fiddly = float(f"{unit:.2g}") != unit and plain[0] <= scale / 4  # like 1/32 of an inch
+    return np.asarray(plain if is_fiddly else np.r_[unit, plain])
 
 
 def round_dates(low: float, high: float, centre: float, scale: float, step: float) -> Floats:
@@ -47,8 +55,3 @@ def round_dates(low: float, high: float, centre: float, scale: float, step: floa
     )
     days = months.astype("datetime64[D]").astype(float)
     return days[(days >= low) & (days <= high)]
-
-
-def tidy(values: Floats, unit: float) -> Floats:
-    """Without the float noise that 3 x 0.1 has."""
-    return np.round(values, max(0, 4 - floor(log10(unit)))) + 0.0

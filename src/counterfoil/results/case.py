@@ -24,7 +24,7 @@ class Context:
 
     @staticmethod
     def looks_like_year(profile: Profile) -> bool:
-        return profile.unit == 1 and profile.low >= 1500 and profile.high <= 2200
+        return 1500 <= profile.low <= profile.high <= 2200
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from math import inf
+from math import floor, inf, log10
 from typing import Any
 
 from counterfoil.model import Goal
@@ -79,7 +79,7 @@ class Narrator:
         for change in option.changes:
             if advice := words.text(words.policy.feature(change.feature).advice):
                 notes.append(words.say("advice", label=words.title(change.feature), advice=advice))
-        notes.append(self.typicality(option.typicality))
+        notes.append(self.typicality(option, fact))
         if words.detail > 2:
             figures = {"distance": option.distance, "cost": option.cost or 0.0}
             figures |= {"density": option.log_density, "before": fact.log_density}
@@ -141,10 +141,12 @@ class Narrator:
         label = words.outcome(words.context.decision.labels[goal.label])
         return words.say("goal_chance", label=label, score=ends["low"]) if ends else label
 
-    def typicality(self, percentile: float) -> str:
-        if percentile < UNUSUAL:
-            return self.words.say("untypical", share=self.words.percent(UNUSUAL / 100))
-        return self.words.say("typical", share=self.words.percent(min(percentile, 99) / 100))
+    def typicality(self, case: Step, fact: Step) -> str:
+        words = self.words
+        if case.typicality >= UNUSUAL:
+            return words.say("typical", share=words.percent(min(case.typicality, 99) / 100))
+        message = "untypical_already" if fact.typicality < UNUSUAL else "untypical"
+        return words.say(message, share=words.percent(UNUSUAL / 100))
 
     def changes(self, message: str, changes: Iterable[Change]) -> str:
         return self.words.join(
@@ -153,10 +155,19 @@ class Narrator:
 
     def spelled(self, change: Change, quoted: bool = True) -> dict[str, Any]:
         name, words = change.feature, self.words
-        before, after = (
-            words.value(name, value, quoted) for value in (change.before, change.after)
-        )
+        before = words.value(name, self._shortened(change), quoted)
+        after = words.value(name, change.after, quoted)
         return {"label": words.label(name), "before": before, "after": after}
+
+    def _shortened(self, change: Change) -> Any:
+        """The old value with the digits that it takes to compare: 22.33 beside 26, not 22.33333."""
+        before, after, schema = change.before, change.after, self.words.context.schema
+        if not isinstance(before, float) or not isinstance(after, int | float) or before % 1 == 0:
+            return before
+        if schema.is_category[schema.position(change.feature, "Narrator")] or before == after:
+            return before
+        smaller = min(abs(before), abs(after - before))
+        return round(before, max(2, 2 - floor(log10(smaller))))
 
     def _firmness(self, change: Change) -> str:
         assert change.holds is not None
@@ -167,7 +178,8 @@ class Narrator:
                 change.before < change.after if isinstance(change.after, int | float) else None
             )
             message = {True: "holds_up", False: "holds_down", None: message}[is_rise]
-        return self.words.say(message, label=self.words.title(change.feature), low=low, high=high)
+        note = self.words.say(message, label=self.words.title(change.feature), low=low, high=high)
+        return f"{note} {self.words.say('holds_odder')}" if change.smaller_is_odder else note
 
     def _step(self, step: Step) -> str:
         changes = self.changes("step_change", (c for c in step.changes if not c.derived))

@@ -21,6 +21,7 @@ class Change:
     derived: bool = False  # follows from other changes by its formula
     holds: tuple[Any, Any] | None = None  # the lowest and highest value that was seen to work
     holds_to_limit: bool = False  # no larger change that the limits allow was seen to fail
+    smaller_is_odder: bool = False  # a smaller change works too, but is less realistic
 
 
 @dataclass(frozen=True)
@@ -76,9 +77,9 @@ class Reader:
         own, row, changes = self.fact.matrix[0], foil.point.row, []
         for j in _differences(row, own):
             details: dict[str, Any] = {"role": "decisive" if j in foil.decisive else "accompanying"}
-            if j in foil.holds:
-                *ends, details["holds_to_limit"] = foil.holds[j]
-                details["holds"] = tuple(self.fact.value(0, j, end) for end in ends)
+            if held := foil.holds.get(j):
+                details["holds"] = self.fact.value(0, j, held.low), self.fact.value(0, j, held.high)
+                details |= {"holds_to_limit": held.to_limit, "smaller_is_odder": held.is_odder}
             changes.append(self._change(j, own[j], row[j], **details))
         return sorted(changes, key=lambda change: (change.role != "decisive", change.derived))
 

@@ -67,7 +67,9 @@ class Summary:
 
     def headline(self) -> str:
         counts = ", ".join(f"{n:,} {status}" for status, n in self.statuses.most_common())
-        line = f"{self.statuses.total():,} facts: {counts}."
+        line = (
+            f"{(total := self.statuses.total()):,} {'fact' if total == 1 else 'facts'}: {counts}."
+        )
         if self.share_found is None:
             return line
         return f"{line} Of the {self._asked:,} that need a foil, {self.share_found:.1%} have one."

@@ -14,15 +14,11 @@ class WhatIf(Step):
 
     fact: Step
     reached: bool | None  # the target; None if there is none
-    clashes: list[
-        tuple[str, ...]
-    ]  # pairs of features that hardly go together, or one that is extreme
+    clashes: list[tuple[str, ...]]  # two features that hardly go together, or one extreme one
     beyond_limits: list[str]  # features changed in a way that no foil may
     broken_rules: list[str]
     narrator: Narrator = field(compare=False)
-    shown: dict[str, Any] = field(
-        compare=False
-    )  # by feature, which differs from `values` for dummies
+    shown: dict[str, Any] = field(compare=False)  # by feature, where `values` has dummies
 
     @property
     def realistic(self) -> bool:
@@ -55,7 +51,7 @@ class WhatIf(Step):
             sentence += " " + words.say(
                 "what_if_reached" if self.reached else "what_if_missed", goal=narrator.wish()
             )
-        notes = [narrator.typicality(self.typicality), *map(self._clash, self.clashes)]
+        notes = [narrator.typicality(self, self.fact), *map(self._clash, self.clashes)]
         notes += [words.say("beyond_limit", label=words.label(name)) for name in self.beyond_limits]
         notes += [
             words.say("breaks_rule", rule=words.say("quoted", text=r)) for r in self.broken_rules

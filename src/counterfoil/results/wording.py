@@ -12,7 +12,7 @@ from typing import Any
 from babel import Locale
 from babel.dates import format_date, format_datetime
 from babel.lists import format_list
-from babel.numbers import format_decimal, format_percent
+from babel.numbers import format_decimal, format_percent, format_scientific
 
 from counterfoil.results.case import Context
 from counterfoil.settings import Settings, Text
@@ -30,6 +30,10 @@ def _language(code: str) -> tuple[dict[str, str], Locale]:
     return messages, Locale.parse(code)
 
 
+def _tame(text: str) -> str:
+    return _CONTROL.sub(" ", text)
+
+
 class Wording:
     def __init__(self, context: Context, settings: Settings) -> None:
         self.context, self.policy = context, settings.policy
@@ -37,7 +41,7 @@ class Wording:
         self._messages, self._locale = _language(self.language)
 
     def say(self, message: str, /, **parts: Any) -> str:
-        return _CONTROL.sub(" ", self._messages[message].format(**parts))
+        return _tame(self._messages[message].format(**parts))
 
     def join(self, parts: Iterable[str]) -> str:
         return format_list(list(parts), locale="en_GB" if self.language == "en" else self._locale)
@@ -45,17 +49,17 @@ class Wording:
     def text(self, text: Text | None) -> str | None:
         """The policy's text in this language, else in any."""
         if isinstance(text, dict):
-            return text.get(self.language) or next(iter(text.values()), None)
-        return text
+            text = text.get(self.language) or next(iter(text.values()), None)
+        return text and _tame(text)
 
     def label(self, name: str) -> str:
         own = self.text(self.policy.feature(name).label)
-        return own or (self.say("column", name=name) if name.isdigit() else name)
+        return own or (self.say("column", name=name) if name.isdigit() else _tame(name))
 
     def title(self, name: str) -> str:
         """The label at the start of a sentence. A column's own name keeps its spelling."""
         label = self.label(name)
-        return label if label == name else label[:1].upper() + label[1:]
+        return label if label == _tame(name) else label[:1].upper() + label[1:]
 
     def value(self, name: str, value: Any, quoted: bool = True) -> str:
         feature, schema = self.policy.feature(name), self.context.schema
@@ -69,14 +73,14 @@ class Wording:
                 number = self.number(value, grouped=name not in self.context.years)
                 return self._with_unit(number, value, self.text(feature.unit))
             label = self.say("yes" if value else "no") if isinstance(value, bool) else str(value)
-        return self.say("quoted", text=label) if quoted else label
+        return self.say("quoted", text=label) if quoted else _tame(label)
 
     def outcome(self, outcome: Any, quoted: bool = True) -> str:
         if not self.context.decision.labels:
             return self.quantity(outcome)
         label = self._label_of(outcome, self.policy.outcome.labels)
         label = label or (self.say("unknown") if outcome is None else str(outcome))
-        return self.say("quoted", text=label) if quoted else label
+        return self.say("quoted", text=label) if quoted else _tame(label)
 
     def outcome_name(self) -> str:
         default = "decision" if self.context.decision.labels else "prediction"
@@ -97,6 +101,8 @@ class Wording:
         )
 
     def number(self, value: float, grouped: bool = True) -> str:
+        if abs(value) >= 1e18 or 0 < abs(value) < 1e-12:
+            return format_scientific(value, "0.######E0", self._locale)
         short = value if value % 1 == 0 else float(f"{value:.{max(7, len(str(int(value))) + 2)}g}")
         return format_decimal(short, "#,##0.##", self._locale, False, grouped)
 
