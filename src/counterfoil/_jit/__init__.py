@@ -29,7 +29,7 @@ inner_finite = _compiler(no_cpython_wrapper=True, fastmath=True)  # never sees N
 @inner
 def differs(a: float, b: float) -> bool:
     """Two missing values are the same value."""
-    return a != b and (a == a or b == b)
+    return (a != b) & ((a == a) | (b == b))  # without a branch, loops over it vectorise
 
 
 @inner

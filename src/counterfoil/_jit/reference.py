@@ -40,7 +40,7 @@ class _Reference(types.Type):  # type: ignore[misc]
         super().__init__(f"&{blake2b(f'{names}{parts}'.encode(), digest_size=8).hexdigest()}")
 
 
-@register_model(_Reference)  # type: ignore[untyped-decorator]
+@register_model(_Reference)
 class _Address(models.PrimitiveModel):  # type: ignore[misc]
     def __init__(self, manager: Any, kind: _Reference) -> None:
         super().__init__(manager, kind, manager.lookup(kind.parts).get_value_type().as_pointer())

@@ -12,12 +12,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from counterfoil._arrays import Floats, Ints
+from counterfoil._arrays import Flags, Floats, Ints
 from counterfoil._jit import by_reference, copy, differs, inner, inner_finite, kernel
 from counterfoil.density.bins import Bins, bin_of
 from counterfoil.density.kde import KDE, Points, add_column, log_sum_exp, log_terms
 from counterfoil.density.kernels import smoothing
-from counterfoil.density.pairs import affinities
+from counterfoil.density.pairs import affinities, loners
 from counterfoil.density.ties import Ties, miss
 from counterfoil.density.trees import Trees, score
 from counterfoil.settings import Policy
@@ -42,6 +42,7 @@ class Gauge(NamedTuple):
 
     bins: Bins
     affinities: Floats
+    loners: Flags  # features that go with no other
     ties: Ties
     trees: Trees
     points: Points
@@ -72,6 +73,7 @@ class Coherence:
             [getattr(column, "ordered", True) for column in sample.schema.columns]
         )
         self.affinities = affinities(*known, self.bins)
+        self.loners = loners(self.affinities, found, self.bins)
         self.ties = Ties.find(sample)
         self.trees = Trees.fit(known, (found[held_out], weights), self.bins, is_ordered, rng)
         self.kde = KDE(sample, policy, NEIGHBOUR_ROWS, smoothing(sample, NEIGHBOUR_ROWS))
@@ -94,6 +96,7 @@ class Coherence:
         gauge = Gauge(
             bins=self.bins,
             affinities=self.affinities,
+            loners=self.loners,
             ties=self.ties,
             trees=self.trees,
             points=points,

@@ -10,11 +10,12 @@ suburb rules out the wrong distance from town.
 import numpy as np
 from scipy import sparse
 
-from counterfoil._arrays import Floats, Ints
+from counterfoil._arrays import Flags, Floats, Ints
 from counterfoil.density.bins import Bins
 
 _PRIORS = np.array([0.1, 0.5, 2, 8, 32, 128, 512, 4096, 1e5])
 _MOST_PAIRS = 40_000_000  # rows x features^2 that are counted
+_RELATED = 0.01  # nats, as for a correlation of 0.14
 
 
 def affinities(found: Ints, weights: Floats, bins: Bins) -> Floats:
@@ -39,9 +40,16 @@ def affinities(found: Ints, weights: Floats, bins: Bins) -> Floats:
         )
         for k in _PRIORS
     ]
-    priors = _PRIORS[np.argmax(likelihoods, axis=0)].reshape(features, features)[feature][
-        :, feature
-    ]
+    best = _PRIORS[np.argmax(likelihoods, axis=0)].reshape(features, features)
+    priors = best[np.ix_(feature, feature)]
     table = np.log((together / shares + priors) / (alone[:, None] + priors), dtype=np.float32)
     table[feature[:, None] == feature] = 0
     return np.asarray((table + table.T) / 2)
+
+
+def loners(table: Floats, found: Ints, bins: Bins) -> Flags:
+    """The features that go with no other, by their mutual information."""
+    shares = (np.bincount(found.ravel(), minlength=len(table)) / len(found)).astype(np.float32)
+    terms = np.exp(table) * table * shares * shares[:, None]
+    information = np.add.reduceat(np.add.reduceat(terms, bins.start[:-1]), bins.start[:-1], axis=1)
+    return np.asarray(information.max(axis=1) < _RELATED)

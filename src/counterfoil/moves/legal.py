@@ -71,12 +71,17 @@ def snap(moves: Moves, j: int, x: float, side: int) -> float:
 
 
 @inner
-def count_changes(moves: Moves, row: Floats) -> int:
+def count_differences(moves: Moves, a: Floats, b: Floats) -> int:
     """Derived features follow their inputs, so they do not count."""
     count = 0
-    for j in range(len(row)):
-        count += differs(row[j], moves.fact[j]) and not moves.is_derived[j]
+    for j in range(len(a)):
+        count += differs(a[j], b[j]) & ~moves.is_derived[j]
     return count
+
+
+@inner
+def count_changes(moves: Moves, row: Floats) -> int:
+    return count_differences(moves, row, moves.fact)
 
 
 @inner
@@ -125,7 +130,7 @@ def _is_within(moves: Moves, row: Floats) -> bool:
     for j in range(len(row)):
         if row[j] != moves.fact[j] and not permits(moves, j, row[j]):
             return False
-    return count_changes(moves, row) <= moves.max_changes
+    return moves.max_changes >= len(row) or count_changes(moves, row) <= moves.max_changes
 
 
 @inner

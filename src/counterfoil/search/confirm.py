@@ -11,13 +11,14 @@ from counterfoil.density import Coherence
 from counterfoil.model import Answers
 from counterfoil.moves import Moves
 from counterfoil.moves.legal import derive, is_legal
-from counterfoil.search.findings import Finding, Foil, Point, Status
+from counterfoil.search.findings import Finding, Foil, Held, Point, Status
 from counterfoil.search.job import Job, Outcome
 from counterfoil.search.lockstep import Asking
 
 # Where a changed number is tried again: shares of the grid between it and the fact, or the far end.
 _INWARD = np.array([0.0, 0.25, 0.6])
 _OUTWARD = np.array([0.0, 0.03, 0.08, 0.18, 0.35, 0.55, 0.8, 1.0])
+_NOTICEABLE = 0.01  # a difference in oddness
 
 
 class _Trial(NamedTuple):
@@ -38,9 +39,9 @@ def confirm(job: Job, outcome: Outcome, coherence: Coherence) -> Asking[Finding 
 
     met = job.goal.is_met(answers).tolist()
     ends = list(accumulate(map(len, paths), initial=1))  # of the fact, then of each path
-    is_same_fact = (
-        answers.decided[0] == job.answers.decided[0] and met[0] == job.goal.is_met(job.answers)[0]
-    )
+    is_same_fact = job.answers.agree(answers.take(slice(1)))
+    is_same_fact &= answers.decided[0] == job.answers.decided[0]
+    is_same_fact &= met[0] == job.goal.is_met(job.answers)[0]
     if not (is_same_fact and all(met[end - 1] for end in ends[1:])):
         return None
 
@@ -48,12 +49,12 @@ def confirm(job: Job, outcome: Outcome, coherence: Coherence) -> Asking[Finding 
     foils, verdicts = [], iter(met[len(rows) :])
     for (start, end), (_, cost), some in zip(pairwise(ends), outcome.paths, trials, strict=True):
         decisive, holds = set(), {}
-        for j, tried, inward in some:
-            without, *others = islice(verdicts, len(tried))
+        for trial in some:
+            j, (without, *others) = trial.feature, islice(verdicts, len(trial.rows))
             if not without:
                 decisive.add(j)
             if not moves.is_category[j]:
-                holds[j] = _held(rows[end - 1, j], tried[1:, j].tolist(), others, inward)
+                holds[j] = _held(job, rows[end - 1], trial, others)
         foils.append(Foil(points[start:end], distances[end - 1], cost, frozenset(decisive), holds))
     miss = Foil(points[-1:], distances[-1]) if misses and not met[len(rows) - 1] else None
     status = Status.FOUND if foils else Status.ALREADY if met[0] else _failure(outcome)
@@ -82,15 +83,16 @@ def _failure(outcome: Outcome) -> Status:
     return Status.TIMED_OUT if outcome.timed_out else Status.NOT_FOUND
 
 
-def _held(
-    value: float, tried: list[float], met: list[bool], inward: int
-) -> tuple[float, float, bool]:
-    """The unbroken run of successes around the foil's own value, and if none failed beyond it."""
-    ends = [value, value]
-    for side, run in enumerate((range(inward), range(inward, len(tried)))):
-        for i in takewhile(met.__getitem__, run):
-            ends[side] = tried[i]
-    return min(ends), max(ends), all(met[inward:])
+def _held(job: Job, foil: Floats, trial: _Trial, met: list[bool]) -> Held:
+    j, tried, inward = trial.feature, trial.rows[1:], trial.inward
+    nearest = [foil, *(tried[i] for i in takewhile(met.__getitem__, range(inward)))][-1]
+    furthest = [foil, *(tried[i] for i in takewhile(met.__getitem__, range(inward, len(met))))][-1]
+    is_odder = False
+    if nearest is not foil:
+        own, smaller = job.problem.assess(np.array([foil, nearest]))[1]
+        is_odder = bool(smaller > own + _NOTICEABLE)
+    low, high = sorted([float(nearest[j]), float(furthest[j])])
+    return Held(low, high, all(met[inward:]), is_odder)
 
 
 def _trial(moves: Moves, foil: Floats, j: int) -> _Trial:

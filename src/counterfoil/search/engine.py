@@ -12,7 +12,7 @@ from counterfoil.density import Coherence
 from counterfoil.distance import Chain
 from counterfoil.errors import ModelError
 from counterfoil.model import Answers, Goal, Oracle, Target
-from counterfoil.model.oracle import Ask, refuse_gaps
+from counterfoil.model.oracle import BY_CHANCE, Ask, refuse_gaps
 from counterfoil.moves import Space
 from counterfoil.search import auto, lockstep
 from counterfoil.search.confirm import confirm
@@ -91,10 +91,7 @@ class Engine:
             if left := [i for i in range(len(facts)) if i not in findings]:
                 findings |= self._attempt(facts, {i: queries[i] for i in left}, ask, exact)
         if len(findings) < len(facts):
-            raise ModelError(
-                "The model changed its answer for a row that it had seen. An explanation needs a "
-                "model that decides each row on its own and without chance."
-            )
+            raise ModelError(BY_CHANCE)
         return [findings[i] for i in range(len(facts))]
 
     def _attempt(

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from enum import StrEnum
+from typing import NamedTuple
 
 import numpy as np
 
@@ -27,14 +28,22 @@ class Point:
     log_density: float
 
 
+class Held(NamedTuple):
+    """The unbroken run of values around a changed number's own that were seen to work."""
+
+    low: float
+    high: float
+    to_limit: bool  # no larger change failed
+    is_odder: bool  # the run has a smaller change, which makes the row odder
+
+
 @dataclass(frozen=True)
 class Foil:
     steps: list[Point]  # the last is the foil itself
     distance: float
     cost: float | None = None
     decisive: frozenset[int] = frozenset()
-    # Per changed number: the lowest and highest value seen to work, and if none failed beyond
-    holds: dict[int, tuple[float, float, bool]] = field(default_factory=dict)
+    holds: dict[int, Held] = field(default_factory=dict)  # per changed number
 
     @property
     def point(self) -> Point:

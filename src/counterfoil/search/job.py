@@ -1,7 +1,6 @@
 """What a search method is given for one fact, and what it gives back."""
 
 import time
-from collections.abc import Collection
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -62,12 +61,6 @@ class Job:
         """The features that `row` changes, bar those that only follow."""
         moves = self.problem.moves
         return np.flatnonzero(changed(row, moves.fact) & ~moves.is_derived).tolist()
-
-    def kinds(self, row: Floats, without: Collection[int]) -> set[tuple[int, float]]:
-        """The changes of a row regardless of size: which category, or which direction."""
-        moves = self.problem.moves
-        changes = (j for j in self.changes(row) if j not in without)
-        return {(j, row[j] if moves.is_category[j] else row[j] > moves.fact[j]) for j in changes}
 
     def rate(self, rows: Floats) -> Asking[tuple[Floats, Floats]]:
         """Margins and leads; with `robustness`, the worst when changed numbers are a little off."""

@@ -1,7 +1,7 @@
 """The objective for one fact.
 
-effort = mu x distance + sparsity x 1.6 x (summed weights of the changed features)
-cost   = effort x (1 + realism x 2 x alpha/2.5 x oddness)
+effort = mu x distance + sparsity x 1.7 x (summed weights of the changed features)
+cost   = effort x (1 + realism x 1.8 x alpha/2.5 x oddness)
 
 Oddness multiplies, so it means the same on any data: an odd foil must be several times smaller
 than a plain one to win, and a small foil is not buried under changes that only make it plainer.
@@ -19,8 +19,8 @@ from counterfoil.distance.metric import distance, part
 from counterfoil.moves import Moves, Space
 from counterfoil.moves.legal import is_legal
 
-_PER_CHANGE = 1.6  # in MADs
-_PER_ODDNESS = 2.0
+_PER_CHANGE = 1.7  # in MADs
+_PER_ODDNESS = 1.8
 _USUAL_ALPHA = 2.5
 
 
@@ -66,13 +66,12 @@ def effort_of(problem: Problem, j: int, x: float) -> float:
 
 
 @inner
-def cost(problem: Problem, row: Floats, enough: float) -> float:
-    """It may stop early, at any value above `enough`."""
-    total = effort(problem, row)
-    weight = problem.per_oddness * total
-    if weight > 0 and total <= enough:
-        total += weight * oddness(problem.gauge, row, (enough - total) / weight)
-    return total
+def with_oddness(problem: Problem, row: Floats, spent: float, enough: float) -> float:
+    """The cost of a row whose effort is `spent`. It may stop early, at any value above `enough`."""
+    weight = problem.per_oddness * spent
+    if weight > 0 and spent <= enough:
+        return spent + weight * oddness(problem.gauge, row, (enough - spent) / weight)
+    return spent
 
 
 @kernel

@@ -10,9 +10,9 @@ import numpy as np
 
 from counterfoil._arrays import Floats, Ints
 from counterfoil._jit import by_reference, copy, differs, first_at_least, inner
-from counterfoil.moves.legal import NONE
+from counterfoil.moves.legal import NONE, count_differences
 from counterfoil.search.auto.archive import Archive
-from counterfoil.search.problem import Problem, cost, effort, effort_of
+from counterfoil.search.problem import Problem, effort_of, with_oddness
 
 _KNOTS = 24
 
@@ -74,31 +74,19 @@ def predict(problem: Problem, curves: Curves, archive: Archive, parent: int, row
 @inner
 def learn(problem: Problem, curves: Curves, archive: Archive, start: int, scratch: Floats) -> None:
     """Put each surprise down to the blamed feature. Rows with one difference are the surest."""
+    moves = problem.moves
     for alone in (True, False):
         for i in range(start, archive.size[0]):
             row, parent, j = archive.rows[i], archive.parents[i], archive.blamed[i]
-            differences = 0
-            for k in range(len(row)):
-                differences += (
-                    differs(row[k], archive.rows[parent, k]) and not problem.moves.is_derived[k]
-                )
-            if j == NONE or (differences == 1) != alone:
+            if j == NONE or (count_differences(moves, row, archive.rows[parent]) == 1) != alone:
                 continue
+            own = moves.fact[j]
             surprise, x = archive.leads[i] - predict(problem, curves, archive, parent, row), row[j]
-            if not differs(
-                x, problem.moves.fact[j]
-            ):  # taking a change back shows what it was worth
+            if not differs(x, own):  # taking a change back shows what it was worth
                 surprise, x = -surprise, archive.rows[parent, j]
-            if np.isfinite(surprise) and differs(x, problem.moves.fact[j]):
-                _set_knot(
-                    problem,
-                    curves,
-                    j,
-                    x,
-                    gain(problem, curves, j, x) + surprise,
-                    alone,
-                    scratch,
-                )
+            if np.isfinite(surprise) and differs(x, own):
+                to = gain(problem, curves, j, x) + surprise
+                _set_knot(problem, curves, j, x, to, alone, scratch)
 
 
 @inner
@@ -121,7 +109,8 @@ def _set_knot(
         if overwrite and to > 0:  # only a change that helps is worth pricing
             copy(problem.moves.fact, scratch)
             scratch[j] = x
-            extra = cost(problem, scratch, np.inf) - effort(problem, scratch)
+            least = effort_of(problem, j, x)
+            extra = with_oddness(problem, scratch, least, np.inf) - least
         for column in (values, curves.gains[j], curves.efforts[j], curves.odds[j]):
             for k in range(count, at, -1):
                 column[k] = column[k - 1]

@@ -12,11 +12,12 @@ from counterfoil.search.auto.rebuild import advance, graft, join, mend, retie, t
 from counterfoil.search.auto.shortlist import bar, was_shown
 from counterfoil.search.auto.state import State, pick, uniform
 from counterfoil.search.auto.sweeps import any_change, revert
-from counterfoil.search.problem import cost, effort
+from counterfoil.search.problem import effort, with_oddness
 
-_BLIND = 0.2  # the share of tries that ignore the curves, which may be wrong or flat
-_MENDS = 3  # attempts to make one proposal less odd
-_HOPELESS = 0.25  # a row predicted to miss by this share of the fact's own gap is not worth asking
+_BLIND = 0.45  # the share of tries that ignore the curves, which may be wrong or flat
+_MENDS = 5  # attempts to make one proposal less odd
+_HOPELESS = 0.33  # a row predicted to miss by this share of the fact's own gap is not worth asking
+_PLAIN = 0.15  # less oddness than this is not worth mending
 
 
 @kernel
@@ -47,27 +48,27 @@ def _tighten(state: State, parent: int) -> None:
 def _parent(state: State) -> int:
     """A row of the shortlist, a near miss or, for any empty place, the fact."""
     luck, places, wanted = uniform(state), state.shortlist.places, state.shortlist.wanted
-    if luck < 0.5:
+    if luck < 0.32:
         return int(places[pick(state, wanted)])
-    if luck < 0.65:
+    if luck < 0.6:
         return int(places[wanted + pick(state, len(places) - wanted)])
-    return state.misses[pick(state, len(state.misses))] if luck < 0.85 else 0
+    return state.misses[pick(state, len(state.misses))] if luck < 0.95 else 0
 
 
 @inner
 def _try(state: State, parent: int) -> int:
     """Make one proposal. Returns how often its row was rebuilt, as a measure of the work."""
-    problem = state.problem
-    moves = state.problem.moves
-    archive = state.archive
-    shortlist = state.shortlist
+    problem, moves, archive = state.problem, state.problem.moves, state.archive
     row, best, biases = state.scratch[0], state.scratch[1], state.scratch[2]
+    shortlist, gap = state.shortlist, -archive.leads[0]
+    ceiling = shortlist.ratings[shortlist.wanted - 1]
     copy(archive.rows[parent], row)
     _draw_biases(state, biases)
     blamed, kept = _disturb(state, row, biases)
+    if kept != NONE and effort(problem, row) > 1.3 * ceiling:
+        return 1
     blind = blamed != NONE and uniform(state) < _BLIND
-    caution = 0.0 if uniform(state) < 0.4 else 1.5 * uniform(state) - 0.5
-    gap, ceiling = -archive.leads[0], shortlist.ratings[shortlist.wanted - 1]
+    caution = 0.0 if uniform(state) < 0.35 else 1.5 * uniform(state) - 0.5
     # Until any row is valid, aim beyond the goal, as gains seldom add up in full.
     aim = gap * (1e-9 if shortlist.places[0] or uniform(state) < 0.3 else 2 * uniform(state) ** 2)
     lowest, best_blamed = np.inf, NONE
@@ -75,32 +76,29 @@ def _try(state: State, parent: int) -> int:
         if not blind:
             lead = predict(problem, state.curves, archive, parent, row)
             if lead < aim:
-                moved = advance(state, row, aim - lead, biases, caution, 1.2 * ceiling)
-                blamed = blamed if moved == NONE else moved
-                lead = predict(problem, state.curves, archive, parent, row)
-            if lead > aim and (mends == 0 or uniform(state) < 0.5):
+                moved, more = advance(state, row, aim - lead, biases, caution, 1.1 * ceiling)
+                blamed, lead = blamed if moved == NONE else moved, lead + more
+            if lead > aim and mends == 0:  # later, it would take the mending back
                 moved = trim(state, row, lead - aim, kept, caution)
                 blamed = blamed if moved == NONE else moved
-        pinned = kept if kept != NONE else blamed
-        if not settle(moves, row, pinned) or was_shown(moves, shortlist, row):
+            if lead < -_HOPELESS * gap and ceiling < np.inf:
+                break
+        if not settle(moves, row, blamed if kept == NONE else kept):
             break
-        limit = min(bar(moves, archive, shortlist, row), lowest)
-        hopeless = (
-            not blind and predict(problem, state.curves, archive, parent, row) < -_HOPELESS * gap
-        )
-        if effort(problem, row) >= limit or (hopeless and ceiling < np.inf):
+        limit, least = min(bar(moves, archive, shortlist, row), lowest), effort(problem, row)
+        if least >= limit or was_shown(moves, shortlist, row):
             break
         key = key_of(row, moves.fact)
-        if state.tried[key % len(state.tried)] == key and uniform(state) < 0.6:
+        if state.tried[key % len(state.tried)] == key and uniform(state) < 0.7:
             break
         state.tried[key % len(state.tried)] = key
-        total = cost(problem, row, limit)
+        total = with_oddness(problem, row, least, limit)
         if total < limit and find(archive, key) < 0:
-            lowest, best_blamed = total, blamed
+            limit, lowest, best_blamed = total, total, blamed
             copy(row, best)
-        if problem.per_oddness == 0 or mends == _MENDS:
+        if problem.per_oddness == 0 or mends == _MENDS or least + problem.per_change / 2 > limit:
             break
-        kept = _normalise(state, row, blamed)
+        kept = _normalise(state, row, blamed, least)
         if kept == NONE:
             break
         biases[kept] = np.inf
@@ -110,18 +108,18 @@ def _try(state: State, parent: int) -> int:
 
 
 @inner
-def _normalise(state: State, row: Floats, blamed: int) -> int:
+def _normalise(state: State, row: Floats, blamed: int, spent: float) -> int:
     """One change against what makes the row that was just priced odd. Returns the feature."""
     gauge = state.problem.gauge
     clash, remote = odd_by(gauge, FIT) + odd_by(gauge, HARMONY), odd_by(gauge, COMPANY)
-    if clash + remote < 0.15:
+    if clash + remote < _PLAIN:
         return NONE
-    kept = blamed if uniform(state) < 0.7 else NONE
+    kept = blamed if uniform(state) < 0.6 else NONE
     tied = retie(state, row, blamed) if uniform(state) < 0.8 else NONE
     if tied != NONE:
         return tied
-    if uniform(state) * (clash + remote) < clash:
-        return mend(state, row, kept, 4 * clash)
+    if uniform(state) * (clash + 2 * remote) < clash:
+        return mend(state, row, kept, 5.5 * clash, 2 * spent / -state.archive.leads[0])
     return join(state, row, kept)
 
 
@@ -129,7 +127,7 @@ def _normalise(state: State, row: Floats, blamed: int) -> int:
 def _draw_biases(state: State, biases: Floats) -> None:
     """Random, and often against the features of rows that already have a place."""
     moves, shortlist = state.problem.moves, state.shortlist
-    strength = 3 * uniform(state) ** 2
+    strength = 3.5 * uniform(state) ** 2
     for j in range(len(biases)):
         biases[j] = 1 + strength * uniform(state) if can_move(moves, j) else np.inf
     places = pick(state, shortlist.wanted) if shortlist.diversity > 0 else 0
@@ -146,10 +144,10 @@ def _draw_biases(state: State, biases: Floats) -> None:
 def _disturb(state: State, row: Floats, biases: Floats) -> tuple[int, int]:
     """Returns the feature that was changed, and the one that rebuilding must keep."""
     moves, luck = state.problem.moves, uniform(state)
-    if luck < 0.3:
-        if luck < 0.15 and len(state.donors):
-            donor = state.donors[int(uniform(state) ** 2 * len(state.donors))]
-            j = graft(state, row, state.sample[donor], NONE)
+    if luck < 0.55:
+        if luck < 0.48 and len(state.donors):
+            donor = state.sample[state.donors[pick(state, len(state.donors))]]
+            j = graft(state, row, donor, NONE, state.problem.moves.is_derived)
         else:
             j = _wander(state, row)
         if j != NONE:
@@ -157,20 +155,19 @@ def _disturb(state: State, row: Floats, biases: Floats) -> tuple[int, int]:
         return j, j
     j = any_change(state, row)
     luck = uniform(state)
-    if j == NONE or luck > 0.9:
+    if j == NONE or luck > 0.85:
         return NONE, NONE
     own = moves.fact[j]
     if luck < 0.03 * count_changes(moves, row):  # a borrowed row has far more changes than it needs
         share = uniform(state)
         for k in range(len(row)):
             row[k] = moves.fact[k] if uniform(state) < share else row[k]
-    if luck < 0.35 or moves.is_category[j] or own != own:
+    if luck < 0.15 or moves.is_category[j] or own != own:
         row[j] = own
     else:
-        row[j] = snap(
-            moves, j, row[j] + (own - row[j]) * uniform(state) ** 2, 1 if own > row[j] else -1
-        )
-    if uniform(state) < 0.7:
+        nearer = row[j] + (own - row[j]) * uniform(state) ** 2
+        row[j] = snap(moves, j, nearer, 1 if own > row[j] else -1)
+    if uniform(state) < 0.6:
         biases[j] = np.inf
     return j, NONE
 
@@ -187,9 +184,8 @@ def _wander(state: State, row: Floats) -> int:
             x = moves.grid[moves.first[j] + pick(state, moves.stop[j] - moves.first[j])]
         else:
             step = 2 * uniform(state) - 1
-            x = snap(
-                moves, j, row[j] + 2 * step * abs(step) * state.strides[j], 1 if step > 0 else -1
-            )
+            wish = row[j] + 2 * step * abs(step) * state.strides[j]
+            x = snap(moves, j, wish, 1 if step > 0 else -1)
         if x != row[j] and permits(moves, j, x):
             row[j] = x
             return j

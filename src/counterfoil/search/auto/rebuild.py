@@ -5,7 +5,7 @@
 
 import numpy as np
 
-from counterfoil._arrays import Floats
+from counterfoil._arrays import Flags, Floats
 from counterfoil._jit import differs, inner
 from counterfoil.density.bins import bin_of
 from counterfoil.density.coherence import fill_field
@@ -14,6 +14,8 @@ from counterfoil.moves.legal import NONE, can_move, count_changes, snap
 from counterfoil.search.auto.curves import gain, odd
 from counterfoil.search.auto.state import State, pick, uniform
 from counterfoil.search.problem import effort, effort_of
+
+_LEAST_PRICE = 0.35  # of a mending change, in MADs
 
 
 @inner
@@ -81,14 +83,17 @@ def _worth(more: float, price: float, odder: float) -> float:
 @inner
 def advance(
     state: State, row: Floats, need: float, biases: Floats, caution: float, limit: float
-) -> int:
-    """Make the worthiest changes until `need` is met or `limit` is spent. Returns the last one."""
+) -> tuple[int, float]:
+    """Make the worthiest changes until `need` is met or `limit` is spent.
+
+    Returns the last feature changed, and the gain of them all.
+    """
     problem, moves, curves = state.problem, state.problem.moves, state.curves
-    fussy = min(max(1.6 * uniform(state) - 0.3, 0.0), 1.0)  # an odd change may be mended later
-    last = NONE
+    fussy = max(1.6 * uniform(state) - 0.7, 0.0)  # mostly 0, as an odd change may be mended later
+    last, left = NONE, need
     for _ in range(len(row) + 2):
-        spare = limit - effort(problem, row)
-        if need <= 0 or spare <= 0:
+        spare = limit - effort(problem, row) if left > 0 else 0.0
+        if spare <= 0:
             break
         slots = moves.max_changes - count_changes(moves, row)
         best, best_value, highest = NONE, 0.0, 0.0
@@ -96,24 +101,20 @@ def advance(
             is_new = not differs(row[j], moves.fact[j])
             fee = problem.per_change * moves.ruler.weights[j] if is_new else 0.0
             is_open = biases[j] < np.inf and fee < spare and (slots > 0 or not is_new)
-            if not is_open or (is_new and min(need, curves.peaks[j]) <= highest * fee * biases[j]):
+            if not is_open or (is_new and min(left, curves.peaks[j]) <= highest * fee * biases[j]):
                 continue
-            x, worth = _offer(
-                state, j, row[j], need, need / slots if is_new else 0.0, caution, fussy
-            )
+            least = left / slots if is_new else 0.0
+            x, worth = _offer(state, j, row[j], left, least, caution, fussy)
             if worth > highest * biases[j]:
                 best, best_value, highest = j, x, worth / biases[j]
         if best == NONE:
             break
-        need -= gain(problem, curves, best, best_value) - gain(problem, curves, best, row[best])
+        has = gain(problem, curves, best, best_value)
+        left -= has - gain(problem, curves, best, row[best])
         last, row[best] = best, best_value
-        if (
-            caution < 0
-            and need > 0
-            and curves.peaks[best] >= gain(problem, curves, best, best_value) + need
-        ):
+        if caution < 0 < left and curves.peaks[best] >= has + left:
             break  # it stopped short on purpose
-    return last
+    return last, need - left
 
 
 @inner
@@ -136,9 +137,12 @@ def trim(state: State, row: Floats, surplus: float, kept: int, caution: float) -
 
 
 @inner
-def mend(state: State, row: Floats, kept: int, need: float) -> int:
-    """Make the change that adds most affinity per effort to `row`, which was just measured."""
-    problem, moves, gauge = state.problem, state.problem.moves, state.problem.gauge
+def mend(state: State, row: Floats, kept: int, need: float, rate: float) -> int:
+    """Make the change that adds most affinity per effort to `row`, which was just measured.
+
+    A change that also helps towards the goal is cheaper, by `rate` times its gain.
+    """
+    moves, gauge = state.problem.moves, state.problem.gauge
     fill_field(gauge)
     full = count_changes(moves, row) >= moves.max_changes
     best, best_value, highest = NONE, 0.0, 0.0
@@ -146,16 +150,17 @@ def mend(state: State, row: Floats, kept: int, need: float) -> int:
         if j == kept or not can_move(moves, j) or (full and not differs(row[j], moves.fact[j])):
             continue
         now, first, bias = gauge.row_bins[j], gauge.bins.start[j], 0.5 + uniform(state)
-        has, paid = gauge.field[now], effort_of(problem, j, row[j])
+        paid = np.nan  # until needed
         for b in range(first, gauge.bins.start[j + 1] - 1):
-            more = min(gauge.field[b] - has, need)
-            if more < 0.3 * need:
+            more = min(gauge.field[b] - gauge.field[now], need)
+            if more < need / 2 or more * bias <= highest * _LEAST_PRICE:
                 continue
             side = -1 if moves.is_category[j] or b < now else 1
             edge = gauge.bins.tops[b if side < 0 else b - 1]  # the end of the bin that is nearest
             if edge > moves.high[j] and (side > 0 or moves.is_category[j] or edge == np.inf):
                 continue
-            worth = more * bias / (max(effort_of(problem, j, edge) - paid, 0) + 0.3)
+            paid = paid if paid == paid else _net(state, j, row[j], rate)
+            worth = more * bias / (max(_net(state, j, edge, rate) - paid, 0) + _LEAST_PRICE)
             if worth > highest:
                 x = snap(moves, j, edge if side < 0 else np.nextafter(edge, np.inf), side)
                 if bin_of(gauge.bins, j, x) == b:
@@ -163,6 +168,11 @@ def mend(state: State, row: Floats, kept: int, need: float) -> int:
     if best != NONE:
         row[best] = best_value
     return best
+
+
+@inner
+def _net(state: State, j: int, x: float, rate: float) -> float:
+    return effort_of(state.problem, j, x) - rate * gain(state.problem, state.curves, j, x)
 
 
 @inner
@@ -181,14 +191,18 @@ def retie(state: State, row: Floats, kept: int) -> int:
 
 
 @inner
-def graft(state: State, row: Floats, donor: Floats, kept: int) -> int:
-    """Move one feature to a real row's value or towards it; rather one where they are far apart."""
+def graft(state: State, row: Floats, donor: Floats, kept: int, spared: Flags) -> int:
+    """Move one feature to a real row's value or towards it; rather one where they are far apart.
+
+    It is not `kept`, nor one of `spared` that the row leaves as it is.
+    """
     moves, kernels = state.problem.moves, state.problem.gauge.points.kernels
     best, total = NONE, 0.0
     for j in range(len(row)):
-        if j != kept and can_move(moves, j) and donor[j] == donor[j] and donor[j] != row[j]:
+        is_open = j != kept and can_move(moves, j) and not (spared[j] and row[j] == moves.fact[j])
+        if is_open and donor[j] == donor[j] and donor[j] != row[j]:
             is_number = not moves.is_category[j] and row[j] == row[j]
-            gap = ((donor[j] - row[j]) / kernels[j, 1]) ** 4 if is_number else 1.0
+            gap = ((donor[j] - row[j]) / kernels[j, 1]) ** 2 if is_number else 1.0
             total += gap
             best = j if uniform(state) * total < gap else best
     if best != NONE:
@@ -205,4 +219,5 @@ def join(state: State, row: Floats, kept: int) -> int:
     terms = state.problem.gauge.terms
     size = max(len(terms) // 4, 1)
     first = size * pick(state, len(terms) // size)  # the nearest of a random quarter
-    return graft(state, row, state.sample[first + terms[first : first + size].argmax()], kept)
+    neighbour = state.sample[first + terms[first : first + size].argmax()]
+    return graft(state, row, neighbour, kept, state.problem.gauge.loners)

@@ -1,200 +1,133 @@
 """The order of the default search's work for one fact."""
 
-import time
-from operator import itemgetter
-
 import numpy as np
 
-from counterfoil._arrays import Floats
-from counterfoil.search.auto.curves import Curves
+from counterfoil._arrays import Floats, Ints
 from counterfoil.search.auto.proposals import propose
-from counterfoil.search.auto.state import DONORS, State, absorb
-from counterfoil.search.auto.sweeps import (
-    LEVELS,
-    POINTS,
-    count_rows,
-    exhaust,
-    leap,
-    reverts,
-    sweep,
-)
+from counterfoil.search.auto.pruning import prune
+from counterfoil.search.auto.run import Run
+from counterfoil.search.auto.state import DONORS
+from counterfoil.search.auto.sweeps import GLANCE, LEVELS, POINTS, count_rows, exhaust, leap, sweep
 from counterfoil.search.job import Job, Outcome
 from counterfoil.search.lockstep import Asking
-from counterfoil.search.steps import plan
-from counterfoil.table import changed
 
-_QUOTA = 44  # rows per round
-_TRIES = 3  # proposals per row of the quota
+_QUOTA = 48  # rows per round
+_TRIES = 2.8  # proposals per row of the quota, for a foil of the usual cost
+_USUAL_COST = 5.0
 _ROUNDS = 8
-_CLOSEST_EFFORT = 12
-_PROGRESS = 1.02  # a round that gains less than this has stalled
+_PROGRESS = 1.005  # a round that gains less than this has stalled
 _RESCUES = 6
 _EXHAUSTIBLE = 20_000  # rows
+_CLOSE_LOOKS = 32  # features of a wide table that get a whole sweep
 
 
 def search(job: Job) -> Asking[Outcome]:
-    run = _Run(job)
-    yield from run.explore()
-    yield from run.rescue()
+    run = Run(job)
+    yield from _explore(run)
+    yield from _rescue(run)
     if run.has_foil:
-        yield from run.improve()
-    exhausted = yield from run.exhaust()
-    paths = yield from run.prune()
-    miss = None if paths else run.nearest_miss()
+        yield from _improve(run)
+    exhausted = yield from _exhaust(run)
+    paths = yield from prune(run)
+    miss = 0 if paths else run.best_miss()
     # A row may reach the goal and yet not be robust, so then nothing is proved.
     is_proof = exhausted and job.space.is_complete and not job.space.settings.tastes.robustness
-    return Outcome(paths, miss, is_proof, run.timed_out)
+    nearest = run.state.archive.rows[miss].copy() if miss else None
+    return Outcome(paths, nearest, is_proof, run.timed_out)
+
+
+def _explore(run: Run) -> Asking[None]:
+    if _is_wide(run):
+        _sweep(run, _movable(run), GLANCE)
+        yield from run.ask()
+    _sweep(run, _promising(run), 1)
+    leap(run.with_room(3), 3, 0)
+    yield from run.ask()
+    if not run.has_foil:
+        yield from _round(run)
+
+
+def _rescue(run: Run) -> Asking[None]:
+    """Climb from the nearest miss, and look further afield, until any row is valid."""
+    for turn in range(_RESCUES):
+        if run.has_foil or run.is_late():
+            return
+        if turn == 1:  # the lead has misled
+            run.go_by_margin()
+        density = GLANCE if _is_wide(run) and turn != 2 else 1 + turn // 2
+        _sweep(run, _movable(run), density, centre=run.best_miss())
+        strangers = 100 * turn
+        leap(run.with_room(DONORS + strangers), DONORS if turn else DONORS // 4, strangers)
+        yield from run.ask()
+        if not run.has_foil:
+            yield from _round(run)
+
+
+def _improve(run: Run) -> Asking[None]:
+    stalls, shortlist = 0, run.state.shortlist
+    ratings = shortlist.ratings[: shortlist.wanted]
+    for turn in range(_ROUNDS * run.effort):
+        if run.is_late():
+            return
+        if turn == 1 and run.effort > 1:
+            _sweep(run, _promising(run), run.effort, limit=ratings[0])
+        before = _quality(ratings)
+        yield from _round(run)
+        stalls = 0 if _quality(ratings) > before * _PROGRESS ** (1 / run.effort) else stalls + 1
+        patience = 1 + run.effort // 2 + int(_scope(run) / 1.5) // run.job.n
+        if turn > 0 and stalls >= patience:
+            return
+
+
+def _exhaust(run: Run) -> Asking[bool]:
+    """Try all that is left, where the legal rows are few."""
+    features = len(run.job.fact)
+    rows = count_rows(run.state, np.zeros(features + 1), _EXHAUSTIBLE)
+    if rows > _EXHAUSTIBLE or run.is_late():
+        return False
+    exhaust(run.with_room(int(rows)), np.empty(features, np.int64))
+    yield from run.ask()
+    return not run.timed_out
+
+
+def _round(run: Run) -> Asking[None]:
+    job = run.job
+    quota = _QUOTA * run.effort * (1 + job.n // 6)
+    tries = int(quota * _TRIES * _scope(run) ** 0.75)
+    propose(run.with_room(quota + 2 * job.n * len(job.fact)), quota, tries)
+    yield from run.ask()
+
+
+def _scope(run: Run) -> float:
+    """The dearer the best foil, the more rows are cheaper, and the more it pays to look."""
+    best = float(run.state.shortlist.ratings[0])
+    return (
+        min(max(best / _USUAL_COST, 1.0 if run.effort > 1 else 0.3), 4.0) if best < np.inf else 0.5
+    )
+
+
+def _sweep(run: Run, features: Ints, density: int, centre: int = 0, limit: float = np.inf) -> None:
+    each = max(2 * POINTS, 3 * LEVELS // 2) * density + 2 if density != GLANCE else LEVELS
+    sweep(run.with_room(each * len(features)), features, centre, density, limit)
+
+
+def _movable(run: Run) -> Ints:
+    moves = run.job.problem.moves
+    return np.flatnonzero(moves.first < moves.stop)
+
+
+def _is_wide(run: Run) -> bool:
+    return len(run.job.fact) > 2 * _CLOSE_LOOKS and len(_movable(run)) > 2 * _CLOSE_LOOKS
+
+
+def _promising(run: Run) -> Ints:
+    """All features that can move; of a wide table, those that gained most for their effort."""
+    if not _is_wide(run):
+        return _movable(run)
+    curves, features = run.state.curves, _movable(run)
+    worth = (curves.gains / (curves.efforts + 1e-9)).max(axis=1)[features]
+    return np.sort(features[np.argsort(-worth, kind="stable")[:_CLOSE_LOOKS]])
 
 
 def _quality(ratings: Floats) -> float:
-    return float((1 / (ratings + 1e-9)).sum())  # an empty place counts as 0
-
-
-class _Run:
-    def __init__(self, job: Job) -> None:
-        self.job, self.timed_out, self.by_margin = job, False, False
-        tastes = job.space.settings.tastes
-        # With nothing but distance to minimise, the closest foil is what counts, so look harder.
-        self.effort = tastes.effort or (
-            _CLOSEST_EFFORT if tastes.realism == tastes.sparsity == 0 else 1
-        )
-        self.quota = _QUOTA * self.effort * (1 + job.n // 6)
-        self.state = State.begin(job, self.quota, self.effort)
-        self.asked, self.surcharge = 1, 0.0
-
-    @property
-    def has_foil(self) -> bool:
-        return bool(self.state.shortlist.places[0])
-
-    def explore(self) -> Asking[None]:
-        self._sweep(0, 1, np.inf)
-        leap(self._room(3), 3, 0)
-        yield from self._ask()
-        if not self.has_foil:
-            yield from self._round()
-
-    def rescue(self) -> Asking[None]:
-        """Climb from the nearest miss, and look further afield, until any row is valid."""
-        for turn in range(_RESCUES):
-            if self.has_foil or self._is_late():
-                return
-            archive = self.state.archive
-            if turn == 1:  # the lead has misled, so go by the margin itself
-                self.by_margin, archive.leads[:] = True, archive.margins
-                self.state = self.state._replace(curves=Curves.flat(archive.rows[0], self.effort))
-            self._sweep(self._best_miss(), 1 + turn // 2, np.inf)
-            strangers = 100 * turn
-            leap(self._room(DONORS + strangers), DONORS if turn else DONORS // 4, strangers)
-            yield from self._ask()
-            if not self.has_foil:
-                yield from self._round()
-
-    def improve(self) -> Asking[None]:
-        stalls = 0
-        for turn in range(_ROUNDS * self.effort):
-            if self._is_late():
-                return
-            ratings = self.state.shortlist.ratings[: self.state.shortlist.wanted]
-            if turn == 1 and self.effort > 1:
-                self._sweep(0, self.effort, ratings[0])
-            before = _quality(ratings)
-            yield from self._round()
-            stalls = (
-                0 if _quality(ratings) > before * _PROGRESS ** (1 / self.effort) else stalls + 1
-            )
-            # An odd foil is where more work pays: a plain one may lie in quite another direction.
-            patience = 1 + self.effort // 2 + 2 * (self.surcharge > 0.5) // self.job.n
-            if stalls >= patience and turn > 0:
-                return
-
-    def exhaust(self) -> Asking[bool]:
-        """Try all that is left, where the legal rows are few."""
-        features = len(self.job.problem.moves.fact)
-        rows = count_rows(self.state, np.zeros(features + 1))
-        if rows > _EXHAUSTIBLE or self._is_late():
-            return False
-        exhaust(self._room(int(rows)), np.empty(features, np.int64))
-        yield from self._ask()
-        return True
-
-    def prune(self) -> Asking[list[tuple[Floats, float]]]:
-        """The chosen foils' steps and costs, once each is known to have no needless change."""
-        while True:
-            chosen = self.state.shortlist.chosen()
-            reverted = [self._reverts(i) for i in chosen]
-            yield from self._ask()
-            if chosen != self.state.shortlist.chosen():
-                continue
-            archive = self.state.archive
-            rejected = self._redundant(chosen, reverted)
-            paths = [] if rejected else [plan(self.job, archive.rows[i]) for i in chosen]
-            rejected += [i for i, steps in zip(chosen, paths, strict=False) if steps is None]
-            if not rejected:
-                found = zip(paths, archive.costs[chosen].tolist(), strict=True)
-                return sorted(((s, cost) for s, cost in found if s is not None), key=itemgetter(1))
-            archive.costs[rejected] = np.inf
-            absorb(self.state, self.asked, np.empty(self.asked))
-
-    def _redundant(self, chosen: list[int], reverted: list[dict[int, int]]) -> list[int]:
-        """A chosen row that has a needless change or repeats an option, and all rows like it."""
-        archive, moves, options = self.state.archive, self.job.problem.moves, []
-        for place, (i, positions) in enumerate(zip(chosen, reverted, strict=True)):
-            spare = [j for j, k in positions.items() if archive.margins[k] > 0]
-            needless = any(archive.costs[positions[j]] <= archive.costs[i] for j in spare)
-            is_varied = self.state.shortlist.diversity > 0
-            options.append(option := self.job.kinds(archive.rows[i], spare))
-            if needless or (is_varied and option in options[:-1]):
-                alike = np.full(self.asked, is_varied and bool(option))
-                for j, kind in option:
-                    values = archive.rows[: self.asked, j]
-                    moved = changed(values, moves.fact[j])
-                    alike &= moved & (
-                        (values if moves.is_category[j] else values > moves.fact[j]) == kind
-                    )
-                alike[chosen[:place]], alike[i] = False, True
-                return np.flatnonzero(alike).tolist()
-        return []
-
-    def nearest_miss(self) -> Floats | None:
-        best = self._best_miss()
-        return self.state.archive.rows[best].copy() if best else None
-
-    def _best_miss(self) -> int:
-        """The cheapest of the rows that come nearest."""
-        archive = self.state.archive
-        margins, costs = archive.margins[: self.asked], archive.costs[: self.asked]
-        margins = np.where(np.isfinite(costs) & (margins < 0), margins, -np.inf)
-        near = margins >= margins.max() - 0.02 * (margins.max() - margins[0])
-        return int(np.where(near, costs, np.inf).argmin())
-
-    def _round(self) -> Asking[None]:
-        room = self.quota + 2 * self.job.n * len(self.state.strides)
-        propose(self._room(room), self.quota, self.quota * _TRIES)
-        yield from self._ask()
-
-    def _sweep(self, centre: int, density: int, limit: float) -> None:
-        most = len(self.state.strides) * (max(2 * POINTS, 3 * LEVELS // 2) * density + 2)
-        sweep(self._room(most), centre, density, limit)
-
-    def _reverts(self, parent: int) -> dict[int, int]:
-        positions = np.empty(len(self.state.strides), np.int64)
-        reverts(self._room(len(positions)), parent, positions)
-        return {j: k for j, k in enumerate(positions.tolist()) if k >= 0}
-
-    def _ask(self) -> Asking[None]:
-        archive = self.state.archive
-        start, self.asked = self.asked, int(archive.size[0])
-        if start < self.asked:
-            new = slice(start, self.asked)
-            margins, leads = yield from self.job.rate(archive.rows[new])
-            archive.margins[new], archive.leads[new] = margins, margins if self.by_margin else leads
-            self.surcharge = absorb(self.state, start, np.empty(self.asked))
-
-    def _room(self, more: int) -> State:
-        if (archive := self.state.archive.with_room(more)) is not self.state.archive:
-            self.state = self.state._replace(archive=archive)
-        return self.state
-
-    def _is_late(self) -> bool:
-        self.timed_out |= time.monotonic() > self.job.deadline
-        return self.timed_out
+    return sum(1 / (rating + 1e-9) for rating in ratings.tolist())  # an empty place counts as 0

@@ -9,8 +9,9 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from counterfoil._arrays import Floats, Ints
-from counterfoil._jit import by_reference, differs, inner
+from counterfoil._jit import by_reference, inner
 from counterfoil.moves import Moves
+from counterfoil.moves.kinds import kind
 from counterfoil.search.auto.archive import Archive
 
 _RUNNERS_UP = 3  # kept beyond the wanted number, as material for new proposals
@@ -35,13 +36,6 @@ class Shortlist(NamedTuple):
 
 
 @inner
-def same_way(moves: Moves, j: int, a: float, b: float) -> bool:
-    """Whether two changes of a feature lead to the same category, or in the same direction."""
-    own = moves.fact[j]
-    return a == b if moves.is_category[j] else (a > own) == (b > own)
-
-
-@inner
 def _compare(moves: Moves, a: Floats, b: Floats) -> tuple[float, bool, bool, bool]:
     """The share of changed features in common; whether `a` makes all of `b`'s kinds of change;
     whether the two make the same kinds; and whether one does all that the other does, or more.
@@ -49,11 +43,12 @@ def _compare(moves: Moves, a: Floats, b: Floats) -> tuple[float, bool, bool, boo
     in_a = in_b = in_both = alike = a_further = b_further = 0
     for j in range(len(a)):
         own = moves.fact[j]
-        if (a[j] == own and b[j] == own) or moves.is_derived[j]:
+        if a[j] == own and b[j] == own:
             continue
-        by_a, by_b = differs(a[j], own), differs(b[j], own)
+        of_a, of_b = kind(moves, j, a[j]), kind(moves, j, b[j])
+        by_a, by_b = of_a != 0, of_b != 0
         in_a, in_b, in_both = in_a + by_a, in_b + by_b, in_both + (by_a and by_b)
-        if by_a and by_b and same_way(moves, j, a[j], b[j]):
+        if by_a and of_a == of_b:
             alike += 1
             a_further += a[j] == b[j] or abs(a[j] - own) > abs(b[j] - own)
             b_further += a[j] == b[j] or abs(b[j] - own) > abs(a[j] - own)

@@ -11,7 +11,7 @@ from counterfoil.search.auto.archive import Archive, mix
 from counterfoil.search.auto.curves import Curves, learn
 from counterfoil.search.auto.shortlist import Shortlist, refill, was_shown
 from counterfoil.search.job import Job
-from counterfoil.search.problem import Problem, cost, effort
+from counterfoil.search.problem import Problem, effort, with_oddness
 
 DONORS = 32
 
@@ -31,9 +31,9 @@ class State(NamedTuple):
     scratch: Floats  # a few rows
 
     @classmethod
-    def begin(cls, job: Job, quota: int, effort: int) -> Self:
+    def begin(cls, job: Job, effort: int) -> Self:
         fact = job.problem.moves.fact
-        archive = Archive.empty(8 * len(fact) + 4 * quota, len(fact))
+        archive = Archive.empty(8 * min(len(fact), 100) + 200 * effort, len(fact))
         archive.rows[0], archive.keys[0], archive.costs[0], archive.size[0] = fact, 0, 0.0, 1
         archive.margins[:1], archive.leads[:1] = job.goal.rate(job.answers)
         donors, (scores, _, decided) = np.empty(DONORS, np.int64), job.sample_answers
@@ -65,18 +65,16 @@ def pick(state: State, count: int) -> int:
 
 
 @kernel
-def absorb(state: State, start: int, penalties: Floats) -> float:
-    """Take in the model's answers for the archive's rows from `start` on.
-
-    Returns what oddness adds to the best row's cost, as a share of its effort.
-    """
+def absorb(state: State, start: int, penalties: Floats) -> None:
+    """Take in the model's answers for the archive's rows from `start` on."""
     problem, archive, shortlist = state.problem, state.archive, state.shortlist
     for i in range(start, archive.size[0]):
         row, valid = archive.rows[i], archive.margins[i] > 0
         if was_shown(problem.moves, shortlist, row):
             archive.costs[i] = np.inf
         elif np.isnan(archive.costs[i]):
-            archive.costs[i] = cost(problem, row, np.inf) if valid else effort(problem, row)
+            least = effort(problem, row)
+            archive.costs[i] = with_oddness(problem, row, least, np.inf) if valid else least
     learn(problem, state.curves, archive, start, state.scratch[0])
     refill(problem.moves, archive, shortlist, penalties)
 
@@ -87,7 +85,6 @@ def absorb(state: State, start: int, penalties: Floats) -> float:
         is_miss = 0.3 < progress <= 1 and archive.costs[i] < limit
         penalties[i] = -archive.costs[i] / progress**2 if is_miss else -np.inf
     _highest(penalties[: archive.size[0]], state.misses)
-    return float(shortlist.ratings[0] / effort(problem, archive.rows[shortlist.places[0]]) - 1)
 
 
 @inner

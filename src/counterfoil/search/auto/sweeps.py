@@ -14,6 +14,7 @@ from counterfoil.search.problem import effort, effort_of
 
 POINTS = 5  # per side of a number, at most
 LEVELS = 12  # per category
+GLANCE = 0  # the density of a sweep with one point per side, and a third of the levels
 _FIRST_STEP = 0.4
 _GROWTH = 3.0
 
@@ -28,17 +29,15 @@ def _probe(state: State, centre: int, j: int, x: float, limit: float) -> None:
 
 
 @kernel
-def sweep(state: State, centre: int, density: int, limit: float) -> None:
-    """Vary each feature of an archived row alone, with an effort below `limit`."""
+def sweep(state: State, features: Ints, centre: int, density: int, limit: float) -> None:
+    """Vary each of `features` of an archived row alone, with an effort below `limit`."""
     problem, moves, start = state.problem, state.problem.moves, state.archive.rows[centre]
     measure_harmony(problem.gauge, start)
     fill_field(problem.gauge)
-    for j in range(len(start)):
-        if not can_move(moves, j):
-            continue
+    for j in features:
         _probe(state, centre, j, moves.fact[j], limit)
         if moves.is_category[j]:
-            _sweep_levels(state, centre, j, LEVELS * density, limit)
+            _sweep_levels(state, centre, j, LEVELS * density or LEVELS // 3, limit)
         else:
             _sweep_number(state, centre, j, density, limit)
 
@@ -59,7 +58,7 @@ def _sweep_number(state: State, centre: int, j: int, density: int, limit: float)
         if span <= 0:
             continue
         points = min(int(np.log(max(span / step, 1)) / np.log(_GROWTH) + 1.7), POINTS)
-        points = points if density == 1 else POINTS * density
+        points = points if density == 1 else max(POINTS * density, 1)
         for k in range(1, points + 1):
             # Under a limit the whole span is worth a look; else what is near matters most.
             if limit < np.inf or points == 1:
@@ -155,8 +154,8 @@ def reverts(state: State, parent: int, positions: Ints) -> None:
 
 
 @kernel
-def count_rows(state: State, counts: Floats) -> float:
-    """How many rows the grid holds. `counts` is zero, with a place per number of changes."""
+def count_rows(state: State, counts: Floats, enough: int) -> float:
+    """The rows of the grid, or more than `enough`. `counts` holds a 0 per number of changes."""
     moves = state.problem.moves
     counts[0] = total = 1.0
     for j in range(len(moves.fact)):
@@ -166,6 +165,8 @@ def count_rows(state: State, counts: Floats) -> float:
         for changes in range(min(j + 1, moves.max_changes), 0, -1):
             total += counts[changes - 1] * others
             counts[changes] += counts[changes - 1] * others
+        if total > enough:
+            break
     return total
 
 
@@ -188,8 +189,7 @@ def exhaust(state: State, cursor: Ints) -> None:
             cursor[j] = cursor[j] if row[j] == moves.fact[j] else moves.stop[j]
         elif effort(problem, row) < limit:
             copy(row, trial)
-            if is_legal(moves, trial) and effort(problem, row) < bar(
-                moves, state.archive, shortlist, trial
-            ):
+            is_open = is_legal(moves, trial)
+            if is_open and effort(problem, row) < bar(moves, state.archive, shortlist, trial):
                 add(state.archive, trial, np.nan, 0, NONE)
             j = len(row) - 1

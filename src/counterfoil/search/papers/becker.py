@@ -14,6 +14,7 @@ import numpy as np
 
 from counterfoil._arrays import Flags, Floats
 from counterfoil.errors import SettingsError
+from counterfoil.moves.kinds import kinds
 from counterfoil.search.job import Job
 from counterfoil.search.lockstep import Asking
 from counterfoil.search.papers.mutation import Mutation
@@ -100,10 +101,9 @@ class Becker:
 
 def _choose(job: Job, rows: Floats, changes: Flags, costs: Floats) -> tuple[list[int], float]:
     """Up to n rows of finite cost, each added for the lowest rating of the set; and that rating."""
-    diversity, is_category = job.space.settings.tastes.diversity, job.problem.moves.is_category
+    diversity = job.space.settings.tastes.diversity
     # Unless near neighbours are wanted, foils that differ only in the size of a change are one.
-    kinds = np.where(changes & ~is_category, np.where(rows > job.fact, inf, -inf), rows)
-    kinds = kinds if diversity else rows
+    ideas = kinds(job.problem.moves, rows) if diversity else rows
     chosen: list[int] = []
     rating, own_overlap = inf, 0.0
     totals, overlaps = costs, np.zeros(len(rows))  # were each row to join the set
@@ -114,5 +114,5 @@ def _choose(job: Job, rows: Floats, changes: Flags, costs: Floats) -> tuple[list
         chosen.append(i := int(ratings.argmin()))
         rating, own_overlap = float(ratings[i]), own_overlap + overlaps[i]
         overlaps += (changes & changes[i]).sum(axis=1) / (changes | changes[i]).sum(axis=1)
-        totals = np.where(changed(kinds, kinds[i]).any(axis=1), totals + costs[i], inf)
+        totals = np.where(changed(ideas, ideas[i]).any(axis=1), totals + costs[i], inf)
     return chosen, rating

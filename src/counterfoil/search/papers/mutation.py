@@ -6,6 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from counterfoil._arrays import Flags, Floats
+from counterfoil.moves.kinds import kinds, repeats
 from counterfoil.search.job import Job
 from counterfoil.search.papers.repair import repair
 from counterfoil.table import changed
@@ -40,7 +41,7 @@ class Mutation:
             for code in columns[j].missing
             if isinstance(code, int | float)
         ]
-        self._shown = [(row, job.changes(row)) for row in job.shown]
+        self._shown = kinds(moves, job.shown)
 
     def draws(self, rng: np.random.Generator, children: int) -> Draws:
         """Each of the n features that may change is picked with probability 1/n."""
@@ -80,11 +81,9 @@ class Mutation:
 
     def settled(self, rows: Floats, wanted: Flags) -> Flags:
         """Repair broken rules in place, sparing a `wanted` cell. Which rows are legal and new?"""
-        fact, moves = self._job.fact, self._moves
-        legal = repair(moves, rows, wanted.argmax(axis=1))
-        for shown, changes in self._shown:
-            alike = np.where(moves.is_category, rows == shown, (rows > fact) == (shown > fact))
-            legal &= ~(alike & changed(rows, fact))[:, changes].all(axis=1)
+        legal = repair(self._moves, rows, wanted.argmax(axis=1))
+        for shown in self._shown:
+            legal &= ~repeats(self._moves, rows, shown)
         return legal
 
 

@@ -18,6 +18,7 @@ from typing import ClassVar
 import numpy as np
 
 from counterfoil._arrays import Flags, Floats, Ints
+from counterfoil.moves.kinds import kinds
 from counterfoil.search.findings import Trace
 from counterfoil.search.job import Job
 from counterfoil.search.lockstep import Asking
@@ -51,9 +52,9 @@ class Foerster:
             runs.append(run := _Run(job, objective, mutation))
             yield from run.optimise(np.random.default_rng([job.seed, turn]))
         runs.sort(key=lambda run: (-min(run.margin, 0), run.cost))
-        distinct: dict[frozenset[tuple[int, float]], _Run] = {}
+        distinct: dict[bytes, _Run] = {}
         for run in runs:
-            distinct.setdefault(frozenset(job.kinds(run.parents[-1], ())), run)
+            distinct.setdefault(kinds(job.problem.moves, run.parents[-1][None]).tobytes(), run)
         rows = np.array([run.parents[-1] for run in distinct.values()])
         costs = np.exp([min(run.cost, _LOG_HUGE) for run in distinct.values()])
         return Proposal(rows, costs, runs[0].trace())

@@ -1,0 +1,35 @@
+"""Changes regardless of their size: to which category, or in which direction."""
+
+import numpy as np
+
+from counterfoil._arrays import Flags, Floats
+from counterfoil._jit import differs, inner, kernel
+from counterfoil.moves.legal import Moves
+
+
+@inner
+def kind(moves: Moves, j: int, x: float) -> int:
+    """0 where the feature stays, or only follows others. Equal for changes of the same kind."""
+    if moves.is_derived[j] or not differs(x, moves.fact[j]):
+        return 0
+    if moves.is_category[j]:
+        return 1 + int(x)
+    return 1 if x > moves.fact[j] else -1
+
+
+def kinds(moves: Moves, rows: Floats) -> np.ndarray:
+    found = np.empty(rows.shape, np.int64)
+    _fill(moves, np.ascontiguousarray(rows), found)
+    return found
+
+
+def repeats(moves: Moves, rows: Floats, earlier: np.ndarray) -> Flags:
+    """Which rows make all the kinds of change in `earlier`, and perhaps more."""
+    return np.asarray((kinds(moves, rows) == earlier)[:, earlier != 0].all(axis=1))
+
+
+@kernel
+def _fill(moves: Moves, rows: Floats, found: np.ndarray) -> None:
+    for i in range(len(rows)):
+        for j in range(rows.shape[1]):
+            found[i, j] = kind(moves, j, rows[i, j])

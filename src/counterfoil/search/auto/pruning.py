@@ -1,0 +1,59 @@
+"""The last check of the chosen rows: no change is needless, and no option repeats another."""
+
+from operator import itemgetter
+
+import numpy as np
+
+from counterfoil._arrays import Floats
+from counterfoil.moves.kinds import kinds, repeats
+from counterfoil.search.auto.run import Run
+from counterfoil.search.auto.sweeps import reverts
+from counterfoil.search.lockstep import Asking
+from counterfoil.search.steps import plan
+
+
+def prune(run: Run) -> Asking[list[tuple[Floats, float]]]:
+    """The steps and the cost of each foil, the cheapest first."""
+    while True:
+        chosen = run.state.shortlist.chosen()
+        reverted = [_reverts(run, i) for i in chosen]
+        yield from run.ask()
+        if chosen != run.state.shortlist.chosen():
+            continue
+        if redundant := _redundant(run, chosen, reverted):
+            run.reject(redundant)
+            continue
+        archive = run.state.archive
+        paths = {i: steps for i in chosen if (steps := plan(run.job, archive.rows[i])) is not None}
+        if len(paths) == len(chosen):
+            found = ((steps, float(archive.costs[i])) for i, steps in paths.items())
+            return sorted(found, key=itemgetter(1))
+        run.reject([i for i in chosen if i not in paths])
+
+
+def _reverts(run: Run, parent: int) -> dict[int, int]:
+    """By feature, the row of the archive that is `parent` with that change taken back."""
+    positions = np.empty(len(run.job.fact), np.int64)
+    reverts(run.with_room(len(positions)), parent, positions)
+    return {j: k for j, k in enumerate(positions.tolist()) if k >= 0}
+
+
+def _redundant(run: Run, chosen: list[int], reverted: list[dict[int, int]]) -> list[int]:
+    """A chosen row that has a needless change or repeats an option, and all rows like it."""
+    archive, moves = run.state.archive, run.job.problem.moves
+    is_varied = run.state.shortlist.diversity > 0
+    options = kinds(moves, archive.rows[chosen])
+    for place, (i, without) in enumerate(zip(chosen, reverted, strict=True)):
+        spare = [j for j, k in without.items() if archive.margins[k] > 0]
+        if run.job.problem.gauge.loners[spare].any():
+            return [i]  # it would only pull an unrelated value towards the average
+        option = options[place]
+        option[spare] = 0  # an option is its decisive changes
+        is_needless = any(archive.costs[without[j]] <= archive.costs[i] for j in spare)
+        is_repeat = is_varied and place > 0 and (options[:place] == option).all(axis=1).any()
+        if not (is_needless or is_repeat):
+            continue
+        alike = repeats(moves, archive.rows[: run.asked], option) & (is_varied and option.any())
+        alike[chosen[:place]], alike[i] = False, True
+        return np.flatnonzero(alike).tolist()
+    return []
