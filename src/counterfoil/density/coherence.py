@@ -156,12 +156,12 @@ def _add(affinities: Floats, sign: float, field: Floats) -> None:
         field[b] += factor * affinities[b]
 
 
-@inner
+@inner_finite
 def clash_with(gauge: Gauge, b: int) -> float:
     """The summed squares of the negative affinities of bin `b` with the last row's bins."""
-    total = 0.0
-    for other in gauge.row_bins:
-        total += min(gauge.affinities[b, other] + 0.5, 0.0) ** 2
+    affinities, total = gauge.affinities[b], 0.0
+    for j in range(len(gauge.row_bins)):
+        total += min(affinities[np.uint64(gauge.row_bins[j])] + 0.5, 0.0) ** 2
     return total
 
 

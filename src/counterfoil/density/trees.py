@@ -12,7 +12,7 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 from scipy.special import expit
 
 from counterfoil._arrays import Flags, Floats, Ints
-from counterfoil._jit import by_reference, copy, inner, kernel
+from counterfoil._jit import by_reference, copy, inner, inner_finite, kernel
 from counterfoil.density.bins import Bins
 
 _DEPTH = 6
@@ -169,14 +169,14 @@ def _mean(sums: Floats, b: int) -> float:
     return float(sums[b, 0] / (sums[b, 1] + 1))
 
 
-@inner
+@inner_finite
 def score(trees: Trees, row: Ints, ends: Ints) -> float:
     """The score of a row of bins. `ends` is left with the bit of each tree's leaf."""
     copy(trees.reach[row[0]], ends)  # type: ignore[arg-type]
-    for b in row[1:]:
-        reach = trees.reach[b]
+    for j in range(1, len(row), 2):  # two bins a turn halve the stores
+        one, other = trees.reach[row[j]], trees.reach[row[min(j + 1, len(row) - 1)]]
         for t in range(len(ends)):
-            ends[t] &= reach[t]
+            ends[t] &= one[t] & other[t]
     total = 0.0
     for t in range(len(ends)):
         total += trees.leaves[t, trailing_zeros(ends[t])]

@@ -80,15 +80,15 @@ def part(ruler: Ruler, j: int, x: float) -> float:
 
 
 @inner
-def distance(ruler: Ruler, row: Floats) -> float:
-    total = 0.0
-    for j in range(len(row)):
-        if row[j] != ruler.fact[j]:
-            total += part(ruler, j, row[j])
-    return np.sqrt(total) if ruler.squared else total
+def combined(ruler: Ruler, parts: float) -> float:
+    """The distance, from the sum of its parts."""
+    return float(np.sqrt(parts) if ruler.squared else parts)
 
 
 @kernel
 def _distances(ruler: Ruler, rows: Floats, distances: Floats) -> None:
     for i in range(len(rows)):
-        distances[i] = distance(ruler, rows[i])
+        parts = 0.0
+        for j in range(rows.shape[1]):
+            parts += part(ruler, j, rows[i, j])
+        distances[i] = combined(ruler, parts)

@@ -24,7 +24,7 @@ def round_numbers(low: float, high: float, centre: float, scale: float, unit: fl
         digits = 10 ** (np.floor(np.log10(np.abs(values) + 1e-300)) - 2)
         wanted = np.maximum(np.minimum(digits, scale / 5), np.abs(values - centre) / 100)
         wanted = np.maximum(wanted, scale / _PER_SCALE) * (1 + 1e-9)
-        return steps.take(steps.searchsorted(wanted, "right") - 1, mode="clip")
+        return np.asarray(steps.take(steps.searchsorted(wanted, "right") - 1, mode="clip"))
 
     parts = []
     for step in steps[steps <= step_at(np.array([low, high])).max()]:

@@ -15,7 +15,7 @@ from counterfoil._arrays import Flags, Floats
 from counterfoil._jit import by_reference, differs, inner, kernel
 from counterfoil.density import Coherence, Gauge
 from counterfoil.density.coherence import oddness
-from counterfoil.distance.metric import distance, part
+from counterfoil.distance.metric import combined, part
 from counterfoil.moves import Moves, Space
 from counterfoil.moves.legal import is_legal
 
@@ -49,10 +49,11 @@ class Problem(NamedTuple):
 @inner
 def effort(problem: Problem, row: Floats) -> float:
     """The cost without oddness, and so a lower bound that is quick to get."""
-    ruler, changes = problem.moves.ruler, 0.0
+    ruler, parts, changes = problem.moves.ruler, 0.0, 0.0
     for j in range(len(row)):
-        changes += ruler.weights[j] if differs(row[j], ruler.fact[j]) else 0.0
-    return problem.per_distance * distance(ruler, row) + problem.per_change * changes
+        if differs(row[j], ruler.fact[j]):
+            parts, changes = parts + part(ruler, j, row[j]), changes + ruler.weights[j]
+    return problem.per_distance * combined(ruler, parts) + problem.per_change * changes
 
 
 @inner
@@ -61,7 +62,7 @@ def effort_of(problem: Problem, j: int, x: float) -> float:
     ruler = problem.moves.ruler
     if not differs(x, ruler.fact[j]):
         return 0.0
-    size = np.sqrt(part(ruler, j, x)) if ruler.squared else part(ruler, j, x)
+    size = combined(ruler, part(ruler, j, x))
     return float(problem.per_distance * size + problem.per_change * ruler.weights[j])
 
 

@@ -38,18 +38,19 @@ class Curves(NamedTuple):
 
 @inner
 def gain(problem: Problem, curves: Curves, j: int, x: float) -> float:
-    return _read(problem, curves.values[j], curves.gains[j], curves.counts[j], j, x)
+    return _read(problem, curves, curves.gains, j, x)
 
 
 @inner
 def odd(problem: Problem, curves: Curves, j: int, x: float) -> float:
-    return _read(problem, curves.values[j], curves.odds[j], curves.counts[j], j, x)
+    return _read(problem, curves, curves.odds, j, x)
 
 
 @inner
-def _read(problem: Problem, values: Floats, gains: Floats, count: int, j: int, x: float) -> float:
-    if count == 0 or not differs(x, problem.moves.fact[j]):
+def _read(problem: Problem, curves: Curves, table: Floats, j: int, x: float) -> float:
+    if not differs(x, problem.moves.fact[j]) or curves.counts[j] == 0:
         return 0.0
+    values, gains, count = curves.values[j], table[j], curves.counts[j]
     at = first_at_least(values, 0, count, x)
     if at < count and values[at] == x:
         return float(gains[at])

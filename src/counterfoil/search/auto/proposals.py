@@ -17,6 +17,7 @@ from counterfoil.search.problem import effort, with_oddness
 _BLIND = 0.45  # the share of tries that ignore the curves, which may be wrong or flat
 _MENDS = 5  # attempts to make one proposal less odd
 _HOPELESS = 0.33  # a row predicted to miss by this share of the fact's own gap is not worth asking
+_FEW = 24  # a row with more changes is borrowed, and loses them in bulk rather than one by one
 _PLAIN = 0.15  # less oddness than this is not worth mending
 
 
@@ -24,7 +25,9 @@ _PLAIN = 0.15  # less oddness than this is not worth mending
 def propose(state: State, quota: int, tries: int) -> None:
     """Add up to `quota` new rows that would win a place if the model accepted them."""
     for place in range(state.shortlist.wanted):
-        _tighten(state, state.shortlist.places[place])
+        parent = state.shortlist.places[place]
+        if count_changes(state.problem.moves, state.archive.rows[parent]) <= _FEW:
+            _tighten(state, parent)
     stop = state.archive.size[0] + quota
     while tries > 0 and state.archive.size[0] < stop:
         tries -= _try(state, _parent(state))

@@ -52,9 +52,10 @@ def _offer(
     A gain below `least` is too small for the few changes that are left.
     """
     problem, curves = state.problem, state.curves
-    has = gain(problem, curves, j, now)
-    paid = effort_of(problem, j, now)
-    was_odd = odd(problem, curves, j, now)
+    has = paid = was_odd = 0.0
+    if differs(now, problem.moves.fact[j]):
+        has, paid = gain(problem, curves, j, now), effort_of(problem, j, now)
+        was_odd = odd(problem, curves, j, now) if fussy else 0.0
     best, highest, suffices = now, 0.0, False
     for k in range(curves.counts[j]):
         more, price = curves.gains[j, k] - has, curves.efforts[j, k] - paid
@@ -67,9 +68,8 @@ def _offer(
                 best, highest = curves.values[j, k], worth
     x = _cheapest(state, j, has + need, caution) if suffices else np.nan
     if x == x:
-        worth = _worth(
-            need, effort_of(problem, j, x) - paid, fussy * (odd(problem, curves, j, x) - was_odd)
-        )
+        odder = fussy * (odd(problem, curves, j, x) - was_odd) if fussy else 0.0
+        worth = _worth(need, effort_of(problem, j, x) - paid, odder)
         if worth > highest:
             best, highest = x, worth
     return best, highest
@@ -150,11 +150,15 @@ def mend(state: State, row: Floats, kept: int, need: float, rate: float) -> int:
         if j == kept or not can_move(moves, j) or (full and not differs(row[j], moves.fact[j])):
             continue
         now, first, bias = gauge.row_bins[j], gauge.bins.start[j], 0.5 + uniform(state)
-        paid = np.nan  # until needed
-        for b in range(first, gauge.bins.start[j + 1] - 1):
-            more = min(gauge.field[b] - gauge.field[now], need)
-            if more < need / 2 or more * bias <= highest * _LEAST_PRICE:
+        has, paid = gauge.field[now], np.nan  # until needed
+        least = has + max(need / 2, highest * _LEAST_PRICE / bias)
+        field = gauge.field[first : gauge.bins.start[j + 1] - 1]
+        if not _any_above(field, least):
+            continue
+        for b in range(first, first + len(field)):
+            if gauge.field[b] <= least:
                 continue
+            more = min(gauge.field[b] - has, need)
             side = -1 if moves.is_category[j] or b < now else 1
             edge = gauge.bins.tops[b if side < 0 else b - 1]  # the end of the bin that is nearest
             if edge > moves.high[j] and (side > 0 or moves.is_category[j] or edge == np.inf):
@@ -168,6 +172,14 @@ def mend(state: State, row: Floats, kept: int, need: float, rate: float) -> int:
     if best != NONE:
         row[best] = best_value
     return best
+
+
+@inner
+def _any_above(values: Floats, least: float) -> bool:
+    found = False
+    for i in range(len(values)):  # without an early exit, the loop vectorises
+        found |= values[i] > np.float32(least)
+    return found
 
 
 @inner
