@@ -7,9 +7,11 @@ import numpy as np
 from counterfoil._arrays import Floats
 from counterfoil.moves.kinds import kinds, repeats
 from counterfoil.search.auto.run import Run
-from counterfoil.search.auto.sweeps import reverts
+from counterfoil.search.auto.sweeps import revert_many, reverts
 from counterfoil.search.lockstep import Asking
 from counterfoil.search.steps import plan
+
+_MANY = 4  # changes that can each be spared
 
 
 def prune(run: Run) -> Asking[list[tuple[Floats, float]]]:
@@ -17,6 +19,9 @@ def prune(run: Run) -> Asking[list[tuple[Floats, float]]]:
     while True:
         chosen = run.state.shortlist.chosen()
         reverted = [_reverts(run, i) for i in chosen]
+        yield from run.ask()
+        for i, without in zip(chosen, reverted, strict=True):
+            _thin(run, i, without)
         yield from run.ask()
         if chosen != run.state.shortlist.chosen():
             continue
@@ -36,6 +41,15 @@ def _reverts(run: Run, parent: int) -> dict[int, int]:
     positions = np.empty(len(run.job.fact), np.int64)
     reverts(run.with_room(len(positions)), parent, positions)
     return {j: k for j, k in enumerate(positions.tolist()) if k >= 0}
+
+
+def _thin(run: Run, parent: int, without: dict[int, int]) -> None:
+    """Take back ever more spare changes at once, or each one would cost a call of the model."""
+    margins = run.state.archive.margins
+    spare = [j for j, k in without.items() if margins[k] > 0]
+    if len(spare) >= _MANY:
+        spare.sort(key=lambda j: -margins[without[j]])
+        revert_many(run.with_room(len(spare)), parent, np.array(spare))
 
 
 def _redundant(run: Run, chosen: list[int], reverted: list[dict[int, int]]) -> list[int]:

@@ -154,6 +154,19 @@ def reverts(state: State, parent: int, positions: Ints) -> None:
 
 
 @kernel
+def revert_many(state: State, parent: int, features: Ints) -> None:
+    """Add an archived row with the first 2, 3, ... of `features` taken back, in up to 24 steps."""
+    moves, row, trial = state.problem.moves, state.scratch[0], state.scratch[1]
+    copy(state.archive.rows[parent], row)
+    for k, j in enumerate(features):
+        row[j] = moves.fact[j]
+        if (len(features) - 1 - k) % (1 + len(features) // 24) == 0:
+            copy(row, trial)
+            if settle(moves, trial, j):
+                add(state.archive, trial, np.nan, parent, NONE)
+
+
+@kernel
 def count_rows(state: State, counts: Floats, enough: int) -> float:
     """The rows of the grid, or more than `enough`. `counts` holds a 0 per number of changes."""
     moves = state.problem.moves
