@@ -175,3 +175,15 @@ def test_unrelated_columns_are_left_alone():
         data[data["a"] < 0.5].iloc[:50], True
     )
     assert (batch.to_frame()["feature"] != "a").sum() <= 3
+
+
+def test_the_bits_of_a_rows_bins_meet_in_one_leaf_of_each_tree(explainer):
+    engine = explainer.internals.engine
+    trees, rows = (
+        engine.coherence.trees,
+        np.random.default_rng(0).permuted(engine.sample.matrix, axis=0),
+    )
+    ends = np.bitwise_and.reduce(trees.reach[engine.coherence.bins.find(rows[:200])], axis=1)
+    assert ends.size and {int(end).bit_count() for end in ends.flat} == {1}
+    slow = [sum(trees.leaves[t, int(e).bit_length() - 1] for t, e in enumerate(r)) for r in ends]
+    assert engine.coherence.measure(rows[:200])[:, 0] == pytest.approx(slow, abs=1e-4)

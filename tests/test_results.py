@@ -7,6 +7,7 @@ from string import Formatter
 
 import matplotlib.pyplot as plt
 import numpy as np
+import pandas as pd
 import pytest
 
 import counterfoil as cf
@@ -51,7 +52,7 @@ def loan(loans):
 def test_english(loan):
     assert str(loan).startswith(
         "Loan: refused.\n\n"
-        "It would be “approved” if your income were €52,000 instead of €41,234.5 "
+        "It would be “approved” if your income were €52,000 instead of €41,234.50 "
         "and your home were “owned” instead of “rented”.\n"
         "  - Your income: every value tried from €52,000 up works.\n"
     )
@@ -62,7 +63,7 @@ def test_german(loan):
     text = str(loan.refine({"language": "de"}))
     assert text.startswith(
         "Kredit: abgelehnt.\n\n"
-        "Das Ergebnis wäre „bewilligt“, wenn Ihr Einkommen 52.000 € statt 41.234,5 € wäre "
+        "Das Ergebnis wäre „bewilligt“, wenn Ihr Einkommen 52.000 € statt 41.234,50 € wäre "
         "und Ihre Wohnung „Eigentum“ statt „gemietet“ wäre.\n"
     )
     assert "Boni zählen mit." in text
@@ -152,3 +153,26 @@ def test_plots(loan, explainer):
     with pytest.raises(cf.CounterfoilError, match="no foil 3"):
         loan.plot(foil=3)
     plt.close("all")
+
+
+@pytest.mark.parametrize(
+    ("old", "spelled"), [(22.333333, "22.33"), (0.00066667, "0.000667"), (25.99991, "25.99991")]
+)
+def test_an_old_value_has_the_digits_that_it_takes_to_compare(old, spelled):
+    data = pd.DataFrame({"x": np.arange(100.0)})
+    e = cf.Explainer(lambda rows: rows["x"] >= 26, data).explain({"x": old}, True)
+    assert f"x were 26 instead of {spelled}." in str(e)
+    assert e.changes["from"][0] == old
+
+
+def test_a_huge_prediction_and_control_characters_stay_readable():
+    data = pd.DataFrame({"a\x1b[2J": np.arange(100.0)})
+    e = cf.Explainer(lambda rows: rows.iloc[:, 0] * 1e30, data).explain([3], cf.Target(min=9.5e30))
+    assert "1E31 if a [2J were 10" in str(e)
+    assert "\x1b" not in e.plot().axes[0].get_title("left") + e.to_html()
+
+
+def test_an_unusual_foil_says_if_the_person_was_unusual_before(explainer, fact):
+    odd = fact.assign(school="doctorate", school_years=8, income=20_000)
+    locked = {"features": {name: {"immutable": True} for name in ("school", "school_years")}}
+    assert "unusual, as the present one is" in str(explainer.explain(odd, preferences=locked))

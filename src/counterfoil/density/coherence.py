@@ -32,7 +32,6 @@ _HELD_OUT = 2_000
 _BEGINS = (0.3, 0.1, 0.12)
 _CLEARLY = (0.06, 0.02, 0.06)
 _NARROWEST = (0.4, 0.7, 0.5)  # differences below this are noise
-_VERY_ODD = 1.4
 _PER_TIE = 12.0  # missing an equation by twice its tolerance clashes like a pair that never meets
 _CLASH = -1.5  # the affinity below which two values are said to clash
 
@@ -226,19 +225,13 @@ def oddness(gauge: Gauge, row: Floats, enough: float) -> float:
     """0 for an ordinary row. It may stop early, at any value above `enough`."""
     measure_harmony(gauge, row)
     odd, gauge.measures[FIT], gauge.measures[COMPANY] = odd_by(gauge, HARMONY), np.inf, np.inf
-    if _tempered(odd) <= enough:
+    if odd <= enough:
         gauge.measures[FIT] = score(gauge.trees, gauge.row_bins, gauge.ends)
         odd += odd_by(gauge, FIT)
-    if _tempered(odd) <= enough:
+    if odd <= enough:
         _measure_company(gauge, row)
         odd += odd_by(gauge, COMPANY)
-    return _tempered(odd)
-
-
-@inner
-def _tempered(odd: float) -> float:
-    """Being odd in a second way adds little, or a foil of three changes would lose to one of 30."""
-    return min(odd, _VERY_ODD + (odd - _VERY_ODD) / 4)
+    return odd
 
 
 @kernel

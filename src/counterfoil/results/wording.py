@@ -19,6 +19,7 @@ from counterfoil.settings import Settings, Text
 from counterfoil.table import Category
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")  # would steer a terminal
+_MONEY = ("$", "£", "€", "USD", "GBP", "EUR", "CHF")
 _SYMBOLS_IN_FRONT = {"en": ("$", "£", "€"), "de": ()}
 
 
@@ -70,8 +71,7 @@ class Wording:
                 return self._date(value)
             is_category = isinstance(schema.columns[schema.position(name, "Wording")], Category)
             if isinstance(value, int | float) and not is_category:
-                number = self.number(value, grouped=name not in self.context.years)
-                return self._with_unit(number, value, self.text(feature.unit))
+                return self._amount(value, self.text(feature.unit), name not in self.context.years)
             label = self.say("yes" if value else "no") if isinstance(value, bool) else str(value)
         return self.say("quoted", text=label) if quoted else _tame(label)
 
@@ -96,15 +96,15 @@ class Wording:
     def quantity(self, value: float) -> str:
         """A predicted number, to four digits or to the whole unit."""
         decimals = max(3 - floor(log10(abs(value))), 0) if value else 0
-        return self._with_unit(
-            self.number(round(value, decimals)), value, self.text(self.policy.outcome.unit)
-        )
+        return self._amount(round(value, decimals), self.text(self.policy.outcome.unit))
 
-    def number(self, value: float, grouped: bool = True) -> str:
+    def number(self, value: float, grouped: bool = True, cents: bool = False) -> str:
         if abs(value) >= 1e18 or 0 < abs(value) < 1e-12:
             return format_scientific(value, "0.######E0", self._locale)
         short = value if value % 1 == 0 else float(f"{value:.{max(7, len(str(int(value))) + 2)}g}")
-        return format_decimal(short, "#,##0.##", self._locale, False, grouped)
+        return format_decimal(
+            short, "#,##0.00" if cents else "#,##0.##", self._locale, False, grouped
+        )
 
     def percent(self, share: float, decimals: int = 0) -> str:
         return format_percent(
@@ -122,7 +122,8 @@ class Wording:
             return format_datetime(value.replace(tzinfo=None), "medium", locale=self._locale)
         return format_date(value, "long", self._locale)
 
-    def _with_unit(self, number: str, value: float, unit: str | None) -> str:
+    def _amount(self, value: float, unit: str | None, grouped: bool = True) -> str:
+        number = self.number(value, grouped, cents=unit in _MONEY and value % 1 != 0)
         if not unit:
             return number
         unit = unit.split("|")[0 if value == 1 else -1]

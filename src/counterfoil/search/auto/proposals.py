@@ -10,14 +10,13 @@ from counterfoil.search.auto.archive import add, find, key_of
 from counterfoil.search.auto.curves import predict
 from counterfoil.search.auto.rebuild import advance, graft, join, mend, retie, trim
 from counterfoil.search.auto.shortlist import bar, was_shown
-from counterfoil.search.auto.state import State, pick, uniform
+from counterfoil.search.auto.state import State, is_lean, pick, uniform
 from counterfoil.search.auto.sweeps import any_change, revert
 from counterfoil.search.problem import effort, with_oddness
 
 _BLIND = 0.45  # the share of tries that ignore the curves, which may be wrong or flat
 _MENDS = 5  # attempts to make one proposal less odd
 _HOPELESS = 0.33  # a row predicted to miss by this share of the fact's own gap is not worth asking
-_FEW = 24  # a row with more changes is borrowed, and loses them in bulk rather than one by one
 _PLAIN = 0.15  # less oddness than this is not worth mending
 
 
@@ -26,7 +25,7 @@ def propose(state: State, quota: int, tries: int) -> None:
     """Add up to `quota` new rows that would win a place if the model accepted them."""
     for place in range(state.shortlist.wanted):
         parent = state.shortlist.places[place]
-        if count_changes(state.problem.moves, state.archive.rows[parent]) <= _FEW:
+        if is_lean(state.problem.moves, state.archive.rows[parent]):
             _tighten(state, parent)
     stop = state.archive.size[0] + quota
     while tries > 0 and state.archive.size[0] < stop:
@@ -72,8 +71,9 @@ def _try(state: State, parent: int) -> int:
         return 1
     blind = blamed != NONE and uniform(state) < _BLIND
     caution = 0.0 if uniform(state) < 0.35 else 1.5 * uniform(state) - 0.5
-    # Until any row is valid, aim beyond the goal, as gains seldom add up in full.
-    aim = gap * (1e-9 if shortlist.places[0] or uniform(state) < 0.3 else 2 * uniform(state) ** 2)
+    # Until a lean row is valid, aim beyond the goal, as gains seldom add up in full.
+    is_exact = uniform(state) < 0.3 or is_lean(moves, archive.rows[shortlist.places[0]])
+    aim = gap * (1e-9 if is_exact else 2 * uniform(state) ** 2)
     lowest, best_blamed = np.inf, NONE
     for mends in range(_MENDS + 1):
         if not blind:

@@ -43,23 +43,24 @@ def _explore(run: Run) -> Asking[None]:
     _sweep(run, _promising(run), 1)
     leap(run.with_room(3), 3, 0)
     yield from run.ask()
-    if not run.has_foil:
+    if not run.has_lean_foil:
         yield from _round(run)
 
 
 def _rescue(run: Run) -> Asking[None]:
-    """Climb from the nearest miss, and look further afield, until any row is valid."""
+    """Climb from the nearest miss, and look further afield, until a lean row is valid."""
     for turn in range(_RESCUES):
-        if run.has_foil or run.is_late():
+        if run.has_lean_foil or (run.has_foil and turn > 1) or run.is_late():
             return
-        if turn == 1:  # the lead has misled
+        if turn == 1 and not run.has_foil:  # the lead has misled
             run.go_by_margin()
         density = GLANCE if _is_wide(run) and turn != 2 else 1 + turn // 2
         _sweep(run, _movable(run), density, centre=run.best_miss())
-        strangers = 100 * turn
-        leap(run.with_room(DONORS + strangers), DONORS if turn else DONORS // 4, strangers)
-        yield from run.ask()
         if not run.has_foil:
+            strangers = 100 * turn
+            leap(run.with_room(DONORS + strangers), DONORS if turn else DONORS // 4, strangers)
+        yield from run.ask()
+        if not run.has_lean_foil:
             yield from _round(run)
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from counterfoil.search.auto.curves import Curves
-from counterfoil.search.auto.state import State, absorb
+from counterfoil.search.auto.state import State, absorb, is_lean
 from counterfoil.search.job import Job
 from counterfoil.search.lockstep import Asking
 
@@ -24,6 +24,11 @@ class Run:
     @property
     def has_foil(self) -> bool:
         return bool(self.state.shortlist.places[0])
+
+    @property
+    def has_lean_foil(self) -> bool:
+        state = self.state
+        return is_lean(state.problem.moves, state.archive.rows[state.shortlist.places[0]])
 
     def is_late(self) -> bool:
         self.timed_out |= self.job.is_late
@@ -66,6 +71,7 @@ class Run:
         """The cheapest of the rows that come nearest; the fact itself if none comes nearer."""
         archive = self.state.archive
         margins, costs = archive.margins[: self.asked], archive.costs[: self.asked]
-        margins = np.where(np.isfinite(costs) & (margins < 0), margins, -np.inf)
+        is_cheap = costs < self.state.shortlist.ratings[0] / 2
+        margins = np.where(is_cheap & (margins < 0), margins, -np.inf)
         near = margins >= margins.max() - 0.02 * (margins.max() - margins[0])
         return int(np.where(near, costs, np.inf).argmin())

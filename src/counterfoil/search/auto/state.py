@@ -7,6 +7,7 @@ import numpy as np
 from counterfoil._arrays import Floats, Ints
 from counterfoil._jit import by_reference, inner, kernel
 from counterfoil.model.targets import Goal, meets
+from counterfoil.moves.legal import Moves, count_changes
 from counterfoil.search.auto.archive import Archive, mix
 from counterfoil.search.auto.curves import Curves, learn
 from counterfoil.search.auto.shortlist import Shortlist, refill, was_shown
@@ -14,6 +15,7 @@ from counterfoil.search.job import Job
 from counterfoil.search.problem import Problem, effort, with_oddness
 
 DONORS = 32
+_FEW = 12  # changes
 
 
 @by_reference
@@ -51,6 +53,12 @@ class State(NamedTuple):
             tried=np.zeros(1_024 * effort, np.int64),
             scratch=np.empty((3, len(fact))),
         )
+
+
+@kernel
+def is_lean(moves: Moves, row: Floats) -> bool:
+    """Whether a row has changes, but not so many that it must be a real row, borrowed whole."""
+    return 0 < count_changes(moves, row) <= _FEW
 
 
 @inner
