@@ -166,10 +166,9 @@ class Counted:
 
 def sizes():
     results = {}
-    for size in [SIZES[0], *SIZES]:  # the first turn loads the code
+    for size in SIZES:
         table, model = made_up(*size), Counted()
         operations = Operations(cf.Explainer(model, table))
-        operations.warm_up()
         fact = json.loads(table[:50][model(table[:50]) < 0.3].iloc[0].to_json())
         part = {name: value for k, (name, value) in enumerate(fact.items()) if k % 4 != 1}
         questions = {
@@ -185,8 +184,9 @@ def sizes():
         }
         results[size] = {}
         for name, question in questions.items():
-            model.calls, start = 0, time.process_time()
-            status, body = operations.call(name, json.dumps(question).encode())
+            for _ in range(2):  # the first turn may load code
+                model.calls, start = 0, time.process_time()
+                status, body = operations.call(name, json.dumps(question).encode())
             assert status == 200, body
             results[size][name] = f"{1_000 * (time.process_time() - start):,.0f} ({model.calls})"
     print("Milliseconds (model calls), by the sample's rows, columns and levels")

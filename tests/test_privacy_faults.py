@@ -1,6 +1,8 @@
 """A model that goes wrong after set-up gets a clear error from every verb, never a wrong answer."""
 
 import json
+import re
+from itertools import count
 
 import numpy as np
 import pytest
@@ -12,11 +14,13 @@ from counterfoil.service.operations import OPERATIONS, Operations
 FACT = json.loads(make_loans(1).iloc[0].to_json()) | {"income": 20_000, "debt": 9_000}
 SHARED = {name: value for name, value in FACT.items() if name != "home"}
 
+SEEDS = count()  # so that no two calls agree
 FAULTS = {
     "nan": (lambda p: p * np.nan, "NaN"),
     "short": (lambda p: p[1:], "shape"),
     "wide": (lambda p: np.column_stack([p, p, p]), "scores per row"),
-    "random": (lambda p: np.random.default_rng().random(len(p)), "without chance"),
+    "text": (lambda p: np.full(len(p), "high"), "could not"),
+    "random": (lambda p: np.random.default_rng(next(SEEDS)).random(len(p)), "without chance"),
 }
 VERBS = {
     "attributions": lambda e: e.attributions(FACT, budget=2_000),
@@ -60,12 +64,10 @@ def test_each_verb_names_the_fault(failing, verb):
 def test_each_operation_names_the_fault(failing, operation):
     explainer, cause = failing
     fact = FACT if operation in ("explain", "what-if") else SHARED
-    if fact is FACT and cause == "without chance":
-        pytest.skip("these two rely on the check at set-up")
     question = {"fact": fact}
     status, body = Operations(explainer).call(operation, json.dumps(question).encode())
     refusal = json.loads(body)
-    assert (status, refusal["code"]) == (422, "model_failed") and cause in refusal["error"]
+    assert (status, refusal["code"]) == (422, "model_failed") and re.search(cause, refusal["error"])
 
 
 def test_another_tools_foils_are_not_scored_against_a_gap(sound, loans, monkeypatch):

@@ -10,9 +10,8 @@ import pandas as pd
 
 from counterfoil._arrays import Flags, Floats, Ints
 from counterfoil.disclosure.form import Form, overwritten
-from counterfoil.errors import ModelError
 from counterfoil.model import Answers, Decision
-from counterfoil.model.oracle import Ask
+from counterfoil.model.oracle import Ask, refuse_chance
 from counterfoil.moves.space import with_derived
 from counterfoil.search import Engine
 from counterfoil.table import Category, Records, changed
@@ -115,11 +114,7 @@ def _steady(ask: Ask, rows: Floats, owners: Ints) -> Answers:
     """No hybrid is confirmed later, as a foil is, so a model's chance would pass for a finding."""
     again = np.linspace(0, len(rows) - 1, _REPEATS).astype(int)
     answers = ask(np.vstack([rows, rows[again]]), np.r_[owners, owners[again]])
-    if not np.allclose(answers.scores[again], answers.scores[len(rows) :], 1e-3, 1e-4, True):
-        raise ModelError(
-            "The model gave different answers for the same mix of a fact and a row of the sample. "
-            "It must decide each row on its own and without chance: fix its seed."
-        )
+    refuse_chance(answers.take(again), answers.take(slice(len(rows), None)))
     return answers.take(slice(len(rows)))
 
 
