@@ -1,7 +1,7 @@
 import gzip
 import pickle
-from importlib.util import find_spec
 
+import catboost
 import joblib
 import lightgbm
 import numpy as np
@@ -251,9 +251,6 @@ def test_boosters_in_their_own_formats_get_their_categories(ending, tmp_path):
 
 @pytest.mark.parametrize("kind", ["Classifier", "Regressor"])
 def test_catboost_gets_its_categories_letter_by_letter(kind, tmp_path):
-    need(find_spec("catboost"), "needs catboost")
-    import catboost
-
     loans = make_loans(300)
     data = loans.assign(home=loans["home"].map({"own": "01", "rent": "1", "parents": "None"}))
     coded = ["sex", "school", "school_years", "home", "guarantor"]

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from counterfoil._extras import require
-from counterfoil.errors import CounterfoilError, ModelError, suggest
+from counterfoil.errors import CounterfoilError, ModelError, cause, suggest
 from counterfoil.model.onnx import open_onnx
 
 # Beside what skops trusts by itself: the insides of the usual models, and of tuning them.
@@ -58,8 +58,7 @@ def load_model(source: str | PathLike[str], *, allow_pickle: bool = False) -> An
     except CounterfoilError:
         raise
     except Exception as error:  # the user's own code, or another library's
-        cause = f"{type(error).__name__}: {str(error)[:300].strip().rstrip('.')}"
-        raise ModelError(f"Cannot load the model {source} ({cause}).") from error
+        raise ModelError(f"Cannot load the model {source} ({cause(error)}).") from error
 
 
 def _named(home: str, name: str) -> Any:
