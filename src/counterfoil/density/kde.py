@@ -3,7 +3,7 @@
 KDE(x) = sum_i w_i prod_j K_j(x_j, sample_ij),   with the weights summing to 1
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from functools import cached_property
 from itertools import groupby
 from operator import itemgetter
@@ -13,9 +13,9 @@ import numpy as np
 
 from counterfoil._arrays import Floats, Ints
 from counterfoil._jit import by_reference, copy, inner, inner_finite, kernel
-from counterfoil.density.kernels import GAUSSIAN, choose, kernel_of, smoothing
-from counterfoil.settings import Policy, load
-from counterfoil.table import Sample, as_table, checked_weights, infer_schema, quantiles
+from counterfoil.density.kernels import GAUSSIAN, choose, kernel_of
+from counterfoil.settings import Policy
+from counterfoil.table import Sample, quantiles
 
 # Single precision is twice as fast, and good to 1e-4 this many bandwidths from the centre and
 # this far below the highest possible log density. Other queries take double precision.
@@ -112,48 +112,6 @@ class KDE:
         values = np.clip((self._matrix[:, columns] - kernels[:, 0]) / kernels[:, 1], -reach, reach)
         log_weights = np.log(self._weights / self._weights.sum()).astype(dtype)
         return Points(np.ascontiguousarray(values.T, dtype), log_weights, kernels, reach)
-
-
-class MixedKDE:
-    """A density estimate for numbers, dates, ordered and unordered categories and missing values.
-
-    Args:
-        data: The sample: a pandas or Polars frame, or a NumPy matrix.
-        bandwidths: A column's h (numbers) or lambda (categories). The rest are automatic.
-        order: An ordinal column's levels, lowest first.
-        sample_weight: A weight for each row.
-        kernels: A column's kernel, where it is not the usual one.
-    """
-
-    def __init__(
-        self,
-        data: Any,
-        bandwidths: Mapping[Any, float] | None = None,
-        order: Mapping[Any, Sequence[Any]] | None = None,
-        sample_weight: Any = None,
-        kernels: Mapping[Any, str] | None = None,
-    ) -> None:
-        features: dict[str, dict[str, Any]] = {}
-        for key, given in (("bandwidth", bandwidths), ("order", order), ("kernel", kernels)):
-            for name, value in (given or {}).items():
-                features.setdefault(str(name), {})[key] = np.asarray(value, object).tolist()
-        policy, table = load({"features": features}), as_table(data)
-        self._schema = infer_schema(table, policy, verbatim=True)
-        for name in features:
-            self._schema.position(name, "MixedKDE")
-        weights = checked_weights(sample_weight, len(table))
-        matrix = self._schema.read(table).matrix
-        sample = Sample.of(self._schema, matrix[weights > 0], weights[weights > 0])
-        self._kde = KDE(sample, policy, len(table), smoothing(sample, len(table)))
-
-    @property
-    def bandwidths(self) -> dict[Any, float]:
-        """Each column's h or lambda, as given or as chosen."""
-        return {self._schema.key(name): h for name, h in self._kde.bandwidths.items()}
-
-    def log_density(self, rows: Any) -> Floats:
-        """The natural logarithm of the density at each row. It is finite everywhere."""
-        return self._kde.log_density(self._schema.read(rows).matrix)
 
 
 def _evaluate(points: Points, rows: Floats) -> Floats:

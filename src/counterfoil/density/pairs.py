@@ -15,6 +15,7 @@ from counterfoil.density.bins import Bins
 
 _PRIORS = np.array([0.1, 0.5, 2, 8, 32, 128, 512, 4096, 1e5])
 _MOST_PAIRS = 40_000_000  # rows x features^2 that are counted
+_DENSE = 10  # bins per feature, below which a dense product is the quicker one
 _RELATED = 0.01  # nats, as for a correlation of 0.14
 
 
@@ -26,7 +27,11 @@ def affinities(found: Ints, weights: Floats, bins: Bins) -> Floats:
     size, features, feature = len(bins.tops), found.shape[1], bins.feature
     layout = found.ravel(), np.arange(0, found.size + 1, features)
     present = sparse.csr_array((np.repeat(np.sqrt(weights), features), *layout), (len(found), size))
-    together = (present.T @ present).toarray()
+    if size < _DENSE * features:
+        dense = present.toarray()
+        together = dense.T @ dense
+    else:
+        together = (present.T @ present).toarray()
     alone = np.diag(together)
     shares = (alone + 0.5) / weights.sum()
 

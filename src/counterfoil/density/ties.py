@@ -29,11 +29,8 @@ class Ties(NamedTuple):
     def find(cls, sample: Sample) -> Self:
         numbers, values = _usual_numbers(sample)
         found: dict[frozenset[int], tuple[Ints, Floats, float]] = {}
-        filled = np.where(
-            np.isnan(values), np.nanmean(values, axis=0) if values.size else 0, values
-        )
         known = (~np.isnan(values)).astype(float)
-        centred = filled - filled.mean(axis=0)
+        centred = np.nan_to_num(values - np.nansum(values, axis=0) / known.sum(axis=0))
         # Each pair's correlation is taken over the rows that have both.
         squares = (centred**2).T @ known
         correlations = centred.T @ centred / np.sqrt(squares * squares.T + 1e-300)
@@ -62,17 +59,15 @@ class Ties(NamedTuple):
 
 def _usual_numbers(sample: Sample) -> tuple[Ints, Floats]:
     """The numeric features, and their values with codes and the far tails as missing."""
-    numbers, columns = [], []
+    numbers, matrix = [], sample.matrix[:5_000].copy()
     for j, profile in enumerate(sample.profiles):
-        values = sample.matrix[:5_000, j]
+        values = matrix[:, j]
         usual = (values >= profile.low) & (values <= profile.high)
         usual &= np.abs(values - profile.median) < 6 * profile.spread
         if usual.sum() >= _FEWEST_ROWS and np.ptp(values[usual]):
             numbers.append(j)
-            columns.append(np.where(usual, values, np.nan))
-    return np.array(numbers, np.int64), np.array(columns).reshape(
-        len(numbers), min(len(sample.matrix), 5_000)
-    ).T
+            values[~usual] = np.nan
+    return np.array(numbers, np.int64), matrix[:, numbers]
 
 
 def _explaining(correlations: Floats, target: int) -> list[int]:

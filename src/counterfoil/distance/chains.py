@@ -63,17 +63,15 @@ class Chain:
         magnitude, and then normalised.
         """
         peaks = densities.max(axis=1, keepdims=True)
-        smooth = np.divide(densities, peaks, np.ones_like(densities), where=peaks > 0) + 1 / (
-            _SPAN - 1
-        )
+        relative = np.divide(densities, peaks, np.ones_like(densities), where=peaks > 0)
+        smooth = relative + 1 / (_SPAN - 1)
         transitions = smooth / smooth.sum(axis=1, keepdims=True)
         levels = len(shares)
         moves = ~np.eye(levels, dtype=bool)
         chances = np.outer(shares + 1e-9, shares + 1e-9)[moves]
         costs = 1 / transitions[:levels][moves] - 1
-        return cls(
-            transitions, shares, float(quantiles(costs, chances, 0.5)) if levels > 1 else 1.0
-        )
+        typical = float(quantiles(costs, chances, 0.5)) if levels > 1 else 1.0
+        return cls(transitions, shares, typical)
 
     def informed(self, column: Category, feature: Feature) -> Self:
         """With the policy's own frequencies and weights. Rows still sum to 1."""

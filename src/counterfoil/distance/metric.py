@@ -46,9 +46,8 @@ class Metric:
         self._scales = np.array([profile.scale for profile in sample.profiles])
         self._medians = np.array([profile.median for profile in sample.profiles])
         self._first_toll = np.full(len(weights), NUMERIC)
-        self._first_toll[list(routes)] = np.cumsum(
-            [0, *(r.costs.shape[1] for r in routes.values())]
-        )[:-1]
+        levels = [own.costs.shape[1] for own in routes.values()]
+        self._first_toll[list(routes)] = np.cumsum([0, *levels])[:-1]
 
     def ruler(self, fact: Floats, name: str | None = None) -> Ruler:
         """For the settings' distance, unless another is named."""

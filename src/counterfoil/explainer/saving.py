@@ -30,7 +30,7 @@ from counterfoil.table import Records, Sample, Schema
 FORMAT = 1
 SUFFIX = ".counterfoil"
 _MAIN, _ESTIMATES = "explainer.json", "estimates.json"
-_LEARNERS = ("density/*", "distance/*", "table/profile", "model/decision", "explainer/saving")
+_LEARNERS = ("density/*", "distance/*", "table/profile", "model/*", "explainer/saving")
 _MOST_BYTES, _MOST_JSON_BYTES = 2**31, 2**27
 
 

@@ -10,6 +10,7 @@ from counterfoil._arrays import Cells, Frame
 from counterfoil.errors import DataError, ModelError
 from counterfoil.model.onnx import adapt
 
+_SCORING = ("predict_proba", "decision_function")
 _ENCODERS = ("OneHotEncoder", "OrdinalEncoder", "TargetEncoder")
 
 
@@ -22,7 +23,7 @@ class Output(NamedTuple):
 class BlackBox:
     def __init__(self, model: Any) -> None:
         self.model = model = _unwrapped(model)
-        methods = ["predict_proba", "decision_function", "inplace_predict", "predict", "__call__"]
+        methods = [*_SCORING, "inplace_predict", "predict", "__call__"]
         if getattr(model, "classes_", None) is None:
             methods.remove("decision_function")
         elif getattr(model, "decision_function_shape", None) == "ovo":
@@ -34,9 +35,7 @@ class BlackBox:
                 "The order is Explainer(model, data)."
             )
         self.method = method
-        self.has_own_decision = (
-            method in methods[:2] and method != "inplace_predict" and hasattr(model, "predict")
-        )
+        self.has_own_decision = method in _SCORING and hasattr(model, "predict")
 
     @cached_property
     def classes(self) -> list[Any] | None:
@@ -47,9 +46,8 @@ class BlackBox:
     def is_pipeline(self) -> bool:
         """scikit-learn's own, with something before its last step."""
         kind = type(self.model)
-        return (kind.__module__, kind.__name__) == ("sklearn.pipeline", "Pipeline") and len(
-            self.model
-        ) > 1
+        is_own = (kind.__module__, kind.__name__) == ("sklearn.pipeline", "Pipeline")
+        return is_own and len(self.model) > 1
 
     def __call__(self, rows: Frame, decide: bool) -> Output:
         """Score rows. With `decide`, ask `predict` too, which has the last word."""
@@ -66,9 +64,7 @@ class BlackBox:
     def inputs(self, available: Collection[str]) -> list[str] | None:
         """The columns that the model was fitted on, in its order, if it knows them by name."""
         names = self.feature_names()
-        if names is None or all(
-            str(name) in (f"Column_{j}", str(j)) for j, name in enumerate(names)
-        ):
+        if names is None or all(str(n) in (f"Column_{j}", str(j)) for j, n in enumerate(names)):
             return None
         spelled = {name.replace(" ", "_"): name for name in available}  # as LightGBM stores them
         spelled |= {name: name for name in available}
@@ -103,9 +99,7 @@ class BlackBox:
     def _ask(self, model: Any, rows: Any, decide: bool) -> Output:
         method: Callable[[Any], Any] = getattr(model, self.method)
         scores = method(rows)
-        labels = (
-            np.asarray(model.predict(rows)).ravel() if decide and self.has_own_decision else None
-        )
+        labels = np.ravel(model.predict(rows)) if decide and self.has_own_decision else None
         return Output(np.asarray(scores), labels, list(getattr(scores, "columns", [])) or None)
 
 

@@ -1,8 +1,8 @@
-"""What a model's output means, and the decision that follows from it."""
+"""The scores in a model's output, and the decision that follows from them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal, NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -10,13 +10,10 @@ import pandas as pd
 from counterfoil._arrays import Cells, Floats, Ints
 from counterfoil.errors import ModelError, SettingsError, suggest
 from counterfoil.model.blackbox import BlackBox, Output
+from counterfoil.model.meaning import Kind, kind_of, labels_of
 from counterfoil.settings import Outcome
 
-MAX_CLASSES = 1_000
-_MANY_INTEGERS = 20  # more distinct whole outputs than this are a quantity, not labels
 NO_LABEL = -1
-
-Kind = Literal["probability", "score", "label", "number"]
 
 
 class Answers(NamedTuple):
@@ -50,8 +47,8 @@ class Decision:
     @classmethod
     def learn(cls, box: BlackBox, output: Output, outcome: Outcome) -> Self:
         """Read the meaning from the output on the sample."""
-        kind = _kind(box, output, outcome)
-        labels = _labels(box, output, outcome, kind)
+        kind = kind_of(box, output, outcome)
+        labels = labels_of(box, output, outcome, kind)
         decision = cls(kind, labels, closed=kind != "label" or len(labels) > 1)
         if outcome.favourable is not None:
             decision = decision.knowing([outcome.favourable])
@@ -59,9 +56,8 @@ class Decision:
             decision = replace(decision, favourable=favourable)
         if outcome.threshold is not None:
             decision._check_threshold(outcome.threshold)
-            return replace(
-                decision._fitted(output._replace(labels=None)), threshold=outcome.threshold
-            )
+            fitted = decision._fitted(output._replace(labels=None))
+            return replace(fitted, threshold=outcome.threshold)
         return decision._fitted(output)
 
     def position(self, label: Any, where: str) -> int:
@@ -127,11 +123,10 @@ class Decision:
     def _strengths(self, scores: Floats) -> Floats:
         if self.kind == "number":
             return np.hstack([np.full_like(scores, self.threshold or 0.0), scores])
-        strengths = (
-            np.log(np.maximum(scores, 0) + self.floor)
-            if self.kind == "probability"
-            else scores.copy()
-        )
+        if self.kind == "probability":
+            strengths = np.log(np.maximum(scores, 0) + self.floor)
+        else:
+            strengths = scores.copy()
         strengths[:, -1] -= self.offset
         if self.threshold is not None:
             cut, score = self._cut_label, scores[:, self._cut_label]
@@ -152,10 +147,9 @@ class Decision:
     def _cut(self, scores: Floats, threshold: float) -> Ints:
         if self.kind == "number":
             return (scores[:, 0] >= threshold).astype(np.int64)
-        others = np.where(np.arange(scores.shape[1]) == self._cut_label, -np.inf, scores)
-        return np.where(
-            scores[:, self._cut_label] >= threshold, self._cut_label, others.argmax(axis=1)
-        )
+        cut = self._cut_label
+        others = np.where(np.arange(scores.shape[1]) == cut, -np.inf, scores)
+        return np.where(scores[:, cut] >= threshold, cut, others.argmax(axis=1))
 
     def _positions(self, labels: Cells) -> Ints:
         positions = np.full(len(labels), NO_LABEL)
@@ -196,72 +190,3 @@ def checked(raw: Cells, rows: int) -> Cells:
             "number or one row of probabilities for each row."
         )
     return raw[:, 0] if raw.ndim == 2 and raw.shape[1] == 1 else raw
-
-
-def _kind(box: BlackBox, output: Output, outcome: Outcome) -> Kind:
-    raw = output.scores.ravel()
-    content = pd.api.types.infer_dtype(raw)
-    numeric = content in ("floating", "integer", "mixed-integer-float")
-    in_unit_range = numeric and not ((raw < 0) | (raw > 1 + 1e-6)).any()
-    if output.scores.size > len(output.scores):
-        if not numeric or outcome.kind in ("number", "label"):
-            raise ModelError(
-                "The model has several outputs. Pass a function that gives one of them."
-            )
-        return "probability" if in_unit_range and box.method != "decision_function" else "score"
-    if outcome.kind not in (None, "label") and not (
-        in_unit_range if outcome.kind == "probability" else numeric
-    ):
-        raise SettingsError(f"outcome.kind is {outcome.kind!r}, but the model gives {raw[0]!r}.")
-    if outcome.kind:
-        return outcome.kind
-    if box.method == "decision_function":
-        return "score"
-    if not numeric or (box.classes and box.method == "predict"):
-        return "label"
-    if content == "integer":
-        return "number" if outcome.threshold or len(np.unique(raw)) > _MANY_INTEGERS else "label"
-    return "probability" if in_unit_range else "number"
-
-
-def _labels(box: BlackBox, output: Output, outcome: Outcome, kind: Kind) -> tuple[Any, ...]:
-    if kind == "number" and outcome.threshold is None:
-        return ()
-    if kind == "label":
-        raw = output.scores.ravel()
-        seen = sorted(
-            pd.Series(raw).dropna().unique().tolist(), key=lambda v: (type(v).__name__, v)
-        )
-        if set(seen) <= {0, 1}:
-            seen = [type(seen[0] if seen else 0)(flag) for flag in (0, 1)]
-        labels = list(dict.fromkeys([*(box.classes or seen), *(outcome.classes or ())]))
-    else:
-        width = max(output.scores.size // len(output.scores), 2)
-        own = box.classes or (
-            output.columns if output.scores.ndim == 2 and output.scores.shape[1] > 1 else None
-        )
-        if own is None and output.labels is not None:
-            own = _decided_labels(output, width)
-        labels = own or outcome.classes or list(range(width))
-        if len(labels) != width:
-            raise SettingsError(
-                f"outcome.classes names {len(labels)} classes; the model has {width}."
-            )
-        name = outcome.favourable
-        if labels == [0, 1] and not own and isinstance(name, str) and name not in ("0", "1"):
-            labels = [f"not {name}", name]  # the output is the chance, or the score, of this
-    if len(labels) > MAX_CLASSES:
-        raise ModelError(f"The model has {len(labels):,} outcomes; the limit is {MAX_CLASSES:,}.")
-    return tuple(labels)
-
-
-def _decided_labels(output: Output, width: int) -> list[Any] | None:
-    """For a model without `classes_`: each label belongs to the score that it goes with most."""
-    assert output.labels is not None
-    seen = pd.unique(output.labels).tolist()
-    if len(seen) != width or set(seen) <= set(range(width)):
-        return None
-    scores = output.scores.reshape(len(output.labels), -1)
-    scores = np.hstack([-scores, scores]) if scores.shape[1] == 1 else scores
-    means = np.array([scores[output.labels == label].mean(axis=0) for label in seen])
-    return [seen[i] for i in means.argmax(axis=0)]

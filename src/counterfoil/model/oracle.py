@@ -76,11 +76,9 @@ class Oracle:
                 with _blame(facts, "a fact or a variation of it"):
                     output = call(rows[some], owners[some])
                     parts.append(self.decision.read(output, len(owners[some])))
-            return (
-                parts[0]
-                if len(parts) == 1
-                else Answers(*map(np.concatenate, zip(*parts, strict=True)))
-            )
+            if len(parts) == 1:
+                return parts[0]
+            return Answers(*map(np.concatenate, zip(*parts, strict=True)))
 
         return ask
 

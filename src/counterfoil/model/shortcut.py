@@ -57,10 +57,8 @@ class Shortcut:
                 return None
             # Each row takes over another's cells, which also tries combinations that are not real.
             other = np.roll(sample.matrix, 1, axis=0)
-            swap = _is_spelled(sample, other) & (
-                np.add.outer(owners, range(other.shape[1])) % 3 > 0
-            )
-            rows = np.where(swap, other, sample.matrix)
+            two_thirds = np.add.outer(owners, range(other.shape[1])) % 3 > 0
+            rows = np.where(_is_spelled(sample, other) & two_thirds, other, sample.matrix)
             real = box.prepare(sample.for_model(rows, owners))
             own = shortcut.prepare(shortcut.start(sample), rows, owners)
             same = np.allclose(_dense(own), _dense(real), 1e-9, 1e-9, equal_nan=True)
@@ -72,21 +70,11 @@ class Shortcut:
     def start(self, facts: Records) -> Start:
         """Prepare the facts. Only their missing, rare and new cells need the real preprocessing."""
         spelled, width = _is_spelled(facts, facts.matrix), len(self.template)
-        start = Start(
-            facts.matrix, np.empty((len(facts), width)), np.full((len(facts), width), -1, np.int16)
-        )
-        nothing = Start(
-            np.full((1, spelled.shape[1]), np.nan), self.template[None], start.sources[:1]
-        )
-        rows = np.where(spelled, facts.matrix, np.nan)
-        _assemble(
-            self.effects,
-            self.template,
-            nothing,
-            rows,
-            np.zeros(len(facts), np.int64),
-            start.prepared,
-        )
+        sources = np.full((len(facts), width), -1, np.int16)
+        start = Start(facts.matrix, np.empty((len(facts), width)), sources)
+        blank = Start(np.full((1, spelled.shape[1]), np.nan), self.template[None], sources[:1])
+        rows, first = np.where(spelled, facts.matrix, np.nan), np.zeros(len(facts), np.int64)
+        _assemble(self.effects, self.template, blank, rows, first, start.prepared)
         if len(rest := np.flatnonzero(~spelled.all(axis=1))):
             # Replacing each such cell in turn shows which outputs come from it.
             owners, features = np.nonzero(~spelled & (self.plain == self.plain))
@@ -111,10 +99,8 @@ class Shortcut:
         choices = []
         for column, values in zip(sample.schema.columns, sample.matrix.T, strict=True):
             if isinstance(column, Category):
-                offered = column.offered
-                choices.append(
-                    [code if code in offered else offered[0] for code in range(len(column.levels))]
-                )
+                levels = range(len(column.levels))
+                choices.append([column.offered[0] if c in column.hidden else c for c in levels])
             else:
                 choices.append([min(values[values == values]), max(values[values == values])])
         plain = np.array([codes[0] if codes else np.nan for codes in choices], float)
@@ -163,15 +149,13 @@ def _is_spelled(records: Records, rows: Floats) -> np.ndarray:
 
 
 def _dense(prepared: Any) -> Floats:
-    return np.ascontiguousarray(
-        prepared.toarray() if sparse.issparse(prepared) else prepared, float
-    )
+    cells = prepared.toarray() if sparse.issparse(prepared) else prepared
+    return np.ascontiguousarray(cells, float)
 
 
 def _close(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    return np.asarray(
-        np.isclose(a, b, 1e-9, 1e-12, equal_nan=True) if a.dtype.kind == "f" else a == b
-    )
+    same = np.isclose(a, b, 1e-9, 1e-12, equal_nan=True) if a.dtype.kind == "f" else a == b
+    return np.asarray(same)
 
 
 @kernel

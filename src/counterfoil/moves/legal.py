@@ -7,7 +7,7 @@ import numpy as np
 from counterfoil._arrays import Flags, Floats, Ints
 from counterfoil._jit import by_reference, differs, first_at_least, inner, kernel
 from counterfoil.distance.metric import Ruler, part
-from counterfoil.moves.program import Program, evaluate
+from counterfoil.moves.machine import Program, evaluate
 
 NONE = cast(int, np.int64(-1))  # as a plain literal, it would have each callee compiled twice
 _REPAIRS = 12  # rules that one change may set off, one after another
@@ -100,11 +100,8 @@ def derive(moves: Moves, row: Floats) -> None:
         row[j] = moves.fact[j]
         if _is_touched(moves, formula, row):
             value = evaluate(moves.program, formula, row, moves.fact, moves.stack)
-            row[j] = (
-                _multiple(np.rint(value / moves.units[j]), moves.units[j])
-                if moves.units[j]
-                else value
-            )
+            unit = moves.units[j]
+            row[j] = _multiple(np.rint(value / unit), unit) if unit else value
 
 
 @inner
@@ -164,9 +161,9 @@ def _repair(moves: Moves, clause: int, row: Floats, pinned: int, also_pinned: in
         if j in (pinned, also_pinned) or not can_move(moves, j):
             continue
         now = row[j]
-        for way in range(
-            moves.first[j] - 1, moves.stop[j] if moves.is_category[j] else moves.first[j] + 2
-        ):
+        # The ways: back to the fact's value, then each level, or else up and down.
+        stop = moves.stop[j] if moves.is_category[j] else moves.first[j] + 2
+        for way in range(moves.first[j] - 1, stop):
             if way < moves.first[j]:
                 value = moves.fact[j]
             elif moves.is_category[j]:
@@ -202,17 +199,14 @@ def _nearest(moves: Moves, clause: int, row: Floats, j: int, now: float, side: i
     now = now if now == now else moves.ruler.medians[j]
     if unit:
         near = int(np.rint(now / unit)) - side
-        far = int(
-            np.floor(moves.high[j] / unit + 1e-9)
-            if side > 0
-            else np.ceil(moves.low[j] / unit - 1e-9)
-        )
+        end = moves.high[j] if side > 0 else -moves.low[j]
+        far = side * int(np.floor(end / unit + 1e-9))
     else:
         near = first_at_least(moves.grid, moves.first[j], moves.stop[j], now) - (side > 0)
         far = moves.stop[j] - 1 if side > 0 else moves.first[j]
     found, stride, at = np.nan, 1, far  # try the far end, then gallop from near, then halve
     while (far - near) * side > (found == found):
-        value = _multiple(at, unit) if unit else moves.grid[at]
+        value = _multiple(float(at), unit) if unit else moves.grid[at]
         if _satisfies(moves, clause, row, j, value):
             found, far = value, at
         else:

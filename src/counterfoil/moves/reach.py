@@ -65,11 +65,8 @@ def _refuse_misfits(column: Column, layer: Feature) -> None:
             raise SettingsError(
                 f"features.{column.name}.{key} does not fit: {column.name!r} {advice}."
             )
-    if (
-        layer.max_change is not None
-        and amount(layer.max_change)[1]
-        and not isinstance(column, Number)
-    ):
+    is_share = layer.max_change is not None and amount(layer.max_change)[1]
+    if is_share and not isinstance(column, Number):
         raise SettingsError(f"features.{column.name}.max_change: give days or levels, not a share.")
 
 
@@ -83,10 +80,8 @@ def _categories(
         if layer.allowed is not None:
             allowed &= {column.code(value, f"{key}.allowed") for value in layer.allowed}
         for start, end in layer.forbid:
-            legal[
-                state(column, column.code(start, f"{key}.forbid")),
-                level(column, end, f"{key}.forbid"),
-            ] = False
+            where = f"{key}.forbid"
+            legal[state(column, column.code(start, where)), level(column, end, where)] = False
     legal &= np.isin(levels, list(allowed))
     if not (limits.may_fall and limits.may_rise and limits.most == inf):
         rise = levels - levels[:, None]

@@ -9,7 +9,8 @@ from counterfoil._arrays import Flags, Floats
 from counterfoil._jit import kernel
 from counterfoil.distance import Chain, Metric
 from counterfoil.moves.legal import Moves, derive, is_broken, narrow, permits
-from counterfoil.moves.program import STACK, Program, compile_rules
+from counterfoil.moves.machine import STACK, Program
+from counterfoil.moves.program import compile_rules
 from counterfoil.moves.reach import Reach, reach
 from counterfoil.settings import Settings
 from counterfoil.table import Sample
@@ -57,9 +58,8 @@ class Space:
         self._may_rise = np.array([r.may_rise for r in self.reaches])
         for j in self.program.targets:  # as many decimals as the sample has
             unit = sample.profiles[j].unit
-            self._units[j] = next(
-                (10.0**-k for k in range(7) if unit and round(unit, k) == unit), 0
-            )
+            fitting = [10.0**-k for k in range(7) if unit and round(unit, k) == unit]
+            self._units[j] = max(fitting, default=0)
 
     @cached_property
     def is_complete(self) -> bool:
@@ -111,10 +111,8 @@ def _bind(
     for j in range(len(fact)):
         own = fact[j]
         if own != own:
-            if (
-                min(most[j], share[j]) < np.inf
-            ):  # no change from an unknown value is known to be small
-                high[j] = -np.inf
+            if min(most[j], share[j]) < np.inf:
+                high[j] = -np.inf  # no change from an unknown value is known to be small
             continue
         room = min(most[j], share[j] * abs(own) if share[j] < np.inf else np.inf) * (1 + 1e-13)
         low[j] = max(low[j], own - room if may_fall[j] else own)

@@ -117,9 +117,8 @@ def _fill(
         near = first_at_least(moves.grid, first, stop, beyond if side > 0 else foil[j]) - (side < 0)
         far = stop - 1 if side > 0 else first
         if side != out and own == own:
-            far = first_at_least(
-                moves.grid, first, stop, own if side > 0 else np.nextafter(own, np.inf)
-            ) - (side > 0)
+            edge = own if side > 0 else np.nextafter(own, np.inf)
+            far = first_at_least(moves.grid, first, stop, edge) - (side > 0)
         last = -1
         for share in outward if side == out else inward:
             at = near + int(share * (far - near))

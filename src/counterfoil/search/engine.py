@@ -1,13 +1,14 @@
 """Runs a search method on a batch of facts."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 from hashlib import blake2b
 from math import inf
 
 import numpy as np
 
-from counterfoil._arrays import Floats
+from counterfoil._arrays import Flags, Floats
 from counterfoil.density import Coherence
 from counterfoil.distance import Chain
 from counterfoil.errors import ModelError
@@ -51,21 +52,23 @@ class Engine:
     chains: Mapping[int, Chain]
     settings: Settings  # of the policy alone
     seed: int
-    base: Space = field(init=False)
-    _strides: Floats = field(init=False)
-    _is_whole: np.ndarray = field(init=False)
 
     def __post_init__(self) -> None:
-        columns, policy = self.sample.schema.columns, self.settings.policy
-        strides = [
-            policy.feature(column.name).sampling_bandwidth or profile.scale
-            for column, profile in zip(columns, self.sample.profiles, strict=True)
-        ]
-        object.__setattr__(self, "base", Space(self.sample, self.chains, self.settings))
-        object.__setattr__(self, "_strides", np.array(strides))
-        object.__setattr__(
-            self, "_is_whole", np.array([getattr(c, "whole", True) for c in columns])
-        )
+        _ = self.base  # a policy that does not fit the columns fails at once
+
+    @cached_property
+    def base(self) -> Space:
+        return Space(self.sample, self.chains, self.settings)
+
+    @cached_property
+    def _strides(self) -> Floats:
+        features = map(self.settings.policy.feature, self.sample.schema.names)
+        pairs = zip(features, self.sample.profiles, strict=True)
+        return np.array([feature.sampling_bandwidth or profile.scale for feature, profile in pairs])
+
+    @cached_property
+    def _is_whole(self) -> Flags:
+        return np.array([getattr(column, "whole", True) for column in self.sample.schema.columns])
 
     def space(self, settings: Settings) -> Space:
         if not settings.preferences.model_fields_set:
@@ -104,10 +107,8 @@ class Engine:
             i: self._job(facts, i, query, answers.take(slice(k, k + 1)))
             for k, (i, query) in enumerate(queries.items())
         }
-        open_ = {i: job for i, job in jobs.items() if not job.goal.is_met(job.answers)[0]}
-        outcomes = lockstep.run(
-            {i: _search(queries[i].method, job) for i, job in open_.items()}, ask
-        )
+        unmet = [i for i, job in jobs.items() if not job.goal.is_met(job.answers)[0]]
+        outcomes = lockstep.run({i: _search(queries[i].method, jobs[i]) for i in unmet}, ask)
         nothing = Outcome([], None, exhausted=False, timed_out=False)
         checks = {
             i: confirm(job, outcomes.get(i, nothing), self.coherence) for i, job in jobs.items()

@@ -52,10 +52,8 @@ class Number(_Column):
         """The matrix column, and the cells as the model will get them."""
         cells = columns[self.name]
         if cells.dtype == object:
-            absent = pd.isna(cells) | pd.Index(cells).isin(
-                [m for m in self.missing if isinstance(m, str)]
-            )
-            cells = np.where(absent, np.nan, cells)
+            words = [word for word in self.missing if isinstance(word, str)]
+            cells = np.where(pd.isna(cells) | pd.Index(cells).isin(words), np.nan, cells)
         try:
             raw = cells.astype(float)
         except (TypeError, ValueError, OverflowError):
@@ -65,14 +63,10 @@ class Number(_Column):
             raw = raw.astype(np.float32).astype(str).astype(float)
         if np.isinf(raw).any():
             raise self._refuse(raw[np.isinf(raw)][0], "finite. Correct it, or leave it empty")
-        if (
-            self.bounds
-            and (odd := (raw % 1 > 0) | (raw < self.bounds[0]) | (raw > self.bounds[1])).any()
-        ):
+        if self.bounds and (odd := _misfits(raw, *self.bounds)).any():
+            wanted = "a whole number that the sample's dtype holds"
             advice = "Round it, or give the sample's column a float dtype"
-            raise self._refuse(
-                raw[odd][0], f"a whole number that the sample's dtype holds. {advice}"
-            )
+            raise self._refuse(raw[odd][0], f"{wanted}. {advice}")
         codes = [code for code in self.missing if not isinstance(code, str)]
         values = np.where(np.isin(raw, codes), np.nan, raw) if codes else raw
         return values, {self.name: self._cells(raw)}
@@ -239,6 +233,10 @@ class OneHot(Category):
 
 
 Column: TypeAlias = Number | Date | Category
+
+
+def _misfits(values: Floats, low: float, high: float) -> Flags:
+    return np.asarray((values % 1 > 0) | (values < low) | (values > high))
 
 
 def _is_number(cell: Any) -> bool:

@@ -21,17 +21,10 @@ class Archive(NamedTuple):
 
     @classmethod
     def empty(cls, capacity: int, features: int) -> Self:
-        whole, real = np.empty((3, capacity), np.int64), np.empty((3, capacity))
-        return cls(
-            np.empty((capacity, features)),
-            whole[0],
-            real[0],
-            real[1],
-            real[2],
-            whole[1],
-            whole[2],
-            np.zeros(1, np.int64),
-        )
+        keys, parents, blamed = np.empty((3, capacity), np.int64)
+        costs, margins, leads = np.empty((3, capacity))
+        rows, size = np.empty((capacity, features)), np.zeros(1, np.int64)
+        return cls(rows, keys, costs, margins, leads, parents, blamed, size)
 
     def with_room(self, more: int) -> Self:
         size = int(self.size[0])

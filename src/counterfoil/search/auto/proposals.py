@@ -4,11 +4,11 @@ import numpy as np
 
 from counterfoil._arrays import Floats
 from counterfoil._jit import copy, differs, inner, kernel
-from counterfoil.density.coherence import COMPANY, FIT, HARMONY, odd_by
 from counterfoil.moves.legal import NONE, can_move, count_changes, permits, settle, snap
 from counterfoil.search.auto.archive import add, find, key_of
 from counterfoil.search.auto.curves import predict
-from counterfoil.search.auto.rebuild import advance, graft, join, mend, retie, trim
+from counterfoil.search.auto.mending import graft, normalise
+from counterfoil.search.auto.rebuild import advance, trim
 from counterfoil.search.auto.shortlist import bar, was_shown
 from counterfoil.search.auto.state import State, is_lean, pick, uniform
 from counterfoil.search.auto.sweeps import any_change, revert
@@ -17,7 +17,6 @@ from counterfoil.search.problem import effort, with_oddness
 _BLIND = 0.45  # the share of tries that ignore the curves, which may be wrong or flat
 _MENDS = 5  # attempts to make one proposal less odd
 _HOPELESS = 0.33  # a row predicted to miss by this share of the fact's own gap is not worth asking
-_PLAIN = 0.15  # less oddness than this is not worth mending
 
 
 @kernel
@@ -101,29 +100,13 @@ def _try(state: State, parent: int) -> int:
             copy(row, best)
         if problem.per_oddness == 0 or mends == _MENDS or least + problem.per_change / 2 > limit:
             break
-        kept = _normalise(state, row, blamed, least)
+        kept = normalise(state, row, blamed, least)
         if kept == NONE:
             break
         biases[kept] = np.inf
     if lowest < np.inf:
         add(archive, best, lowest, parent, best_blamed)
     return mends + 1
-
-
-@inner
-def _normalise(state: State, row: Floats, blamed: int, spent: float) -> int:
-    """One change against what makes the row that was just priced odd. Returns the feature."""
-    gauge = state.problem.gauge
-    clash, remote = odd_by(gauge, FIT) + odd_by(gauge, HARMONY), odd_by(gauge, COMPANY)
-    if clash + remote < _PLAIN:
-        return NONE
-    kept = blamed if uniform(state) < 0.6 else NONE
-    tied = retie(state, row, blamed) if uniform(state) < 0.8 else NONE
-    if tied != NONE:
-        return tied
-    if uniform(state) * (clash + 2 * remote) < clash:
-        return mend(state, row, kept, 5.5 * clash, 2 * spent / -state.archive.leads[0])
-    return join(state, row, kept)
 
 
 @inner
@@ -134,10 +117,9 @@ def _draw_biases(state: State, biases: Floats) -> None:
     for j in range(len(biases)):
         biases[j] = 1 + strength * uniform(state) if can_move(moves, j) else np.inf
     places = pick(state, shortlist.wanted) if shortlist.diversity > 0 else 0
-    for i in range(len(shortlist.shown) + places):
-        row = (
-            shortlist.shown[i - places] if i >= places else state.archive.rows[shortlist.places[i]]
-        )
+    rows, shown = state.archive.rows, shortlist.shown
+    for i in range(places + len(shown)):
+        row = rows[shortlist.places[i]] if i < places else shown[i - places]
         for j in range(len(biases)):
             if differs(row[j], moves.fact[j]) and uniform(state) < 0.8:
                 biases[j] = np.inf

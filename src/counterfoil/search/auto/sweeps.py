@@ -103,9 +103,8 @@ def leap(state: State, donors: int, strangers: int) -> None:
             if can_move(moves, j) and uniform(state) < 0.2 + share:
                 span = moves.stop[j] - moves.first[j]
                 at_end = not moves.is_category[j] and uniform(state) < extreme
-                x = moves.grid[
-                    moves.first[j] + (pick(state, 2) * (span - 1) if at_end else pick(state, span))
-                ]
+                at = pick(state, 2) * (span - 1) if at_end else pick(state, span)
+                x = moves.grid[moves.first[j] + at]
                 row[j] = x if permits(moves, j, x) else row[j]
         _add_legal(state, row)
 

@@ -30,10 +30,8 @@ def conclude(method: Method, job: Job) -> Asking[Outcome]:
     """Run a search, and keep the first n of its rows that are legal, distinct and valid."""
     search = method(job)
     proposal = (yield from search) if isinstance(search, Generator) else search
-    if not isinstance(proposal, Proposal) or np.shape(proposal.rows) != (
-        len(proposal.costs),
-        len(job.fact),
-    ):
+    is_proposal = isinstance(proposal, Proposal)
+    if not is_proposal or np.shape(proposal.rows) != (len(proposal.costs), len(job.fact)):
         raise SettingsError(
             f"A search must return Proposal(rows, costs), with {len(job.fact)} columns and a cost "
             "for each row."
