@@ -88,7 +88,7 @@ def _held(job: Job, foil: Floats, trial: _Trial, met: list[bool]) -> Held:
     nearest = [foil, *(tried[i] for i in takewhile(met.__getitem__, range(inward)))][-1]
     furthest = [foil, *(tried[i] for i in takewhile(met.__getitem__, range(inward, len(met))))][-1]
     is_odder = False
-    if nearest is not foil:
+    if nearest is not foil and not np.isnan(job.fact[j]):
         own, smaller = job.problem.assess(np.array([foil, nearest]))[1]
         is_odder = bool(smaller > own + _NOTICEABLE)
     low, high = sorted([float(nearest[j]), float(furthest[j])])

@@ -11,7 +11,7 @@ from counterfoil.search.auto.mending import graft, normalise
 from counterfoil.search.auto.rebuild import advance, trim
 from counterfoil.search.auto.shortlist import bar, was_shown
 from counterfoil.search.auto.state import State, is_lean, pick, uniform
-from counterfoil.search.auto.sweeps import any_change, revert
+from counterfoil.search.auto.sweeps import any_change, revert, shrink
 from counterfoil.search.problem import effort, with_oddness
 
 _BLIND = 0.45  # the share of tries that ignore the curves, which may be wrong or flat
@@ -25,24 +25,12 @@ def propose(state: State, quota: int, tries: int) -> None:
     for place in range(state.shortlist.wanted):
         parent = state.shortlist.places[place]
         if is_lean(state.problem.moves, state.archive.rows[parent]):
-            _tighten(state, parent)
+            for j in range(len(state.strides)):  # whatever the curves say
+                revert(state, parent, j)
+                shrink(state, parent, j, 0.0)
     stop = state.archive.size[0] + quota
     while tries > 0 and state.archive.size[0] < stop:
         tries -= _try(state, _parent(state))
-
-
-@inner
-def _tighten(state: State, parent: int) -> None:
-    """Whatever the curves say, take each change back, and each number by one round value."""
-    moves, archive, row = state.problem.moves, state.archive, state.scratch[0]
-    for j in range(len(row)):
-        now, own = archive.rows[parent, j], moves.fact[j]
-        revert(state, parent, j)
-        if abs(now - own) > 0 and can_move(moves, j) and not moves.is_category[j]:
-            copy(archive.rows[parent], row)
-            row[j] = snap(moves, j, np.nextafter(now, own), 1 if own > now else -1)
-            if settle(moves, row, j):
-                add(archive, row, np.nan, parent, j)
 
 
 @inner

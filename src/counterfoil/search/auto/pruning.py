@@ -1,5 +1,6 @@
-"""The last check of the chosen rows: no change is needless, and no option repeats another."""
+"""The last check of the chosen rows: no change is needless or too large, no option a repeat."""
 
+from itertools import count
 from operator import itemgetter
 
 import numpy as np
@@ -7,18 +8,21 @@ import numpy as np
 from counterfoil._arrays import Floats
 from counterfoil.moves.kinds import kinds, repeats
 from counterfoil.search.auto.run import Run
-from counterfoil.search.auto.sweeps import revert_many, reverts
+from counterfoil.search.auto.sweeps import SHARES, revert_many, reverts
 from counterfoil.search.lockstep import Asking
 from counterfoil.search.steps import plan
 
+_POLISHES = 3  # calls of the model that may go into making the numbers smaller
 _MANY = 4  # changes that can each be spared
 
 
 def prune(run: Run) -> Asking[list[tuple[Floats, float]]]:
     """The steps and the cost of each foil, the cheapest first."""
+    turns = count()
     while True:
+        polish = next(turns) < _POLISHES and not run.is_late()
         chosen = run.state.shortlist.chosen()
-        reverted = [_reverts(run, i) for i in chosen]
+        reverted = [_reverts(run, i, polish) for i in chosen]
         yield from run.ask()
         for i, without in zip(chosen, reverted, strict=True):
             _thin(run, i, without)
@@ -36,10 +40,10 @@ def prune(run: Run) -> Asking[list[tuple[Floats, float]]]:
         run.reject([i for i in chosen if i not in paths])
 
 
-def _reverts(run: Run, parent: int) -> dict[int, int]:
+def _reverts(run: Run, parent: int, polish: bool) -> dict[int, int]:
     """By feature, the row of the archive that is `parent` with that change taken back."""
     positions = np.empty(len(run.job.fact), np.int64)
-    reverts(run.with_room(len(positions)), parent, positions)
+    reverts(run.with_room((2 + len(SHARES)) * len(positions)), parent, polish, positions)
     return {j: k for j, k in enumerate(positions.tolist()) if k >= 0}
 
 

@@ -15,6 +15,7 @@ from counterfoil.search.problem import effort, effort_of
 POINTS = 5  # per side of a number, at most
 LEVELS = 12  # per category
 GLANCE = 0  # the density of a sweep with one point per side, and a third of the levels
+SHARES = (0.03, 0.1, 0.25, 0.5)  # by which polishing shrinks a change
 _FIRST_STEP = 0.4
 _GROWTH = 3.0
 
@@ -146,10 +147,27 @@ def revert(state: State, parent: int, j: int) -> int:
     return add(state.archive, row, np.nan, parent, j) if settle(moves, row, j) else NONE
 
 
+@inner
+def shrink(state: State, parent: int, j: int, share: float) -> int:
+    """Add an archived row with a number's change smaller by `share`, and by one round value."""
+    moves, row = state.problem.moves, state.scratch[0]
+    now, own = state.archive.rows[parent, j], moves.fact[j]
+    if not abs(now - own) > 0 or moves.is_category[j] or not can_move(moves, j):
+        return NONE
+    copy(state.archive.rows[parent], row)
+    row[j] = snap(moves, j, np.nextafter(now + share * (own - now), own), 1 if own > now else -1)
+    return add(state.archive, row, np.nan, parent, j) if settle(moves, row, j) else NONE
+
+
 @kernel
-def reverts(state: State, parent: int, positions: Ints) -> None:
+def reverts(state: State, parent: int, polish: bool, positions: Ints) -> None:
+    """With `polish`, also shrink each number that nobody has yet tried one round value nearer."""
     for j in range(len(positions)):
         positions[j] = revert(state, parent, j)
+        known = state.archive.size[0]
+        if polish and shrink(state, parent, j, 0.0) >= known:
+            for share in SHARES:
+                shrink(state, parent, j, share)
 
 
 @kernel
