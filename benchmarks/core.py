@@ -12,10 +12,19 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit
 from statsmodels.nonparametric.kernel_density import KDEMultivariate
 from threadpoolctl import threadpool_limits
 
 import counterfoil as cf
+
+QUESTIONS = {
+    "One fact": {},
+    "`n=10`": {"n": 10},
+    "Closest": {"preferences": {"realism": 0, "sparsity": 0}},
+    "`foerster`": {"method": "foerster"},
+    "`becker`": {"method": "becker"},
+}
 
 
 def seconds(work):
@@ -58,23 +67,28 @@ def made_up(rows, numbers, levels):
 
 
 def scale(name, data):
-    numbers = list(data.select_dtypes("number"))
+    numbers, calls = list(data.select_dtypes("number")), []
     weights = np.random.default_rng(0).normal(size=len(numbers)) / data[numbers].iloc[:1_000].std()
     middle = (data[numbers].iloc[:1_000] @ weights).median()
 
     def model(rows):
-        return 1 / (
-            1
-            + np.exp((middle - rows[numbers].to_numpy() @ weights.to_numpy()) / len(numbers) ** 0.5)
-        )
+        calls.append(len(rows))
+        return expit((rows[numbers].to_numpy() @ weights.to_numpy() - middle) / len(numbers) ** 0.5)
 
     explainer, set_up = seconds(lambda: cf.Explainer(model, data))
     batch, search = seconds(lambda: explainer.explain_many(data.iloc[:50]))
+    assert batch.found.all()
+    cells = [name, f"{set_up:.1f} s", f"{search / 50 * 1e3:.1f}"]
+    for keywords in QUESTIONS.values():
+        runs = []
+        for i in range(5):
+            calls.clear()
+            fact = data.iloc[[i]]
+            took = seconds(lambda: explainer.explain(fact, **keywords).to_json())[1]  # noqa: B023
+            runs.append((took * 1e3, len(calls)))
+        cells.append("{:,.0f} ({:.0f})".format(*np.median(runs, axis=0)))
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
-    print(
-        f"{name:<34} set-up {set_up:4.1f} s, {search / 50 * 1e3:5.1f} ms a fact, "
-        f"found {batch.found.mean():.0%}, peak so far {peak:.2f} GB"
-    )
+    print(f"| {' | '.join(cells)} | peak so far {peak:.2f} GB", flush=True)
 
 
 if __name__ == "__main__":
@@ -84,10 +98,11 @@ if __name__ == "__main__":
     adult = adult.drop(columns=["Salary", "fnlwgt"])
     with threadpool_limits(1):
         density(adult)
+        print(f"| Sample | Set-up | In a batch | {' | '.join(QUESTIONS)} |")
         scale("(loading the compiled kernels)", made_up(50, 2, 3))
         scale("50 rows, 3 columns", made_up(50, 2, 3))
-        scale("adult", adult)
-        scale("adult, a million rows", adult.sample(1_000_000, replace=True, random_state=0))
+        scale("Adult: 32,561 rows, 13 columns", adult)
+        scale("Adult, drawn to a million rows", adult.sample(10**6, replace=True, random_state=0))
         scale("200,000 rows, 10,000 levels", made_up(200_000, 10, 10_000))
-        scale("20,000 rows, 30 columns", made_up(20_000, 29, 10))
-        scale("20,000 rows, 300 columns", made_up(20_000, 299, 10))
+        for rows, columns in ((20_000, 30), (20_000, 300), (5_000, 1_000)):
+            scale(f"{rows:,} rows, {columns:,} columns", made_up(rows, columns - 1, 10))

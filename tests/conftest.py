@@ -1,17 +1,11 @@
 import os
-from hashlib import sha256
 from pathlib import Path
-from tempfile import gettempdir
 
 import pytest
 from hypothesis import settings
 
 ROOT = Path(__file__).resolve().parent.parent
 
-# numba notices a change to a kernel's own file, but not to a kernel that it calls.
-_kernels = [s for p in sorted(ROOT.glob("src/**/*.py")) if b"_jit" in (s := p.read_bytes())]
-_version = sha256(b"".join(_kernels)).hexdigest()[:12]
-os.environ["NUMBA_CACHE_DIR"] = str(Path(gettempdir(), "counterfoil-kernels", _version))
 os.environ.setdefault("MPLBACKEND", "Agg")
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 

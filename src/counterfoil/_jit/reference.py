@@ -4,7 +4,9 @@ numba passes a tuple by value, so each call would copy every array's descriptor:
 for a search's state. Its own `structref` needs the reference counting that kernels do without.
 """
 
+from functools import cache
 from hashlib import blake2b
+from pathlib import Path
 from typing import Any, TypeVar
 
 from numba import types
@@ -34,10 +36,21 @@ def by_reference(named_tuple: Class) -> Class:
     return named_tuple
 
 
+@cache
+def _sources() -> bytes:
+    """numba's cache notices a change in a kernel's own file, but not in a kernel that it calls.
+
+    With a digest of them all in the names of its arguments' types, it notices both.
+    """
+    files = map(Path.read_bytes, sorted(Path(__file__).parent.parent.rglob("*.py")))
+    return blake2b(b"".join(text for text in files if b"counterfoil._jit" in text)).digest()
+
+
 class _Reference(types.Type):  # type: ignore[misc]
     def __init__(self, names: tuple[str, ...], parts: Any) -> None:
         self.names, self.parts = names, parts
-        super().__init__(f"&{blake2b(f'{names}{parts}'.encode(), digest_size=8).hexdigest()}")
+        name = blake2b(f"{names}{parts}".encode(), digest_size=8, key=_sources())
+        super().__init__(f"&{name.hexdigest()}")
 
 
 @register_model(_Reference)

@@ -66,7 +66,7 @@ def evaluate(
     result = evaluation.evaluate(
         explainer,
         rows,
-        options.parse_target(target, explainer),
+        options.needed_target(target, explainer),
         methods=method or evaluation.USUAL_METHODS,
         foils={str(path): _read_foils(path, rows, explainer, decimal) for path in foils or ()},
         n=n,

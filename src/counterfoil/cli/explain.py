@@ -18,7 +18,7 @@ from counterfoil.cli.options import (
     SeedOption,
     TargetOption,
     build_explainer,
-    parse_target,
+    needed_target,
 )
 from counterfoil.cli.output import (
     BAD_ROWS,
@@ -91,9 +91,7 @@ def explain(
     from counterfoil.settings.loading import as_keys
 
     explainer = build_explainer(model, data, policy, allow_pickle, seed=seed, decimal=decimal)
-    if target is None and not explainer.internals.context.decision.labels:
-        raise typer.BadParameter("The model gives a number, so name a range, as in --target 3000..")
-    task = Task(parse_target(target, explainer), n, as_keys(preferences), method, reasons)
+    task = Task(needed_target(target, explainer), n, as_keys(preferences), method, reasons)
     run, totals = Run(explainer, facts, task, chosen, by, decimal), Summary(by)
     if out:
         _write(run, out, workers, restart, totals)

@@ -138,6 +138,13 @@ def read_all_facts(
     return pd.concat(frames)
 
 
+def needed_target(text: str | None, explainer: "Explainer") -> "Target":
+    """For a search, which has nothing to aim for in a number without a range."""
+    if text is None and not explainer.internals.context.decision.labels:
+        raise typer.BadParameter("The model gives a number, so name a range, as in --target 3000..")
+    return parse_target(text, explainer)
+
+
 def parse_target(text: str | None, explainer: "Explainer") -> "Target":
     """One of the model's labels by its text, perhaps with `:probability`, or a range."""
     from counterfoil import Target
