@@ -8,6 +8,7 @@ would otherwise cost more than the work whenever one kernel hands a tuple of arr
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
+import numpy as np
 from numba import njit
 
 from counterfoil._arrays import Floats
@@ -41,10 +42,9 @@ def copy(source: Floats, target: Floats) -> None:
 @inner
 def first_at_least(values: Floats, start: int, stop: int, x: float) -> int:
     """The first position in sorted `values[start:stop]` that holds `x` or more, else `stop`."""
-    while start < stop:
-        middle = (start + stop) // 2
-        if values[middle] < x:
-            start = middle + 1
-        else:
-            stop = middle
-    return start
+    size = stop - start
+    while size > 1:  # halves without a branch to mispredict
+        half = size >> 1
+        start += half * (values[np.uint64(start + half - 1)] < x)
+        size -= half
+    return start + (size == 1 and bool(values[start] < x))

@@ -1,6 +1,6 @@
 """The objective for one fact.
 
-effort = mu x distance + sparsity x 1.7 x (summed weights of the changed features)
+effort = mu x distance + sparsity x 1.8 x (summed weights of the changed features)
 cost   = effort x (1 + realism x 1.8 x alpha/2.5 x oddness)
 
 Oddness multiplies, so it means the same on any data: an odd foil must be several times smaller
@@ -19,7 +19,7 @@ from counterfoil.distance.metric import combined, part
 from counterfoil.moves import Moves, Space
 from counterfoil.moves.legal import is_legal
 
-_PER_CHANGE = 1.7  # in MADs
+_PER_CHANGE = 1.8  # in MADs
 _PER_ODDNESS = 1.8
 _USUAL_ALPHA = 2.5
 

@@ -17,7 +17,7 @@ _LEAST_PRICE = 0.35  # of a mending change, in MADs
 
 
 @inner
-def normalise(state: State, row: Floats, blamed: int, spent: float) -> int:
+def normalise(state: State, row: Floats, blamed: int, spent: float, limit: float) -> int:
     """One change against what makes the row that was just priced odd. Returns the feature."""
     gauge = state.problem.gauge
     clash, remote = odd_by(gauge, FIT) + odd_by(gauge, HARMONY), odd_by(gauge, COMPANY)
@@ -28,17 +28,19 @@ def normalise(state: State, row: Floats, blamed: int, spent: float) -> int:
     if tied != NONE:
         return tied
     if uniform(state) * (clash + 2 * remote) < clash:
-        return _mend(state, row, kept, 5.5 * clash, 2 * spent / -state.archive.leads[0])
+        rate = 2 * spent / -state.archive.leads[0]
+        return _mend(state, row, kept, 5.5 * clash, rate, limit - spent)
     return _join(state, row, kept)
 
 
 @inner
-def _mend(state: State, row: Floats, kept: int, need: float, rate: float) -> int:
+def _mend(state: State, row: Floats, kept: int, need: float, rate: float, spare: float) -> int:
     """Make the change that adds most affinity per effort to `row`, which was just measured.
 
-    A change that also helps towards the goal is cheaper, by `rate` times its gain.
+    A change that also helps towards the goal is cheaper, by `rate` times its gain. None may
+    add more effort than `spare`.
     """
-    moves, gauge = state.problem.moves, state.problem.gauge
+    problem, moves, gauge = state.problem, state.problem.moves, state.problem.gauge
     fill_field(gauge)
     full = count_changes(moves, row) >= moves.max_changes
     best, best_value, highest = NONE, 0.0, 0.0
@@ -46,11 +48,12 @@ def _mend(state: State, row: Floats, kept: int, need: float, rate: float) -> int
         if j == kept or not can_move(moves, j) or (full and not differs(row[j], moves.fact[j])):
             continue
         now, first, bias = gauge.row_bins[j], gauge.bins.start[j], 0.5 + uniform(state)
-        has, paid = gauge.field[now], np.nan  # until needed
+        has = gauge.field[now]
         least = has + max(need / 2, highest * _LEAST_PRICE / bias)
         field = gauge.field[first : gauge.bins.start[j + 1] - 1]
         if not _any_above(field, least):
             continue
+        paid, gained = effort_of(problem, j, row[j]), gain(problem, state.curves, j, row[j])
         for b in range(first, first + len(field)):
             if gauge.field[b] <= least:
                 continue
@@ -59,8 +62,11 @@ def _mend(state: State, row: Floats, kept: int, need: float, rate: float) -> int
             edge = gauge.bins.tops[b if side < 0 else b - 1]  # the end of the bin that is nearest
             if edge > moves.high[j] and (side > 0 or moves.is_category[j] or edge == np.inf):
                 continue
-            paid = paid if paid == paid else _net(state, j, row[j], rate)
-            worth = more * bias / (max(_net(state, j, edge, rate) - paid, 0) + _LEAST_PRICE)
+            price = effort_of(problem, j, edge) - paid
+            if price >= spare:
+                continue
+            price -= rate * (gain(problem, state.curves, j, edge) - gained)
+            worth = more * bias / (max(price, 0) + _LEAST_PRICE)
             if worth > highest:
                 x = snap(moves, j, edge if side < 0 else np.nextafter(edge, np.inf), side)
                 if bin_of(gauge.bins, j, x) == b:
@@ -76,11 +82,6 @@ def _any_above(values: Floats, least: float) -> bool:
     for i in range(len(values)):  # without an early exit, the loop vectorises
         found |= values[i] > np.float32(least)
     return found
-
-
-@inner
-def _net(state: State, j: int, x: float, rate: float) -> float:
-    return effort_of(state.problem, j, x) - rate * gain(state.problem, state.curves, j, x)
 
 
 @inner

@@ -88,7 +88,7 @@ def _try(state: State, parent: int) -> int:
             copy(row, best)
         if problem.per_oddness == 0 or mends == _MENDS or least + problem.per_change / 2 > limit:
             break
-        kept = normalise(state, row, blamed, least)
+        kept = normalise(state, row, blamed, least, limit)
         if kept == NONE:
             break
         biases[kept] = np.inf

@@ -11,8 +11,8 @@ from counterfoil.search.auto.sweeps import GLANCE, LEVELS, POINTS, count_rows, e
 from counterfoil.search.job import Job, Outcome
 from counterfoil.search.lockstep import Asking
 
-_QUOTA = 48  # rows per round
-_TRIES = 2.8  # proposals per row of the quota, for a foil of the usual cost
+_QUOTA = 36  # rows per round
+_TRIES = 2.6  # proposals per row of the quota, for a foil of the usual cost
 _USUAL_COST = 5.0
 _ROUNDS = 8
 _PROGRESS = 1.005  # a round that gains less than this has stalled
