@@ -5,22 +5,21 @@ import catboost
 import joblib
 import lightgbm
 import numpy as np
+import onnx
 import pandas as pd
 import pytest
 import skops.io
 import xgboost
-from sklearn.compose import make_column_transformer
 from sklearn.ensemble import (
     GradientBoostingClassifier,
     HistGradientBoostingClassifier,
     RandomForestClassifier,
 )
-from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV, TunedThresholdClassifierCV
 from sklearn.neighbors import KNeighborsClassifier
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
-from support import fit_pipeline, is_approved, make_loans, merit, need
+from sklearn.preprocessing import FunctionTransformer
+from support import fit_pipeline, is_approved, make_loans, merit
 
 import counterfoil as cf
 from counterfoil.files import load_model, read_facts, read_table
@@ -265,34 +264,39 @@ def test_catboost_gets_its_categories_letter_by_letter(kind, tmp_path):
     pd.testing.assert_frame_equal(read_table(tmp_path / "sample.csv", model), data)
 
 
-@pytest.fixture
-def to_onnx():
-    try:
-        from skl2onnx import to_onnx
-    except ImportError as error:  # it lags behind the newest scikit-learn
-        need(False, f"needs a working skl2onnx: {error}")
-    return to_onnx
+def onnx_file(folder, graph):
+    header = '<ir_version: 9, opset_import: ["": 17, "ai.onnx.ml": 3]>'
+    return written(folder, "m.onnx", onnx.parser.parse_model(header + graph).SerializeToString())
 
 
-def test_onnx_with_an_input_for_each_column(tmp_path, to_onnx):
-    loans = make_loans(300)
-    data = loans[["income", "debt", "home"]].astype({"debt": float, "home": object})
-    encoder = make_column_transformer(
-        (StandardScaler(), ["income", "debt"]), (OneHotEncoder(), ["home"])
-    )
-    model = make_pipeline(encoder, LogisticRegression()).fit(data, is_approved(loans))
-    single = data[:1].astype({"income": "float32", "debt": "float32"})
-    path = written(tmp_path, "m.onnx", to_onnx(model, single).SerializeToString())
-    assert set(model.predict(foils_through_files(path, data, tmp_path, "approved"))) == {"approved"}
+def test_onnx_with_an_input_for_each_column(tmp_path):
+    """The operators are those that skl2onnx writes for a pipeline, with scores as maps by label."""
+    data = make_loans(300)[["income", "debt", "home"]].astype({"debt": float, "home": object})
+    graph = """
+        loans (float[N, 1] income, float[N, 1] debt, string[N, 1] home)
+            => (string[N] label, seq(map(string, float)) chances) {
+            cube = ai.onnx.ml.OneHotEncoder <cats_strings = ["own"]> (home)
+            owns = Flatten(cube)
+            x = Concat <axis = 1> (income, debt, owns)
+            label, scores = ai.onnx.ml.LinearClassifier <
+                classlabels_strings = ["approved", "refused"], post_transform = "SOFTMAX",
+                coefficients = [0.0001, -0.0001, 1.0, 0.0, 0.0, 0.0], intercepts = [-5.00005, 0.0]
+            > (x)
+            chances = ai.onnx.ml.ZipMap <classlabels_strings = ["approved", "refused"]> (scores)
+        }"""
+    foils = foils_through_files(onnx_file(tmp_path, graph), data, tmp_path, "approved")
+    assert (foils["income"] - foils["debt"] + 10_000 * (foils["home"] == "own") > 50_000).all()
 
 
-def test_onnx_with_one_matrix(tmp_path, to_onnx):
+def test_onnx_with_one_matrix(tmp_path):
     loans = make_loans(300)
     data = loans[["income", "debt", "job_years"]]
-    model = Ridge().fit(data.to_numpy(), merit(loans))
-    graph = to_onnx(model, data.to_numpy("float32")[:1])
-    path = written(tmp_path, "m.onnx", graph.SerializeToString())
-    foils = foils_through_files(path, data, tmp_path, cf.Target(min=2))
-    assert (model.predict(foils.to_numpy()) > 2 - 1e-4).all()
+    graph = """
+        merit (float[N, 3] x) => (float[N, 1] y) {
+            y = ai.onnx.ml.LinearRegressor <coefficients = [1.0, -1.0, 500.0]> (x)
+        }"""
+    path = onnx_file(tmp_path, graph)
+    foils = foils_through_files(path, data, tmp_path, cf.Target(min=70_000))
+    assert (foils @ [1, -1, 500] > 69_999.9).all()
     with pytest.raises(cf.ModelError, match=r"takes 3 unnamed columns.*ignore"):
         cf.Explainer(pickle.loads(pickle.dumps(load_model(path))), loans)

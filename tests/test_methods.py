@@ -101,8 +101,8 @@ def test_the_density_term_buys_density_with_changes(free, facts):
     ]
     assert np.mean(np.array(gains) > 0) > 0.8
     assert (
-        differences(ours.best, facts).sum(axis=None).sum()
-        > differences(theirs.best, facts).sum(axis=None).sum()
+        differences(ours.best, facts).to_numpy().sum()
+        > differences(theirs.best, facts).to_numpy().sum()
     )
 
 

@@ -20,3 +20,6 @@ def compile_search() -> None:
     toy.explain(rows[:1], preferences={"features": {"number": {"immutable": True}}})
     toy.explain(rows[:1], method="foerster")
     toy.what_if(rows[:1], {"number": 7})
+    copies = pd.DataFrame(dict.fromkeys("abcde", np.arange(200)))  # many changes that go along
+    light = {"features": {name: {"weight": 0.01} for name in "bcde"}}
+    Explainer(lambda rows: rows["a"] > 100, copies, policy=light).explain(copies[20:21])

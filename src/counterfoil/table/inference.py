@@ -1,6 +1,7 @@
 """What kind of feature each column is, from its dtype, its values, its name and the policy."""
 
 import re
+from collections import Counter
 from collections.abc import Collection, Sequence
 from typing import Any
 
@@ -123,10 +124,8 @@ def _number(table: Table, name: str, missing: tuple[Any, ...]) -> Number:
 def _category(table: Table, name: str, policy: Policy, verbatim: bool) -> Category:
     feature, cells = policy.feature(name), table.cells[name].astype(object)
     absent = pd.isna(cells)
-    counts = {
-        plain(v): n for v, n in pd.Series(cells[~absent], dtype=object).value_counts().items()
-    }
-    counts = {value: n for value, n in counts.items() if value not in feature.missing}
+    seen = Counter(cells[~absent].tolist())
+    counts = {value: n for cell, n in seen.items() if (value := plain(cell)) not in feature.missing}
     named = _named(name, policy)
     ranked = sorted(counts, key=lambda value: (-counts[value], str(value)))
     common = ranked if verbatim else [v for v in ranked[:MAX_LEVELS] if counts[v] >= MIN_ROWS]
@@ -159,8 +158,8 @@ def _category(table: Table, name: str, policy: Policy, verbatim: bool) -> Catego
 
 
 def _gap(cells: Cells, missing: Sequence[Any]) -> Any:
-    coded = pd.Series(cells[pd.Index(cells).isin(missing)], dtype=object).value_counts()
-    return plain(coded.index[0]) if len(coded) and coded.iloc[0] > pd.isna(cells).sum() else None
+    coded = Counter(cells[pd.Index(cells).isin(missing)].tolist()).most_common(1)
+    return plain(coded[0][0]) if coded and coded[0][1] > pd.isna(cells).sum() else None
 
 
 def _named(name: str, policy: Policy) -> set[Any]:

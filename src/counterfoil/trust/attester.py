@@ -1,5 +1,6 @@
 """The service's side: has the hardware record what is about to run, and answers challenges."""
 
+import ctypes
 import os
 import sys
 from collections.abc import Callable, Iterator
@@ -30,6 +31,9 @@ class Attester:
         return Evidence(manifest=self.manifest, key=self.public_key, proof=proof)
 
 
+_CLOSE_ON_EXEC = 1
+
+
 @dataclass(frozen=True, repr=False)
 class Launch:
     attester: Attester
@@ -42,7 +46,9 @@ class Launch:
         if self.unsealed is None:
             yield self.source
             return
-        with os.fdopen(os.memfd_create("explainer"), "wb") as file:
+        # From the C library, as conda's builds of Python lack `os.memfd_create`.
+        descriptor = ctypes.CDLL(None).memfd_create(b"explainer", _CLOSE_ON_EXEC)
+        with os.fdopen(descriptor, "wb") as file:
             file.write(self.unsealed)
             file.flush()
             yield Path(f"/proc/self/fd/{file.fileno()}")

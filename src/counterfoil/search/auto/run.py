@@ -7,7 +7,7 @@ from counterfoil.search.auto.state import State, absorb, is_lean
 from counterfoil.search.job import Job
 from counterfoil.search.lockstep import Asking
 
-_CLOSEST_EFFORT = 12
+_CLOSEST_EFFORT = 16
 _ROWS_PER_LOOK = 1_000  # at the clock, where there is a time limit
 
 
