@@ -27,12 +27,15 @@ class Moves(NamedTuple):
     is_derived: Flags
     max_changes: int
     program: Program
+    holds: Flags  # per clause, whether the fact itself keeps it
     stack: Floats  # scratch
 
 
 @kernel
 def narrow(moves: Moves) -> None:
-    """Shrink each feature's part of the grid to its bounds."""
+    """Shrink each feature's part of the grid to its bounds, and see which clauses hold."""
+    for clause in range(len(moves.program.targets), len(moves.holds)):
+        moves.holds[clause] = not is_broken(moves, clause, moves.fact)
     for j in range(len(moves.fact)):
         first = first_at_least(moves.grid, moves.first[j], moves.stop[j], moves.low[j])
         stop = first_at_least(moves.grid, first, moves.stop[j], np.nextafter(moves.high[j], np.inf))
@@ -117,7 +120,8 @@ def is_broken(moves: Moves, clause: int, row: Floats) -> bool:
 @inner
 def _first_broken(moves: Moves, row: Floats) -> int:
     for clause in range(len(moves.program.targets), len(moves.program.rule)):
-        if is_broken(moves, clause, row):
+        is_safe = moves.holds[clause] and not _is_touched(moves, clause, row)
+        if not is_safe and is_broken(moves, clause, row):
             return clause
     return NONE
 

@@ -84,6 +84,7 @@ class Space:
             is_derived=self.is_derived,
             max_changes=self.settings.max_changes or len(fact),
             program=self.program,
+            holds=np.empty(len(self.program.rule), bool),
             stack=np.empty(STACK),
         )
         narrow(moves)

@@ -17,9 +17,12 @@ def plan(job: Job, foil: Floats) -> Floats | None:
     A step changes one feature, unless a rule or a tie in the data needs several to move together.
     A category passes through each value on its route.
     """
-    row, steps = job.problem.moves.fact, []
+    row = job.fact
+    steps: list[Floats] = []
     pending = {j: _route(job, j, foil[j]) for j in job.changes(foil)}
     while pending:
+        if sum(map(len, pending.values())) == 1:  # the last step leads to the foil, which is legal
+            return np.array([*steps, foil])
         groups: list[tuple[int, ...]] = [(j,) for j in pending]
         groups += combinations(pending, 2) if 2 < len(pending) <= _MOST_FOR_PAIRS else []
         groups += [tuple(pending)] if len(pending) > 1 else []

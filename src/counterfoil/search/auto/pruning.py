@@ -12,24 +12,26 @@ from counterfoil.search.auto.sweeps import SHARES, revert_many, reverts
 from counterfoil.search.lockstep import Asking
 from counterfoil.search.steps import plan
 
-_POLISHES = 3  # calls of the model that may go into making the numbers smaller
+_POLISHES = 2  # calls of the model that may go into making the numbers smaller
 _MANY = 4  # changes that can each be spared
 
 
 def prune(run: Run) -> Asking[list[tuple[Floats, float]]]:
     """The steps and the cost of each foil, the cheapest first."""
     turns = count()
+    known: dict[int, dict[int, int]] = {}  # the reverts of each row that was ever chosen
     while True:
         polish = next(turns) < _POLISHES and not run.is_late()
         chosen = run.state.shortlist.chosen()
-        reverted = [_reverts(run, i, polish) for i in chosen]
+        new = {i: _reverts(run, i, polish) for i in chosen if i not in known}
+        known |= new
         yield from run.ask()
-        for i, without in zip(chosen, reverted, strict=True):
+        for i, without in new.items():
             _thin(run, i, without)
         yield from run.ask()
         if chosen != run.state.shortlist.chosen():
             continue
-        if redundant := _redundant(run, chosen, reverted):
+        if redundant := _redundant(run, chosen, [known[i] for i in chosen]):
             run.reject(redundant)
             continue
         archive = run.state.archive

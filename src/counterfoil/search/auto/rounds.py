@@ -67,6 +67,7 @@ def _rescue(run: Run) -> Asking[None]:
 def _improve(run: Run) -> Asking[None]:
     stalls, shortlist = 0, run.state.shortlist
     ratings = shortlist.ratings[: shortlist.wanted]
+    enough = _PROGRESS ** (min(run.job.n, 5) / run.effort)  # of many foils, one always gains a bit
     for turn in range(_ROUNDS * run.effort):
         if run.is_late():
             return
@@ -74,7 +75,7 @@ def _improve(run: Run) -> Asking[None]:
             _sweep(run, _promising(run), run.effort, limit=ratings[0])
         before = _quality(ratings)
         yield from _round(run)
-        stalls = 0 if _quality(ratings) > before * _PROGRESS ** (1 / run.effort) else stalls + 1
+        stalls = 0 if _quality(ratings) > before * enough else stalls + 1
         patience = 1 + run.effort // 2 + int(_scope(run) / 1.5) // run.job.n
         if turn > 0 and stalls >= patience:
             return
