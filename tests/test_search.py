@@ -76,3 +76,25 @@ def test_a_time_limit_ends_an_exhaustive_search_between_calls(monkeypatch):
 def test_round_values_are_multiples_of_the_unit_that_people_say(unit, scale, step):
     values = round_numbers(120, 240, 170, scale, unit)
     assert np.diff(values).min() == step and not (values % step).any()
+
+
+def test_a_time_limit_leaves_no_needless_change(wide, monkeypatch):
+    needed = ["x5", "x50", "x100"]
+    signs = np.sign(wide[needed].corr()["x5"])
+    spy = Spy(lambda rows: (rows[needed] * signs > 0).all(axis=1).astype(int))
+    explainer = cf.Explainer(spy, wide)
+    fact = wide[(wide[needed] * signs < 0).all(axis=1)].iloc[[0]]
+    spy.calls.clear()
+    monkeypatch.setattr("counterfoil.search.auto.run._ROWS_PER_LOOK", 1)
+    # Time is up once the model has seen a valid row, which is a borrowed one.
+    now, answer = [0], spy.function
+
+    def timed(rows):
+        answers = answer(rows)
+        now[0] += 9 * answers.any()
+        return answers
+
+    spy.function = timed
+    monkeypatch.setattr("time.monotonic", lambda: now[0])
+    e = explainer.explain(fact, 1, preferences={"realism": 0}, time_limit=1)
+    assert e.timed_out and sorted(e.changes["feature"]) == sorted(needed)

@@ -25,7 +25,7 @@ def prune(run: Run) -> Asking[list[tuple[Floats, float]]]:
         chosen = run.state.shortlist.chosen()
         new = {i: _reverts(run, i, polish) for i in chosen if i not in known}
         known |= new
-        yield from run.ask()
+        yield from run.ask(whole=True)  # their positions are kept, and their answers read
         for i, without in new.items():
             _thin(run, i, without)
         yield from run.ask()

@@ -40,18 +40,19 @@ class Run:
             self.state = self.state._replace(archive=archive)
         return self.state
 
-    def ask(self) -> Asking[None]:
-        """Have the model answer the new rows. Of very many, those left when time is up are lost."""
+    def ask(self, whole: bool = False) -> Asking[None]:
+        """Have the model answer the new rows.
+
+        Of very many, those left when time is up are lost, unless they are needed `whole`.
+        """
         archive = self.state.archive
         start, end = self.asked, int(archive.size[0])
-        most = _ROWS_PER_LOOK if self.job.deadline < np.inf else end
+        most = end if whole or self.job.deadline == np.inf else _ROWS_PER_LOOK
         while self.asked < end and (self.asked == start or not self.is_late()):
             new = slice(self.asked, min(self.asked + most, end))
             margins, leads = yield from self.job.rate(archive.rows[new])
-            archive.margins[new], archive.leads[new] = (
-                margins,
-                margins if self._by_margin else leads,
-            )
+            archive.margins[new] = margins
+            archive.leads[new] = margins if self._by_margin else leads
             self.asked = new.stop
         if self.asked > start:
             archive.size[0] = self.asked
