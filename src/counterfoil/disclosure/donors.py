@@ -12,7 +12,6 @@ from counterfoil._arrays import Flags, Floats, Ints
 from counterfoil.disclosure.form import Form, overwritten
 from counterfoil.model import Answers, Decision
 from counterfoil.model.oracle import Ask, refuse_chance
-from counterfoil.moves.space import with_derived
 from counterfoil.search import Engine
 from counterfoil.table import Category, Records, changed
 
@@ -98,8 +97,8 @@ class Donors:
 
     def _derive(self, facts: Floats, own: Flags, rows: Floats) -> tuple[Flags, Floats]:
         """Derived features follow the hybrid's values, or they would give withheld ones away."""
-        moves, derived = self.engine.base.around(facts[0]), rows.copy()
-        with_derived(moves._replace(fact=np.full(rows.shape[1], np.inf)), derived)
+        derived = rows.copy()
+        self.engine.base.derive(derived)
         is_kept = self.form.with_derived(own & ~changed(rows, facts)) & (facts == facts)
         return np.where(self.form.is_question, own, is_kept), np.where(is_kept, facts, derived)
 

@@ -90,6 +90,11 @@ class Space:
         narrow(moves)
         return moves
 
+    def derive(self, rows: Floats) -> None:
+        """Work out every derived feature of `rows`, which need not be variations of a fact."""
+        unlike_any = np.full(rows.shape[1], np.inf)
+        with_derived(self.around(rows[0])._replace(fact=unlike_any), rows)
+
     def violations(self, moves: Moves, row: Floats) -> tuple[list[int], list[str]]:
         """The features that `row` changes beyond their limits, and the rules that it breaks."""
         beyond, broken = np.zeros(len(row), bool), np.zeros(len(self.program.rule), bool)

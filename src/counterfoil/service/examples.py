@@ -5,7 +5,6 @@ import numpy as np
 from counterfoil._arrays import Floats
 from counterfoil.errors import CounterfoilError
 from counterfoil.explainer import Explainer
-from counterfoil.moves.space import with_derived
 from counterfoil.results.population import spread
 from counterfoil.search import Engine
 from counterfoil.service.form import with_dummies
@@ -37,7 +36,7 @@ def _facts(engine: Engine) -> list[Values]:
     """The most typical first. They keep the policy's rules, unless none does."""
     rng, space, columns = np.random.default_rng(0), engine.base, engine.sample.schema.columns
     rows = np.column_stack([_drawn(engine.sample, j, rng) for j in range(len(columns))])
-    with_derived(space.around(rows[0])._replace(fact=np.full(len(columns), np.inf)), rows)
+    space.derive(rows)
     rows = rows[np.argsort(-engine.coherence.typicality(engine.coherence.measure(rows)))]
     legal = [row for row in rows if not space.violations(space.around(row), row)[1]]
     return [

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from counterfoil._arrays import Flags, Floats
+from counterfoil._arrays import Floats
 from counterfoil._jit import differs, inner
 from counterfoil.density.bins import bin_of
 from counterfoil.density.coherence import COMPANY, FIT, HARMONY, fill_field, odd_by
@@ -100,15 +100,16 @@ def _retie(state: State, row: Floats, kept: int) -> int:
 
 
 @inner
-def graft(state: State, row: Floats, donor: Floats, kept: int, spared: Flags) -> int:
+def graft(state: State, row: Floats, donor: Floats, kept: int, spare_loners: bool) -> int:
     """Move one feature to a real row's value or towards it; rather one where they are far apart.
 
-    It is not `kept`, nor one of `spared` that the row leaves as it is.
+    It is not `kept`, nor with `spare_loners` one that goes with no other and is still unchanged.
     """
     moves, kernels = state.problem.moves, state.problem.gauge.points.kernels
     best, total = NONE, 0.0
     for j in range(len(row)):
-        is_open = j != kept and can_move(moves, j) and not (spared[j] and row[j] == moves.fact[j])
+        is_spared = spare_loners and state.problem.gauge.loners[j] and row[j] == moves.fact[j]
+        is_open = j != kept and can_move(moves, j) and not is_spared
         if is_open and donor[j] == donor[j] and donor[j] != row[j]:
             is_number = not moves.is_category[j] and row[j] == row[j]
             gap = ((donor[j] - row[j]) / kernels[j, 1]) ** 2 if is_number else 1.0
@@ -129,4 +130,4 @@ def _join(state: State, row: Floats, kept: int) -> int:
     size = max(len(terms) // 4, 1)
     first = size * pick(state, len(terms) // size)  # the nearest of a random quarter
     neighbour = state.sample[first + terms[first : first + size].argmax()]
-    return graft(state, row, neighbour, kept, state.problem.gauge.loners)
+    return graft(state, row, neighbour, kept, spare_loners=True)

@@ -120,7 +120,7 @@ def _disturb(state: State, row: Floats, biases: Floats) -> tuple[int, int]:
     if luck < 0.55:
         if luck < 0.48 and len(state.donors):
             donor = state.sample[state.donors[pick(state, len(state.donors))]]
-            j = graft(state, row, donor, NONE, state.problem.moves.is_derived)
+            j = graft(state, row, donor, NONE, spare_loners=False)
         else:
             j = _wander(state, row)
         if j != NONE:

@@ -103,9 +103,10 @@ def _round(run: Run) -> Asking[None]:
 def _scope(run: Run) -> float:
     """The dearer the best foil, the more rows are cheaper, and the more it pays to look."""
     best = float(run.state.shortlist.ratings[0])
-    return (
-        min(max(best / _USUAL_COST, 1.0 if run.effort > 1 else 0.3), 4.0) if best < np.inf else 0.5
-    )
+    if best == np.inf:
+        return 0.5
+    least = 1.0 if run.effort > 1 else 0.3
+    return min(max(best / _USUAL_COST, least), 4.0)
 
 
 def _sweep(run: Run, features: Ints, density: int, centre: int = 0, limit: float = np.inf) -> None:
