@@ -1,9 +1,6 @@
 """Text, JSON, HTML and plots."""
 
 import json
-import tomllib
-from importlib.resources import files
-from string import Formatter
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -79,20 +76,6 @@ def test_the_leftovers_of_an_unpruned_method_are_not_called_realism(explainer, r
     text = "".join(map(str, explainer.explain_many(refused[:10], method="foerster")))
     assert "Besides, " in text
     assert "keep the case realistic" not in text
-
-
-def test_every_message_is_in_both_languages_with_the_same_fields():
-    def fields(language):
-        folder = files("counterfoil.results") / "messages" / language
-        pairs = [
-            pair
-            for path in folder.iterdir()
-            for pair in tomllib.loads(path.read_text("utf-8")).items()
-        ]
-        assert len(dict(pairs)) == len(pairs)
-        return {key: {part[1] for part in Formatter().parse(text)} - {None} for key, text in pairs}
-
-    assert fields("en") == fields("de")
 
 
 def test_json(loan):

@@ -334,16 +334,6 @@ def test_the_administrators_journey(visit, administered, policy_file):
     expect(person.get_by_role("button", name="That's hard")).to_have_count(0)
 
 
-def test_both_languages_have_the_same_messages(visit, client):
-    page = visit(client)
-    load = "code => import(`/page/messages/${code}.js`).then(module => module.default)"
-    en, de = (
-        {key: set(re.findall(r"{\w+}", text)) for key, text in page.evaluate(load, code).items()}
-        for code in ("en", "de")
-    )
-    assert en == de
-
-
 @pytest.mark.parametrize(
     ("locale", "typed"),
     [

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from counterfoil._extras import require
-from counterfoil.cli.demo import Language
+from counterfoil.cli.demo import LanguageOption
 from counterfoil.cli.hardware import AllowSimulatorOption, TrustOption
 from counterfoil.cli.output import show
 from counterfoil.cli.serve import PortOption
@@ -16,7 +16,7 @@ def connect(
     url: Annotated[str, typer.Argument(help="Of a service that was started with --attest.")],
     trust: TrustOption,
     port: PortOption = 8001,
-    language: Annotated[Language, typer.Option(help="Of what is printed.")] = Language.EN,
+    language: LanguageOption = "en",
     allow_simulator: AllowSimulatorOption = False,
 ) -> None:
     """Check a service, then offer its page on this machine and send it only encrypted entries.

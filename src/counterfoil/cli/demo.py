@@ -23,22 +23,25 @@ class Name(StrEnum):
     HEALTH = "health"
 
 
-class Language(StrEnum):
-    EN = "en"
-    DE = "de"
+LanguageOption = Annotated[
+    str, typer.Option(metavar="CODE", help="Of the terminal's text, such as en, de or es.")
+]
 
 
 def demo(
     name: Annotated[
         Name, typer.Argument(help="House prices, loan applications, or privacy in health data.")
     ] = Name.HOUSES,
-    language: Annotated[Language, typer.Option(help="Of the terminal's text.")] = Language.EN,
+    language: LanguageOption = "en",
     n: Annotated[int, typer.Option("--n", "-n", help="Options per case.")] = 2,
     cases: Annotated[int, typer.Option(min=1, help="How many cases to explain.")] = 3,
     serve: Annotated[bool, typer.Option("--serve", help="Start the web app instead.")] = False,
     port: PortOption = 8000,
 ) -> None:
     """Train a model on real data, and explain a few of its decisions."""
+    from counterfoil.languages import catalogue
+
+    catalogue(language)  # refuses an unknown one before the slow start
     if serve:
         _serve(name, port)
         return
@@ -49,12 +52,12 @@ def demo(
 
     example = demos.load(name)
     if name == Name.HEALTH:
-        show_demo(example, language.value, cases)
+        show_demo(example, language, cases)
         return
     explainer = example.explainer()
     show(example.introduction[language])
     facts, targets = example.facts.iloc[:cases], example.targets[:cases]
-    batch = explainer.explain_many(facts, targets, n=n, preferences={"language": language.value})
+    batch = explainer.explain_many(facts, targets, n=n, preferences={"language": language})
     for number, explanation in enumerate(batch, 1):
         words, values = explanation.narrator.words, explanation.fact.values
         show(f"\n{example.subject[language]} {number}", bold=True)

@@ -59,7 +59,7 @@ def privacy(
         bool, typer.Option("--interview", help="Ask for one value at a time, without --facts.")
     ] = False,
     target: TargetOption = None,
-    language: Annotated[str | None, typer.Option(metavar="en|de", help="Of the text.")] = None,
+    language: Annotated[str | None, typer.Option(metavar="CODE", help="Of the text.")] = None,
     format: Annotated[
         Format, typer.Option(help="JSON is a list with an entry per row.")
     ] = Format.TEXT,

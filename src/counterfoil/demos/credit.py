@@ -10,7 +10,7 @@ from sklearn.model_selection import train_test_split
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
-from counterfoil.demos.demo import Demo, below_cut_off, dataset
+from counterfoil.demos.demo import Demo, below_cut_off, dataset, texts
 
 _HOMES = {
     "owner": "owned",
@@ -72,13 +72,5 @@ def build() -> Demo:
     model = make_pipeline(encoder, trees).fit(train, known)
     policy = Path(__file__).with_suffix(".toml")
     refused, cut_off = below_cut_off(model, test, policy)
-    introduction = {
-        "en": f"A model trained on {len(train):,} real loans estimates the chance of repayment. "
-        f"The lender approves it from {cut_off:.0%} up. Money is in the data's own, unnamed unit. "
-        "What would get a refused application approved?",
-        "de": "Ein Modell schätzt anhand echter Kredite die Wahrscheinlichkeit der Rückzahlung. "
-        f"Ab {cut_off:.0%} wird bewilligt. Die Daten nennen ihre Geldeinheit nicht. "
-        "Womit würde ein abgelehnter Antrag bewilligt?",
-    }
-    subject = {"en": "Application", "de": "Antrag"}
+    introduction, subject = texts("credit", len(train), cut_off)
     return Demo(model, train, policy, refused, ["approved"] * len(refused), introduction, subject)

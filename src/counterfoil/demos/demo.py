@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from babel.numbers import format_percent
 from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
@@ -13,6 +14,7 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from counterfoil._extras import require
 from counterfoil.errors import CounterfoilError
 from counterfoil.explainer import Explainer
+from counterfoil.languages import available, catalogue
 from counterfoil.settings import load
 
 
@@ -28,6 +30,16 @@ class Demo:
 
     def explainer(self) -> Explainer:
         return Explainer(self.model, self.data, policy=self.policy)
+
+
+def texts(name: str, rows: int, share: float) -> tuple[dict[str, str], dict[str, str]]:
+    """A demo's introduction, and what one of its rows is, by language."""
+    introduction, subject = {}, {}
+    for words in map(catalogue, available()):
+        percent = format_percent(share, locale=words.locale)
+        introduction[words.code] = words.say(f"demo_{name}", count=rows, share=percent)
+        subject[words.code] = words.say(f"demo_{name}_subject")
+    return introduction, subject
 
 
 def dataset(package: str, name: str) -> pd.DataFrame:

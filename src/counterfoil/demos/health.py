@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from sklearn.model_selection import train_test_split
 
-from counterfoil.demos.demo import Demo, below_cut_off, dataset, logistic_model
+from counterfoil.demos.demo import Demo, below_cut_off, dataset, logistic_model, texts
 
 
 def people() -> tuple[pd.DataFrame, pd.Series]:
@@ -38,13 +38,5 @@ def build() -> Demo:
     model = logistic_model(train, known)
     policy = Path(__file__).with_suffix(".toml")
     charged, cut_off = below_cut_off(model, test, policy)
-    introduction = {
-        "en": f"A model trained on a survey of {len(train):,} older Americans estimates the risk "
-        f"of a stay in hospital. An imagined insurer adds a surcharge above {1 - cut_off:.0%}. "
-        "What does each answer on its form do, and which could stay private?",
-        "de": "Ein Modell schätzt anhand einer Befragung älterer Menschen in den USA das Risiko "
-        f"eines Krankenhausaufenthalts. Über {1 - cut_off:.0%} verlangt eine erdachte Versicherung "
-        "einen Zuschlag. Was bewirkt jede Angabe im Formular, und welche könnte privat bleiben?",
-    }
-    subject = {"en": "Person", "de": "Person"}
+    introduction, subject = texts("health", len(train), 1 - cut_off)
     return Demo(model, train, policy, charged, ["standard"] * len(charged), introduction, subject)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from sklearn.model_selection import train_test_split
 
-from counterfoil.demos.demo import Demo, dataset, logistic_model
+from counterfoil.demos.demo import Demo, dataset, logistic_model, texts
 
 _CUTS = (110_000, 130_000, 145_000, 160_000, 185_000, 215_000, 270_000)
 BANDS = (
@@ -59,15 +59,7 @@ def build() -> Demo:
     model = logistic_model(train, np.take(BANDS, known))
     given = np.array([BANDS.index(band) for band in model.predict(test)])
     near, can_rise = np.mean(np.abs(given - true) <= 1), given < len(BANDS) - 1
-    introduction = {
-        "en": f"A model trained on {len(train):,} house sales in Ames, Iowa, gives each house "
-        f"one of eight price bands. For {near:.0%} of other houses it is right or one band off. "
-        "What would put a house in the next band up?",
-        "de": "Ein Modell, trainiert auf Hausverkäufen in Ames, Iowa, ordnet jedes Haus einer "
-        f"von acht Preisklassen zu. Bei {near:.0%} anderer Häuser liegt es höchstens eine Klasse "
-        "daneben. Was brächte ein Haus in die nächsthöhere Klasse?",
-    }
+    introduction, subject = texts("houses", len(train), float(near))
     targets = [BANDS[band + 1] for band in given[can_rise]]
-    subject = {"en": "House", "de": "Haus"}
     policy = Path(__file__).with_suffix(".toml")
     return Demo(model, train, policy, test[can_rise], targets, introduction, subject)

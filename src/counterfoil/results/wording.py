@@ -1,34 +1,21 @@
 """Names, values and messages in the reader's language."""
 
 import re
-import tomllib
 from collections.abc import Iterable, Mapping
 from datetime import date, datetime, time
-from functools import cache
-from importlib.resources import files
 from math import floor, log10
 from typing import Any
 
-from babel import Locale
 from babel.dates import format_date, format_datetime
-from babel.lists import format_list
 from babel.numbers import format_decimal, format_percent, format_scientific
 
+from counterfoil.languages import catalogue
 from counterfoil.results.case import Context
 from counterfoil.settings import Settings, Text
 from counterfoil.table import Category
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")  # would steer a terminal
 _MONEY = ("$", "£", "€", "USD", "GBP", "EUR", "CHF")
-_SYMBOLS_IN_FRONT = {"en": ("$", "£", "€"), "de": ()}
-
-
-@cache
-def _language(code: str) -> tuple[dict[str, str], Locale]:
-    messages: dict[str, str] = {}
-    for catalogue in (files("counterfoil.results") / "messages" / code).iterdir():
-        messages |= tomllib.loads(catalogue.read_text(encoding="utf-8"))
-    return messages, Locale.parse(code)
 
 
 def _tame(text: str) -> str:
@@ -39,18 +26,20 @@ class Wording:
     def __init__(self, context: Context, settings: Settings) -> None:
         self.context, self.policy = context, settings.policy
         self.language, self.detail = settings.tastes.language, settings.tastes.detail
-        self._messages, self._locale = _language(self.language)
+        self._catalogue = catalogue(self.language)
+        self._locale = self._catalogue.locale
 
     def say(self, message: str, /, **parts: Any) -> str:
-        return _tame(self._messages[message].format(**parts))
+        return _tame(self._catalogue.say(message, **parts))
 
     def join(self, parts: Iterable[str]) -> str:
-        return format_list(list(parts), locale="en_GB" if self.language == "en" else self._locale)
+        return self._catalogue.join(parts)
 
     def text(self, text: Text | None) -> str | None:
         """The policy's text in this language, else in any."""
         if isinstance(text, dict):
-            text = text.get(self.language) or next(iter(text.values()), None)
+            own = text.get(self.language) or text.get(self._locale.language)
+            text = own or next(iter(text.values()), None)
         return text and _tame(text)
 
     def label(self, name: str) -> str:
@@ -126,7 +115,4 @@ class Wording:
         number = self.number(value, grouped, cents=unit in _MONEY and value % 1 != 0)
         if not unit:
             return number
-        unit = unit.split("|")[0 if value == 1 else -1]
-        if unit in _SYMBOLS_IN_FRONT[self.language]:
-            return f"-{unit}{number[1:]}" if value < 0 else unit + number
-        return number + unit if unit == "%" and self.language == "en" else f"{number} {unit}"
+        return self._catalogue.with_unit(number, self._catalogue.unit(unit, value))

@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import mimetypes
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from functools import partial
@@ -10,14 +9,13 @@ from pathlib import Path
 from typing import Any
 
 from fastapi import FastAPI, Request, Response
-from fastapi.responses import FileResponse
-from fastapi.staticfiles import StaticFiles
+from fastapi.responses import HTMLResponse
 from pydantic.json_schema import models_json_schema
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from counterfoil._version import __version__
-from counterfoil.service import limits
+from counterfoil.service import limits, pages
 from counterfoil.service.administration import ADMINISTRATION, Administration
 from counterfoil.service.form import Form
 from counterfoil.service.guard import Access, Guard, as_response
@@ -25,10 +23,7 @@ from counterfoil.service.operations import OPERATIONS, Operation
 from counterfoil.service.refusals import Refusal, Reply, refusal
 from counterfoil.service.workers import Workers
 
-PAGE = Path(__file__).with_name("page")
 _SCHEMAS = "#/components/schemas/"
-
-mimetypes.add_type("text/javascript", ".js")  # Windows may say otherwise, and modules then fail
 
 
 def bare_app(access: Access, workers: Workers | None = None) -> FastAPI:
@@ -82,9 +77,9 @@ def create_app(workers: Workers, access: Access, policy_file: Path | None = None
         for name, operation in ADMINISTRATION.items():
             _post(app, f"/v1/admin/{name}", operation, partial(administration.call, name))
 
-    app.get("/", include_in_schema=False)(lambda: FileResponse(PAGE / "index.html"))
-    app.get("/admin", include_in_schema=False)(lambda: FileResponse(PAGE / "admin.html"))
-    app.mount("/page", StaticFiles(directory=PAGE))
+    app.get("/", include_in_schema=False)(lambda: HTMLResponse(pages.html("index.html")))
+    app.get("/admin", include_in_schema=False)(lambda: HTMLResponse(pages.html("admin.html")))
+    pages.add_files(app)
     _complete(app.openapi(), access)
     return app
 

@@ -10,6 +10,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from counterfoil.explainer import Explainer
+from counterfoil.languages import available
 from counterfoil.model import Target
 from counterfoil.service import limits, questions, replies
 from counterfoil.service.examples import made_up_cases
@@ -155,7 +156,7 @@ class Operations:
 
     @cached_property
     def _forms(self) -> dict[str | None, Form]:
-        return {language: describe(self.explainer, language) for language in (None, "en", "de")}
+        return {language: describe(self.explainer, language) for language in (None, *available())}
 
     @cached_property
     def _examples(self) -> list[Case]:

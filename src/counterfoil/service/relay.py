@@ -5,9 +5,10 @@ from html import escape
 
 from fastapi import FastAPI, Request, Response
 from fastapi.responses import HTMLResponse, PlainTextResponse
-from fastapi.staticfiles import StaticFiles
 
-from counterfoil.service.app import PAGE, bare_app, read_body
+from counterfoil.languages import available
+from counterfoil.service import pages
+from counterfoil.service.app import bare_app, read_body
 from counterfoil.service.guard import Access, as_response
 from counterfoil.service.refusals import STATUS, Reply, refusal
 from counterfoil.trust import Client, TrustError
@@ -37,21 +38,21 @@ def create_relay(client: Client) -> FastAPI:
             return PlainTextResponse(f"The service failed the check. {error}", STATUS["forbidden"])
         return HTMLResponse(_page(client))
 
-    app.mount("/page", StaticFiles(directory=PAGE))
+    pages.add_files(app)
     return app
 
 
 def _page(client: Client) -> str:
-    """With the notice above it in each language; the style sheet shows the page's own."""
+    """With the notice above it in each language; the page shows the one in its own."""
     tone = "verified simulated" if client.trust.is_simulated else "verified"
     notices = ""
-    for language in ("en", "de"):
+    for language in available():
         title, paragraphs = client.notice(language)
         text = "".join(f"<p>{escape(paragraph)}</p>" for paragraph in paragraphs)
-        notices += f'<details lang="{language}"><summary>{escape(title)}</summary>{text}</details>'
+        summary = f"<summary>{escape(title)}</summary>"
+        notices += f'<details lang="{language}" data-translation>{summary}{text}</details>'
     return (
-        (PAGE / "index.html")
-        .read_text(encoding="utf-8")
+        pages.html("index.html")
         .replace("</head>", '<link rel="stylesheet" href="page/styles/verified.css"></head>')
         .replace("<body>", f'<body><aside class="{tone}">{notices}</aside>')
     )

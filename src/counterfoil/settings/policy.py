@@ -15,6 +15,7 @@ from pydantic import (
 )
 
 from counterfoil.errors import SettingsError, suggest
+from counterfoil.languages import DEFAULT, available, is_language
 from counterfoil.settings.rules import parse
 
 MAX_RULES = 200
@@ -55,8 +56,22 @@ def _plain(value: Any) -> Any:
     return value.item() if hasattr(value, "item") else value  # NumPy's scalars
 
 
-Language: TypeAlias = Literal["en", "de"]
-Text: TypeAlias = str | dict[Language, str]
+def _spoken(code: str) -> str:
+    if code not in available():
+        raise ValueError(f"the languages are {', '.join(available())}")
+    return code
+
+
+def _by_language(text: Any) -> Any:
+    """A text may be in a language without messages here, as policies move between machines."""
+    for code in text if isinstance(text, dict) else ():
+        if not is_language(str(code)):
+            raise ValueError(f"{code!r:.40} is not the code of a language, such as en or pt-BR")
+    return text
+
+
+Language: TypeAlias = Annotated[str, AfterValidator(_spoken)]
+Text: TypeAlias = Annotated[str | dict[str, str], BeforeValidator(_by_language)]
 Value: TypeAlias = Annotated[bool | int | float | str, BeforeValidator(_plain)]
 Name: TypeAlias = Annotated[str, BeforeValidator(str)]
 Weight: TypeAlias = Annotated[float, Field(ge=0, le=1e6)]
@@ -164,7 +179,7 @@ class Tastes(Strict):
     robustness: Annotated[float, Field(ge=0, le=0.5)] = 0.0
     effort: Annotated[int, Field(ge=1, le=20)] | None = None
     detail: Literal[1, 2, 3] = 1
-    language: Language = "en"
+    language: Language = DEFAULT
 
 
 class Policy(Tastes):

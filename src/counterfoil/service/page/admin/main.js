@@ -65,6 +65,6 @@ function editor() {
 }
 
 addEventListener("beforeunload", (event) => state.draft && isChanged() && event.preventDefault());
-setLanguage(preferredLanguage(takeFragment().get("language")) ?? "en");
+setLanguage(preferredLanguage(takeFragment().get("language")));
 onChange(render);
 load(language());

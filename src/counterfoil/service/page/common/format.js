@@ -1,6 +1,6 @@
 // Values as people read and type them.
 
-import { language, t } from "./language.js";
+import { groupMark, language, t, unitForm, withUnit } from "./language.js";
 
 const DAY = 86_400_000;
 
@@ -26,7 +26,7 @@ export const isUnknown = (field, value) => value === null || value === field.unk
 export const bareNumber = (field, value, digits = 15) =>
   number(value, { maximumSignificantDigits: digits, useGrouping: !field.year });
 
-export const unitOf = (field, value) => field.unit?.split("|").at(value === 1 ? 0 : -1);
+export const unitOf = (field, value) => field.unit && unitForm(field.unit, value);
 
 export function valueOf(field, value) {
   if (isUnknown(field, value)) return t("unknown");
@@ -53,17 +53,10 @@ export function outcomeOf({ outcome }, value) {
 export const scoreOf = ({ outcome }, score) =>
   outcome.kind === "probability" ? chance(score) : rounded(score);
 
-function withUnit(text, unit) {
-  if (!unit) return text;
-  if (language() === "en" && "$£€".includes(unit))
-    return text.replace(/^-?/, (sign) => sign + unit);
-  return language() === "en" && unit === "%" ? text + unit : `${text}\u00a0${unit}`;
-}
-
 /** NaN for text that is no number. Thousands are grouped as the page's language does it. */
 export function parseNumber(text) {
   const compact = text.replace(/[\s'’]/g, "").replace("−", "-");
-  const group = language() === "de" ? "." : ",";
+  const group = groupMark();
   const isGrouped = new RegExp(`^[-+]?[1-9]\\d{0,2}([${group}]\\d{3})+([^\\d${group}]\\d*)?$`).test(
     compact,
   );

@@ -150,6 +150,6 @@ addEventListener("hashchange", () => {
   fragment = takeFragment();
   start();
 });
-setLanguage(preferredLanguage(fragment.get("language")) ?? "en");
+setLanguage(preferredLanguage(fragment.get("language")));
 onChange(render);
 start();
