@@ -11,7 +11,7 @@ from typing import Any
 
 from counterfoil._extras import require
 from counterfoil.errors import CounterfoilError, ModelError, cause, suggest
-from counterfoil.model.onnx import open_onnx
+from counterfoil.model.adapters.onnx import OnnxFile
 
 # Beside what skops trusts by itself: the insides of the usual models, and of tuning them.
 _TRUSTED = re.compile(
@@ -92,7 +92,7 @@ def _stored(path: Path, allow_pickle: bool) -> Any:
                 )
             return skops.load(path, trusted=types)
         case ".onnx":
-            return open_onnx(path.read_bytes())
+            return OnnxFile(path.read_bytes())
         case ".txt" | ".lgb":
             return import_module("lightgbm").Booster(model_file=path)
         case ".json" | ".ubj":

@@ -1,113 +1,142 @@
 """The user's model, whatever its library: how to call it, and what it says about its columns."""
 
-from collections.abc import Callable, Collection
-from functools import cached_property
+from collections.abc import Collection
+from copy import deepcopy
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from counterfoil._arrays import Cells, Frame
-from counterfoil.errors import DataError, ModelError
-from counterfoil.model.onnx import adapt
-
-_SCORING = ("predict_proba", "decision_function")
-_ENCODERS = ("OneHotEncoder", "OrdinalEncoder", "TargetEncoder")
+from counterfoil.errors import CounterfoilError, DataError, ModelError, cause
+from counterfoil.model.adapters import Adapter, Pipeline, adapt
+from counterfoil.model.adapters.base import SEVERAL_OUTPUTS
 
 
 class Output(NamedTuple):
+    """What the model returned for some rows."""
+
     scores: Cells  # from the most telling method that the model has
     labels: Cells | None = None  # from its `predict`, if that was asked as well
     columns: list[Any] | None = None  # if the scores came as a frame
 
 
 class BlackBox:
+    """A model behind its library's adapter.
+
+    Args:
+        model: A fitted model or a function.
+
+    Raises:
+        ModelError: If it is neither, or is of a kind that cannot be explained as it is.
+    """
+
     def __init__(self, model: Any) -> None:
-        self.model = model = _unwrapped(model)
-        methods = [*_SCORING, "inplace_predict", "predict", "__call__"]
-        if getattr(model, "classes_", None) is None:
-            methods.remove("decision_function")
-        elif getattr(model, "decision_function_shape", None) == "ovo":
-            methods.remove("decision_function")  # scores pairs of classes
-        method = next((name for name in methods if hasattr(model, name)), None)
-        if method is None or isinstance(model, type):
+        try:
+            adapter = adapt(model)
+        except CounterfoilError:
+            raise
+        except Exception as error:  # each library has its own error for an unfitted model
+            raise ModelError(f"Cannot read the model ({cause(error)}). Is it fitted?") from error
+        if adapter is None:
             raise ModelError(
                 f"A model has `predict_proba` or `predict`, or is a function; got {model!r:.60}. "
                 "The order is Explainer(model, data)."
             )
-        self.method = method
-        self.has_own_decision = method in _SCORING and hasattr(model, "predict")
+        self.adapter, self.model = adapter, adapter.model
 
-    @cached_property
+    @property
     def classes(self) -> list[Any] | None:
-        classes = getattr(self.model, "classes_", None)
-        return None if classes is None else list(np.asarray(classes).tolist())
+        """The model's own labels in the order of its scores, if it knows them."""
+        return self.adapter.classes
 
-    @cached_property
+    @property
     def is_pipeline(self) -> bool:
-        """scikit-learn's own, with something before its last step."""
-        kind = type(self.model)
-        is_own = (kind.__module__, kind.__name__) == ("sklearn.pipeline", "Pipeline")
-        return is_own and len(self.model) > 1
+        """Whether `prepare` does any preprocessing."""
+        return isinstance(self.adapter, Pipeline) and bool(self.adapter.preprocessing)
 
     def __call__(self, rows: Frame, decide: bool) -> Output:
-        """Score rows. With `decide`, ask `predict` too, which has the last word."""
-        if self.is_pipeline and decide:  # both methods share one pass of the preprocessing
-            return self.finish(self.prepare(rows), decide)
-        return self._ask(self.model, rows, decide)
+        """Score rows, which the model may edit. With `decide`, ask for its own decision too."""
+        return self.finish(self.prepare(rows), decide)
 
     def prepare(self, rows: Frame) -> Any:
-        return self.model[:-1].transform(rows)
+        """Run a pipeline's preprocessing, which the scores and the decision then share."""
+        return self.adapter.prepare(rows) if isinstance(self.adapter, Pipeline) else rows
 
     def finish(self, prepared: Any, decide: bool) -> Output:
-        return self._ask(self.model[-1], prepared, decide)
+        """Score prepared rows, which the model may edit."""
+        last: Adapter = self.adapter.last if isinstance(self.adapter, Pipeline) else self.adapter
+        count, labels = prepared.shape[0] if hasattr(prepared, "shape") else len(prepared), None
+        if decide and last.decides:
+            labels = _per_row(last.labels(deepcopy(prepared)), count)
+            if labels.ndim > 1:
+                raise ModelError(SEVERAL_OUTPUTS)
+        scores = last.scores(prepared)
+        return Output(_per_row(scores, count), labels, list(getattr(scores, "columns", [])) or None)
 
     def inputs(self, available: Collection[str]) -> list[str] | None:
-        """The columns that the model was fitted on, in its order, if it knows them by name."""
-        names = self.feature_names()
-        if names is None or all(str(n) in (f"Column_{j}", str(j)) for j, n in enumerate(names)):
+        """The columns that the model was fitted on, in its order, if it knows them by name.
+
+        Raises:
+            DataError: If one of them is not `available`, or cannot be told from another.
+        """
+        if (names := self.feature_names()) is None:
             return None
-        spelled = {name.replace(" ", "_"): name for name in available}  # as LightGBM stores them
-        spelled |= {name: name for name in available}
-        if absent := [str(name) for name in names if name not in spelled]:
+        spellings: dict[str, list[str]] = {}
+        for name in available:
+            spellings.setdefault(self.adapter.spell(name), []).append(name)
+        spellings |= {name: [name] for name in available}
+        if absent := [name for name in names if name not in spellings]:
             raise DataError(
                 f"The model was fitted on {', '.join(map(repr, absent[:10]))}, which the "
                 "sample lacks. Give it the rows as the model takes them."
             )
-        return [spelled[name] for name in names]
+        if twice := next((name for name in names if len(spellings[name]) > 1), None):
+            raise DataError(
+                f"The model's column {twice!r} could be {' or '.join(map(repr, spellings[twice]))}. "
+                f"Rename the right one to {twice!r}."
+            )
+        return [spellings[name][0] for name in names]
 
-    def categorical(self) -> set[str]:
-        """The columns that a pipeline encodes as categories, though they may hold numbers."""
-
-        def encodes(step: Any) -> bool:
-            parts = [part for _, part in getattr(step, "steps", [(None, step)])]
-            parts = [part for part in parts if type(part).__name__ != "SimpleImputer"]
-            return bool(parts) and type(parts[0]).__name__ in _ENCODERS
-
-        if not self.is_pipeline:
-            return set()
-        first = self.model[0]
-        steps = [step for _, step, _ in getattr(first, "transformers_", [(None, first, None)])]
-        return {name for s in steps if encodes(s) for name in getattr(s, "feature_names_in_", ())}
+    def categorical(self) -> "Spelled":
+        """The columns that the model takes as categories, though they may hold numbers."""
+        return Spelled(self.adapter.categorical() if self.feature_names() else (), self.adapter)
 
     def feature_names(self) -> list[str] | None:
-        for attribute in ("feature_names_in_", "feature_names_", "feature_names", "feature_name"):
-            names = getattr(self.model, attribute, None)
-            if names is not None:
-                return list(names() if callable(names) else names)
-        return None
-
-    def _ask(self, model: Any, rows: Any, decide: bool) -> Output:
-        method: Callable[[Any], Any] = getattr(model, self.method)
-        scores = method(rows)
-        labels = np.ravel(model.predict(rows)) if decide and self.has_own_decision else None
-        return Output(np.asarray(scores), labels, list(getattr(scores, "columns", [])) or None)
+        """The model's columns as it spells them; None if it only numbers them."""
+        names = [str(name) for name in self.adapter.feature_names or ()]
+        is_numbered = all(name in (f"Column_{j}", str(j)) for j, name in enumerate(names))
+        return None if is_numbered else names
 
 
-def _unwrapped(model: Any) -> Any:
-    """What does the deciding: a parameter search only hands each call on to its best model."""
-    kind = type(model)
-    if kind.__module__.startswith("onnxruntime.") and hasattr(model, "get_inputs"):
-        return adapt(model)
-    if kind.__module__.startswith("sklearn.model_selection._search"):
-        return getattr(model, "best_estimator_", model)
-    return model
+class Spelled(frozenset[str]):
+    """Names of a model's columns, which also contain them as a table spells them."""
+
+    _adapter: Adapter
+
+    def __new__(cls, names: Collection[str], adapter: Adapter) -> "Spelled":
+        spelled = super().__new__(cls, names)
+        spelled._adapter = adapter
+        return spelled
+
+    def __contains__(self, name: object) -> bool:
+        return super().__contains__(name) or super().__contains__(self._adapter.spell(str(name)))
+
+
+def _per_row(output: Any, rows: int) -> Cells:
+    """A copy of an output, which the model may reuse, as a value or a row of values per row."""
+    if isinstance(output, dict) or (
+        isinstance(output, list | tuple) and len(output) != rows and all(map(np.ndim, output))
+    ):
+        raise ModelError(SEVERAL_OUTPUTS)
+    if hasattr(output, "detach"):  # a tensor that records gradients refuses to be an array
+        output = output.detach().cpu()
+    cells = np.asarray(output).copy()
+    if rows == 1 and cells.ndim < 2:  # squeezed
+        cells = cells.reshape(1, -1)
+    if cells.ndim not in (1, 2) or len(cells) != rows:
+        raise ModelError(
+            f"The model answered {rows} rows with shape {cells.shape}. It must give one label, one "
+            "number or one row of probabilities for each row. If it has several outputs, pass a "
+            "function that picks one, such as `lambda rows: model.predict(rows)[:, 0]`."
+        )
+    return cells[:, 0] if cells.shape[1:] == (1,) else cells

@@ -6,11 +6,12 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit, softmax
 
 from counterfoil._arrays import Cells, Floats, Ints
 from counterfoil.errors import ModelError, SettingsError, suggest
 from counterfoil.model.blackbox import BlackBox, Output
-from counterfoil.model.meaning import Kind, kind_of, labels_of
+from counterfoil.model.meaning import Kind, meaning_of
 from counterfoil.settings import Outcome
 
 NO_LABEL = -1
@@ -34,6 +35,8 @@ class Answers(NamedTuple):
 
 @dataclass(frozen=True)
 class Decision:
+    """The rule that turns a model's output into scores and a decided label."""
+
     kind: Kind
     labels: tuple[Any, ...]  # none for a number without a threshold
     favourable: int | None = None
@@ -43,59 +46,91 @@ class Decision:
     offset: float = 0.0  # if not, roughly where it cuts between two classes
     floor: float = 1e-30  # added before taking logarithms
     shares: tuple[float, ...] = ()  # of each label in the sample, where there are no scores
+    model_labels: tuple[Any, ...] = ()  # as the model gives them, where `labels` renames them
+    from_logits: bool = False  # whether the model's output is turned into probabilities
 
     @classmethod
     def learn(cls, box: BlackBox, output: Output, outcome: Outcome) -> Self:
         """Read the meaning from the output on the sample."""
-        kind = kind_of(box, output, outcome)
-        labels = labels_of(box, output, outcome, kind)
-        decision = cls(kind, labels, closed=kind != "label" or len(labels) > 1)
+        if outcome.threshold is not None:
+            output = output._replace(labels=None)
+        decision = cls(**meaning_of(box, output, outcome)._asdict())
         if outcome.favourable is not None:
             decision = decision.knowing([outcome.favourable])
             favourable = decision.position(outcome.favourable, "outcome.favourable")
             decision = replace(decision, favourable=favourable)
         if outcome.threshold is not None:
             decision._check_threshold(outcome.threshold)
-            fitted = decision._fitted(output._replace(labels=None))
-            return replace(fitted, threshold=outcome.threshold)
+            return replace(decision._fitted(output), threshold=outcome.threshold)
         return decision._fitted(output)
 
     def position(self, label: Any, where: str) -> int:
-        """Labels match by value, else by their text."""
-        for key in (lambda value: value, str, lambda value: str(value).casefold()):
-            known = [key(value) for value in self.labels]
-            if key(label) in known:
-                return known.index(key(label))
+        """A label's position. Labels match by value, else by their text.
+
+        Raises:
+            SettingsError: If there is no such label. The message begins with `where`.
+        """
+        for labels in (self.labels, self.model_labels):
+            for key in (lambda value: value, str, lambda value: str(value).casefold()):
+                known = [key(value) for value in labels]
+                if key(label) in known:
+                    return known.index(key(label))
         if not self.labels:
             raise SettingsError(
                 f"{where}: the model gives a number, not {label!r}. Ask for a range, such as "
-                "Target(min=300_000), or set outcome.threshold in the policy."
+                "Target(min=300_000), or set outcome.threshold or outcome.kind in the policy."
             )
         raise SettingsError(
             f"{where}: the model has no outcome {label!r}. {suggest(label, self.labels)}"
         )
 
     def knowing(self, labels: Sequence[Any]) -> Self:
-        """A function that gave one label on the whole sample may give any other elsewhere."""
-        if self.closed:
+        """The decision with what the labels of some targets add to it.
+
+        A function that gave one label on the whole sample may give any other elsewhere. A
+        network's one raw output is a logit if it is asked for class 0 or 1.
+        """
+        if self.closed or not labels:
             return self
-        return replace(self, labels=tuple(dict.fromkeys([*self.labels, *labels])))
+        if self.kind == "label":
+            return replace(self, labels=tuple(dict.fromkeys([*self.labels, *labels])))
+        if all(label in (0, 1, "0", "1") for label in labels):
+            return replace(self, kind="probability", labels=(0, 1), closed=True, from_logits=True)
+        return self
+
+    def reread(self, answers: Answers) -> Answers:
+        """Answers that were read before `knowing`, as they are read now."""
+        if self.kind != "label":
+            is_raw = self.from_logits and answers.scores.shape[1] == 1
+            return self.answers(Output(answers.scores[:, 0])) if is_raw else answers
+        scores = np.pad(answers.scores, ((0, 0), (0, len(self.labels) - answers.scores.shape[1])))
+        return Answers(scores, scores, answers.decided)
+
+    def answers(self, output: Output) -> Answers:
+        """Read the output of the model itself."""
+        if self.from_logits:
+            logits = output.scores.astype(float)
+            chances = expit(logits) if logits.ndim == 1 else softmax(logits, axis=1)
+            output = output._replace(scores=chances)
+        return self.read(output, len(output.scores))
 
     def read(self, output: Output, rows: int) -> Answers:
-        scores = self._scores(checked(output.scores, rows))
+        """Decide `rows` rows from scores that are of this decision's kind."""
+        scores = self._scores(output.scores, rows)
         strengths = self._strengths(scores)
         if self.kind == "label":
             decided = np.where(scores.any(axis=1), scores.argmax(axis=1), NO_LABEL)
         elif self.threshold is not None:
             decided = self._cut(scores, self.threshold)
         elif output.labels is not None:
-            decided = self._positions(checked(output.labels, rows))
+            decided = self._positions(output.labels)
         else:
             decided = scores.argmax(axis=1)
         usable = np.isfinite(scores).all(axis=1) if not np.isfinite(scores.sum()) else True
         return Answers(scores, strengths, np.where(usable, decided, NO_LABEL))
 
     def outcome(self, answers: Answers, row: int = 0) -> Any:
+        """A row's label, or its number; None if the model has no answer for it."""
         if not self.labels:
             return float(answers.scores[row, 0])
         return None if answers.decided[row] == NO_LABEL else self.labels[answers.decided[row]]
@@ -106,12 +141,12 @@ class Decision:
             return None
         return float(answers.scores[row, 0 if self.kind == "number" else label])
 
-    def _scores(self, raw: Cells) -> Floats:
+    def _scores(self, raw: Cells, rows: int) -> Floats:
         if self.kind == "label":
             scores = (self._positions(raw)[:, None] == np.arange(len(self.labels))).astype(float)
             scores[pd.isna(raw)] = np.nan
             return np.asarray(scores)
-        scores = np.ascontiguousarray(raw, float).reshape(len(raw), -1)
+        scores = np.ascontiguousarray(raw, float).reshape(rows, -1)
         if self.kind != "number" and scores.shape[1] == 1:
             scores = np.hstack([1 - scores if self.kind == "probability" else -scores, scores])
         if scores.shape[1] != (width := 1 if self.kind == "number" else len(self.labels)):
@@ -153,7 +188,7 @@ class Decision:
 
     def _positions(self, labels: Cells) -> Ints:
         positions = np.full(len(labels), NO_LABEL)
-        for position, label in enumerate(self.labels):
+        for position, label in enumerate(self.model_labels or self.labels):
             positions[labels == label] = position
         return positions
 
@@ -170,7 +205,7 @@ class Decision:
             )
 
     def _fitted(self, output: Output) -> Self:
-        scores, strengths, decided = self.read(output, len(output.scores))
+        scores, strengths, decided = self.answers(output)
         if self.kind == "label":
             return replace(self, shares=tuple(scores.mean(axis=0).tolist()))
         fitted = self
@@ -181,12 +216,3 @@ class Decision:
         lead = strengths[:, -1] - strengths[:, 0]
         offset = np.quantile(lead, (decided == 0).mean()) if len(self.labels) == 2 else 0.0
         return replace(fitted, follows_scores=False, offset=float(offset))
-
-
-def checked(raw: Cells, rows: int) -> Cells:
-    if raw.ndim not in (1, 2) or len(raw) != rows:
-        raise ModelError(
-            f"The model answered {rows} rows with shape {raw.shape}. It must give one label, one "
-            "number or one row of probabilities for each row."
-        )
-    return raw[:, 0] if raw.ndim == 2 and raw.shape[1] == 1 else raw

@@ -1,79 +1,199 @@
-"""What a model's output on the sample shows it to be: its kind, and its labels."""
+"""What a model's output means: its kind and its classes.
 
-from typing import Any, Literal
+The model is asked first, then the policy. What both leave open is guessed from the output on the
+sample, unless the guess would decide which outcome is which.
+"""
+
+from numbers import Real
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from counterfoil._arrays import Cells
 from counterfoil.errors import ModelError, SettingsError
+from counterfoil.model.adapters import Function, Gives
+from counterfoil.model.adapters.base import SEVERAL_OUTPUTS
 from counterfoil.model.blackbox import BlackBox, Output
 from counterfoil.settings import Outcome
 
 MAX_CLASSES = 1_000
 _MANY_INTEGERS = 20  # more distinct whole outputs than this are a quantity, not labels
+_LARGE_LOGIT = 50  # a network whose typical output is larger predicts quantities
 
 Kind = Literal["probability", "score", "label", "number"]
 
 
-def kind_of(box: BlackBox, output: Output, outcome: Outcome) -> Kind:
-    raw = output.scores.ravel()
-    content = pd.api.types.infer_dtype(raw)
-    numeric = content in ("floating", "integer", "mixed-integer-float")
-    in_unit_range = numeric and not ((raw < 0) | (raw > 1 + 1e-6)).any()
-    if output.scores.size > len(output.scores):
-        if not numeric or outcome.kind in ("number", "label"):
+class UnnamedClassesError(SettingsError):
+    """The policy names a favourable outcome, but the model only numbers its classes."""
+
+
+class Meaning(NamedTuple):
+    """How to read a model's output."""
+
+    kind: Kind
+    labels: tuple[Any, ...]  # as people are told them; none for a number without a threshold
+    model_labels: tuple[Any, ...]  # as the model gives them, where the policy names them otherwise
+    from_logits: bool  # whether the output must first be turned into probabilities
+    closed: bool  # whether every label is known
+
+
+def meaning_of(box: BlackBox, output: Output, outcome: Outcome) -> Meaning:
+    """Read the meaning of the model's `output` on the sample.
+
+    Raises:
+        ModelError: If the model has several outputs, or too many classes.
+        SettingsError: If the policy contradicts the model, or has to say more.
+    """
+    gives = _gives(box.adapter.gives, output.scores, outcome)
+    if gives == "activation":  # a number, until a target asks for one of a logit's classes
+        may_be_logit = bool((output.scores < 0).any() and (output.scores > 0).any())
+        return Meaning("number", (), (), from_logits=False, closed=not may_be_logit)
+    kind: Kind = "probability" if gives == "logit" else gives
+    if kind == "number" and outcome.threshold is None:
+        return Meaning(kind, (), (), from_logits=False, closed=True)
+    if kind == "label":
+        own = box.classes or _seen_labels(output.scores, outcome)
+    else:
+        own = _scored_labels(box, output, outcome)
+    if len(own) > MAX_CLASSES:
+        raise ModelError(f"The model has {len(own):,} outcomes; the limit is {MAX_CLASSES:,}.")
+    labels = _named(own, outcome.classes)
+    if isinstance(name := outcome.favourable, str) and _are_numbers(labels) and len(labels) > 1:
+        labels = _with_favourable(labels, name, box, output, kind)
+    model_labels = () if labels == own else tuple(own)
+    closed = kind != "label" or len(labels) > 1
+    return Meaning(kind, tuple(labels), model_labels, gives == "logit", closed)
+
+
+def _gives(declared: Gives | None, scores: Cells, outcome: Outcome) -> Gives:
+    content = pd.api.types.infer_dtype(scores.ravel())
+    is_numeric = content in ("floating", "integer", "mixed-integer-float")
+    in_unit_range = is_numeric and not ((scores < 0) | (scores > 1 + 1e-6)).any()
+    names_classes = outcome.favourable is not None or bool(outcome.classes)
+    if declared == "probability" and not in_unit_range:
+        declared = "score" if scores.ndim == 2 else None
+    if declared == "activation" and (in_unit_range or content != "floating"):
+        declared = None
+    if scores.ndim == 2:
+        if not is_numeric or {declared, outcome.kind} & {"number", "label"}:
+            raise ModelError(SEVERAL_OUTPUTS)
+        if declared != "activation":
+            return declared or ("probability" if in_unit_range else "score")
+        if np.median(np.abs(scores)) > _LARGE_LOGIT and not (names_classes or outcome.kind):
             raise ModelError(
-                "The model has several outputs. Pass a function that gives one of them."
+                f'{SEVERAL_OUTPUTS} If they are logits, set outcome.kind = "probability".'
             )
-        return "probability" if in_unit_range and box.method != "decision_function" else "score"
-    fits = in_unit_range if outcome.kind == "probability" else numeric
+        return "logit"
+    if declared in ("logit", "activation") and outcome.kind != "label":
+        return _logit_or_number(declared, outcome, names_classes)
+    fits = in_unit_range if outcome.kind == "probability" else is_numeric
     if outcome.kind not in (None, "label") and not fits:
-        raise SettingsError(f"outcome.kind is {outcome.kind!r}, but the model gives {raw[0]!r}.")
+        raise SettingsError(
+            f"outcome.kind is {outcome.kind!r}, but the model gives {scores.tolist()[0]!r}."
+        )
     if outcome.kind:
         return outcome.kind
-    if box.method == "decision_function":
-        return "score"
-    if not numeric or (box.classes and box.method == "predict"):
-        return "label"
+    if declared == "number" and in_unit_range and names_classes:  # a regression on 0 and 1
+        return "probability"
+    if declared:
+        return declared
     if content == "integer":
-        return "number" if outcome.threshold or len(np.unique(raw)) > _MANY_INTEGERS else "label"
-    return "probability" if in_unit_range else "number"
+        is_quantity = len(np.unique(scores)) > _MANY_INTEGERS and not names_classes
+        return "number" if outcome.threshold is not None or is_quantity else "label"
+    return "probability" if in_unit_range else "number" if is_numeric else "label"
 
 
-def labels_of(box: BlackBox, output: Output, outcome: Outcome, kind: Kind) -> tuple[Any, ...]:
-    if kind == "number" and outcome.threshold is None:
-        return ()
-    if kind == "label":
-        seen = pd.Series(output.scores.ravel()).dropna().unique().tolist()
-        seen.sort(key=lambda label: (type(label).__name__, label))
-        if set(seen) <= {0, 1}:
-            seen = [type(seen[0] if seen else 0)(flag) for flag in (0, 1)]
-        labels = list(dict.fromkeys([*(box.classes or seen), *(outcome.classes or ())]))
-    else:
-        width = max(output.scores.size // len(output.scores), 2)
-        own = box.classes or (output.columns if output.scores.size > len(output.scores) else None)
-        if own is None and output.labels is not None:
-            own = _decided_labels(output, width)
-        labels = own or outcome.classes or list(range(width))
-        if len(labels) != width:
-            raise SettingsError(
-                f"outcome.classes names {len(labels)} classes; the model has {width}."
-            )
-        name = outcome.favourable
-        if labels == [0, 1] and not own and isinstance(name, str) and name not in ("0", "1"):
-            labels = [f"not {name}", name]  # the output is the chance, or the score, of this
-    if len(labels) > MAX_CLASSES:
-        raise ModelError(f"The model has {len(labels):,} outcomes; the limit is {MAX_CLASSES:,}.")
-    return tuple(labels)
+def _logit_or_number(declared: Gives, outcome: Outcome, names_classes: bool) -> Gives:
+    if outcome.kind:
+        return "logit" if outcome.kind == "probability" else "number"
+    if outcome.threshold is None:
+        return "logit" if names_classes else declared
+    if 0 < outcome.threshold < 1:
+        raise SettingsError(
+            "outcome.threshold could apply to the model's raw output, or to the probability that "
+            'this is the logit of. Set outcome.kind to "number" or to "probability".'
+        )
+    return "number"
 
 
-def _decided_labels(output: Output, width: int) -> list[Any] | None:
-    """For a model without `classes_`: each label belongs to the score that it goes with most."""
-    assert output.labels is not None
-    seen = pd.unique(output.labels).tolist()
-    if len(seen) != width or set(seen) <= set(range(width)):
-        return None
-    scores = output.scores.reshape(len(output.labels), -1)
-    scores = np.hstack([-scores, scores]) if scores.shape[1] == 1 else scores
-    means = np.array([scores[output.labels == label].mean(axis=0) for label in seen])
-    return [seen[i] for i in means.argmax(axis=0)]
+def _seen_labels(decided: Cells, outcome: Outcome) -> list[Any]:
+    """For a model that only gives labels: those on the sample, and those that the policy adds."""
+    seen, names = pd.Series(decided).dropna().unique().tolist(), outcome.classes or []
+    seen.sort(key=lambda label: (type(label).__name__, label))
+    if set(seen) <= {0, 1}:
+        seen = [type(seen[0] if seen else 0)(flag) for flag in (0, 1)]
+    if names and _are_numbers(seen) and not _are_numbers(names):  # they name the numbers
+        is_counted = len(seen) < len(names) and set(seen) <= set(range(len(names)))
+        return list(range(len(names))) if is_counted else seen
+    return list(dict.fromkeys([*seen, *names]))
+
+
+def _scored_labels(box: BlackBox, output: Output, outcome: Outcome) -> list[Any]:
+    """The label of each column of scores. One column stands for the second of two classes."""
+    width = output.scores.shape[1] if output.scores.ndim == 2 else 2
+    own = box.classes or (output.columns if output.scores.ndim == 2 else None)
+    if own is None and output.labels is not None:
+        own = _decided_labels(output.scores, output.labels, outcome.classes)
+    if own is not None and len(own) != width:
+        raise ModelError(f"The model has {len(own)} classes, but gives {width} scores per row.")
+    if own is None and outcome.classes and len(outcome.classes) != width:
+        raise SettingsError(
+            f"outcome.classes names {len(outcome.classes)} classes; the model has {width}."
+        )
+    if own is None and outcome.classes and _are_numbers(outcome.classes):
+        return outcome.classes
+    return own or list(range(width))
+
+
+def _decided_labels(scores: Cells, decided: Cells, names: list[Any] | None) -> list[Any] | None:
+    """For a model that lists no classes: each label belongs to the score that it goes with most."""
+    scores = np.column_stack([-scores, scores]) if scores.ndim == 1 else scores
+    seen, width = pd.Series(decided).dropna().unique().tolist(), scores.shape[1]
+    if len(seen) == width:
+        means = np.array([scores[decided == label].mean(axis=0) for label in seen])
+        if len(set(order := means.argmax(axis=0).tolist())) == width:
+            return [seen[i] for i in order]
+    for labels in (names or [], list(range(width))):
+        if len(labels) == width and set(seen) <= set(labels):
+            return labels
+    raise SettingsError(
+        f"The model does not say which class each of its {width} scores belongs to, and the sample "
+        "does not show it. List them in that order as outcome.classes in the policy."
+    )
+
+
+def _named(own: list[Any], names: list[Any] | None) -> list[Any]:
+    """The policy's names for classes that the model only numbers, lowest number first."""
+    if not names or not _are_numbers(own):
+        return own
+    if set(names) <= set(own) or {*map(str, names)} <= {*map(str, own)}:
+        return own
+    if len(names) != len(own):
+        raise SettingsError(
+            f"outcome.classes names {len(names)} classes; the model has {len(own)}."
+        )
+    by_number = dict(zip(sorted(own), names, strict=True))
+    return [by_number[label] for label in own]
+
+
+def _with_favourable(
+    labels: list[Any], name: str, box: BlackBox, output: Output, kind: Kind
+) -> list[Any]:
+    """Numbered classes beside a favourable outcome that is given in words."""
+    if name.casefold() in (str(label).casefold() for label in labels):
+        return labels
+    # The policy says that a threshold is passed upwards, and what a function's one output is for.
+    is_own_function = isinstance(box.adapter, Function) and box.adapter.is_users_own
+    if kind == "number" or (is_own_function and output.scores.ndim == 1 and kind != "label"):
+        return [f"not {name}", name]
+    numbers = ", ".join(map(str, sorted(labels)[:10]))
+    raise UnnamedClassesError(
+        f"outcome.favourable is {name!r}, but the model only knows its classes as {numbers}, and "
+        f"which one is {name!r} must not be guessed. Name them in that order as outcome.classes "
+        "in the policy, or give the favourable one's number."
+    )
+
+
+def _are_numbers(labels: list[Any]) -> bool:
+    return all(isinstance(label, Real) for label in labels)

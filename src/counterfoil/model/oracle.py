@@ -10,7 +10,7 @@ import numpy as np
 from counterfoil._arrays import Floats, Ints
 from counterfoil.errors import CounterfoilError, ModelError, cause
 from counterfoil.model.blackbox import BlackBox, Output
-from counterfoil.model.decision import Answers, Decision, checked
+from counterfoil.model.decision import Answers, Decision
 from counterfoil.model.shortcut import Shortcut
 from counterfoil.settings import Outcome
 from counterfoil.table import Records
@@ -26,6 +26,8 @@ _CELLS_PER_CALL = 500_000  # bounds the memory that a model's own encoding takes
 
 @dataclass(frozen=True)
 class Oracle:
+    """A model together with the meaning of its output."""
+
     box: BlackBox
     decision: Decision
     shortcut: Shortcut | None
@@ -34,15 +36,15 @@ class Oracle:
     def learn(cls, box: BlackBox, sample: Records, outcome: Outcome) -> tuple[Self, Answers]:
         """Find out what the model's output means. Also returns its answers on the sample."""
         owners = np.arange(len(sample))
-        with _blame(sample, "the sample"):
-            output = box(sample.for_model(sample.matrix, owners), decide=outcome.threshold is None)
-        checked(output.scores, len(sample))
+        with _advising(box), _blame(sample, "the sample"):
+            output = box(sample.for_model(sample.matrix, owners), decide=True)
         decision = Decision.learn(box, output, outcome)
-        answers = decision.read(output, len(sample))
+        answers = decision.answers(output)
         refuse_gaps(answers, sample, "the sample", owners)
         oracle = cls(box, decision, Shortcut.find(box, sample))
         few = owners[: min(len(owners) // 2 + 1, 200)][::-1]
-        refuse_chance(oracle.exact(sample)(sample.matrix[few], few), answers.take(few))
+        with _advising(box):
+            refuse_chance(oracle.exact(sample)(sample.matrix[few], few), answers.take(few))
         return oracle, answers
 
     def exact(self, facts: Records) -> Ask:
@@ -74,8 +76,7 @@ class Oracle:
             for start in range(0, len(rows), size):
                 some = slice(start, start + size)
                 with _blame(facts, "a fact or a variation of it"):
-                    output = call(rows[some], owners[some])
-                    parts.append(self.decision.read(output, len(owners[some])))
+                    parts.append(self.decision.answers(call(rows[some], owners[some])))
             if len(parts) == 1:
                 return parts[0]
             return Answers(*map(np.concatenate, zip(*parts, strict=True)))
@@ -95,8 +96,19 @@ def refuse_gaps(answers: Answers, records: Records, what: str, positions: Ints) 
 
 
 def refuse_chance(answers: Answers, again: Answers) -> None:
+    """Raise a `ModelError` if the same rows got other answers the second time."""
     if not answers.agree(again):
         raise ModelError(BY_CHANCE)
+
+
+@contextmanager
+def _advising(box: BlackBox) -> Iterator[None]:
+    try:
+        yield
+    except ModelError as error:
+        if not box.adapter.advice:
+            raise
+        raise ModelError(f"{error} {box.adapter.advice}") from error
 
 
 @contextmanager

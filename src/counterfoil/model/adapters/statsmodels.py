@@ -1,0 +1,98 @@
+"""The results of fitting a statsmodels model, with or without a formula."""
+
+import ast
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+
+from counterfoil._arrays import Frame
+from counterfoil.model.adapters.base import Adapter, as_matrix, comes_from
+
+
+class Statsmodels(Adapter):
+    """Without a formula, `predict` goes by position and expects the constant among the columns."""
+
+    @staticmethod
+    def accepts(model: Any) -> bool:
+        return comes_from(model, "statsmodels") and hasattr(model, "params")
+
+    def scores(self, rows: Frame) -> Any:
+        if self._formula is not None:
+            frame = rows.to_pandas() if hasattr(rows, "to_pandas") else rows
+            return np.asarray(self.model.predict(frame))
+        design = as_matrix(rows, float)
+        if self._constant is not None and design.shape[1] == self._width - 1:
+            design = np.insert(design, self._constant, 1.0, axis=1)
+        return self.model.predict(design)
+
+    def categories(self) -> dict[str, list[Any]]:
+        found = {}
+        for factor, info in getattr(self._formula, "factor_infos", {}).items():
+            plain = re.fullmatch(
+                r"""(?:C\()?(?:Q\(['"](.+?)['"]\)|(\w+))(?:,.*)?\)?""", factor.code
+            )
+            if plain and info.type == "categorical":
+                found[plain[1] or plain[2]] = list(info.categories)
+        return found
+
+    def _inspect(self) -> None:
+        model, data = self.model.model, self.model.model.data
+        self._formula = getattr(data, "model_spec", None) or getattr(data, "design_info", None)
+        if self._formula is not None:
+            used, frame = dict.fromkeys(_variables(self._formula)), getattr(data, "frame", None)
+            self.feature_names = [
+                name for name in (used if frame is None else frame) if name in used
+            ]
+        else:
+            # Parameters such as an ordered model's cut-offs are listed among the columns' names.
+            names = list(getattr(data.orig_exog, "columns", model.exog_names))
+            self._width = len(names) if model.exog is None else model.exog.shape[1]
+            is_ones = data.const_idx is not None and (
+                model.exog is None or model.exog[0, data.const_idx] == 1
+            )
+            self._constant = int(data.const_idx) if is_ones else None
+            names = [str(n) for j, n in enumerate(names[: self._width]) if j != self._constant]
+            is_named = hasattr(data.orig_exog, "columns") or not re.fullmatch(r"x\d+", names[0])
+            self.feature_names = names if is_named else None
+        families = {kind.__name__ for kind in type(model).__mro__}
+        families.add(type(getattr(model, "family", None)).__name__)
+        self.gives = "probability"
+        if "OrderedModel" in families:
+            self.classes = np.asarray(model.labels).tolist()
+        elif "MultinomialModel" in families:
+            self.classes = [_level(name) for _, name in sorted(model._ynames_map.items())]
+        elif not families & {"BinaryModel", "Binomial"}:
+            self.gives = "number"
+        elif isinstance(names := model.endog_names, list) and all("[" in n for n in names):
+            # A label of text or booleans becomes two columns, and the first one counts as success.
+            self.classes = [_level(name) for name in reversed(names)]
+
+
+def _variables(formula: Any) -> Iterator[str]:
+    """The names on a formula's right-hand side, from patsy or from formulaic."""
+    if not hasattr(formula, "factor_infos"):
+        yield from sorted(map(str, formula.required_variables))
+        return
+    for factor in formula.factor_infos:
+        nodes = list(ast.walk(ast.parse(factor.code)))
+        calls = [node for node in nodes if isinstance(node, ast.Call)]
+        no_data = [call.func for call in calls]
+        no_data += [n.value for n in no_data if isinstance(n, ast.Attribute) and _is_numpy(n.value)]
+        yield from (n.id for n in nodes if isinstance(n, ast.Name) and n not in no_data)
+        yield from (ast.literal_eval(c.args[0]) for c in calls if ast.unparse(c.func) == "Q")
+
+
+def _is_numpy(node: ast.expr) -> bool:
+    return ast.unparse(node) in ("np", "numpy")
+
+
+def _level(name: str) -> Any:
+    """A class, which statsmodels keeps as text such as `2` or `repaid[True]`."""
+    text = found[1] if (found := re.fullmatch(r".+?\[(.*)\]", name)) else name
+    with suppress(ValueError, SyntaxError):
+        if isinstance(value := ast.literal_eval(text), int | float) and str(value) == text:
+            return value
+    return text
