@@ -253,6 +253,74 @@ def test_recheck_takes_columns_named_like_its_own(cli, ending):
     assert verdicts["fact_foil"].tolist() == [f"c{row - 2:04}" for row in verdicts["row"]]
 
 
+RECHECK = "recheck --model lender.py:stricter --data saved --out verdicts.csv --results"
+
+
+def issue_under(cli, policy, out, options=""):
+    Path("policy.toml").write_text(policy)
+    for name in {out, "reference.csv"}:
+        cli(f"{EXPLAIN} --policy policy.toml --out {name} {options}")
+    return pd.read_csv("reference.csv").dropna(subset="foil")
+
+
+def statuses():
+    return pd.read_csv("verdicts.csv")["status"].tolist()
+
+
+@pytest.mark.parametrize("ending", ["csv", "parquet", "jsonl"])
+def test_recheck_keeps_the_cut_off_that_foils_were_issued_under(cli, ending):
+    issued = issue_under(cli, "outcome.threshold = 0.8", out := f"foils.{ending}")
+    code, _, errors = cli(f"{RECHECK} {out}")
+    assert code == 4 and "cut-off of 0.8 for the outcome 1" in errors
+    assert [s == "holds" for s in statuses()] == (issued["foil_score"] ** 1.3 >= 0.8).tolist()
+    assert cli(f"{RECHECK} {out} --no-threshold")[0] == 0
+    assert cli(f"{RECHECK} {out} --threshold 0.7")[0] == 0
+
+
+def test_recheck_keeps_whose_cut_off_it_was(cli):
+    issue_under(cli, "[outcome]\nfavourable = 0\nthreshold = 0.3", "foils.csv", "--target 0")
+    assert cli(f"{RECHECK} foils.csv --model lender.py:model")[0] == 0
+
+
+def test_recheck_does_not_guess_a_cut_off_that_a_file_does_not_record(cli):
+    """The first release wrote the same columns but these two."""
+
+    def issue(policy):
+        issue_under(cli, policy, "reference.csv")
+        table = pd.read_csv("reference.csv", dtype=str)
+        table.drop(columns=["threshold", "threshold_outcome"]).to_csv("old.csv", index=False)
+
+    issue("outcome.threshold = 0.8")
+    code, _, errors = cli(f"{RECHECK} old.csv")
+    assert code == 3 and "--threshold" in errors and "holds" not in statuses()
+    assert cli(f"{RECHECK} old.csv --policy policy.toml")[0] == 4
+    assert cli(f"{RECHECK} old.csv --model lender.py:model")[0] == 0
+    issue("")
+    cli(f"{RECHECK} old.csv")
+    assert "error" not in statuses()
+
+
+def test_recheck_loses_the_foils_that_are_off_a_new_step(cli):
+    issued = issue_under(cli, "features.income.step = 500", "foils.csv")
+    command = f"{RECHECK} foils.csv --model lender.py:model --policy policy.toml"
+    assert cli(command)[0] == 0
+    Path("policy.toml").write_text("features.income.step = 1000")
+    off = issued["changed"].str.contains("income") & (issued["new_income"] % 1000 > 0)
+    assert cli(command)[0] == 4 and [s == "lost" for s in statuses()] == off.tolist()
+
+
+def test_a_replaced_output_keeps_its_mode_and_its_link(cli):
+    Path("link.csv").symlink_to("foils.csv")
+    for mode in (0o600, 0o664):
+        Path("foils.csv").write_text("")
+        Path("foils.csv").chmod(mode)
+        cli(f"{EXPLAIN} --out link.csv")
+        assert Path("foils.csv").stat().st_mode & 0o777 == mode
+        assert Path("link.csv").is_symlink() and len(pd.read_csv("foils.csv")) == 40
+    cli("save --model lender.py:model --data saved --out foils.csv")
+    assert Path("foils.csv").stat().st_mode & 0o777 == 0o600
+
+
 def test_a_sample_loses_its_gaps_only_if_the_model_takes_none(cli, model):
     joblib.dump(model, "m.joblib")
     sample = make_loans(200).assign(label=None)
@@ -314,7 +382,8 @@ def test_init_asks_the_model_for_its_features_and_outcomes(cli):
     draft = cli("init sample.csv --model m.joblib --allow-pickle")[1]
     kinds = {name: keys["kind"] for name, keys in tomllib.loads(draft)["features"].items()}
     assert kinds == {"school_years": "category", "debt": "number"}
-    assert 'which of ["approved", "refused"]' in draft
+    assert 'Which of ["approved", "refused"] do people want?' in draft
+    assert '# favourable = "?"' in draft and draft.count("favourable =") == 1
     assert "would be replaced" in cli("init sample.csv --out sample.csv --force")[2]
 
 

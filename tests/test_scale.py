@@ -74,6 +74,17 @@ def test_the_summary_counts_each_facts_best_foil(explainer, loans):
     assert batch.summary(rows["sex"]).to_dict() == summary.to_dict()
 
 
+def test_groups_in_a_series_follow_its_index(explainer, loans, refused):
+    batch, homes = explainer.explain_many(refused), refused["home"]
+    expected = batch.summary(by="home").groups
+    for by in (homes[::-1], loans["home"], homes.reset_index(drop=True), homes.tolist()):
+        assert batch.summary(by=by).groups == expected
+    with pytest.raises(cf.SettingsError, match=f"has no row {refused.index[0]}"):
+        batch.summary(by=homes[1:])
+    with pytest.raises(cf.SettingsError, match="twice"):
+        batch.summary(by=pd.concat([homes, homes]))
+
+
 def test_each_fingerprint_follows_its_own_part(model, loans):
     def differing(*arguments, **options):
         other = cf.Explainer(*arguments, **options).explain(loans[:1]).fingerprints

@@ -1,59 +1,136 @@
 """Which issued foils still hold, under a retrained model, a new cut-off or new limits."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from functools import cache
+from functools import cache, partial
+from math import isclose
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from counterfoil.batch.partition import beside, decide, sift
-from counterfoil.errors import CounterfoilError
+from counterfoil.errors import CounterfoilError, DataError
 from counterfoil.explainer import Explainer
 from counterfoil.files.cells import as_written
-from counterfoil.files.issued import Issued, read_issued
-from counterfoil.model import Goal, Target
-from counterfoil.results.flat import ERROR, stamp
+from counterfoil.files.issued import CutOff, Issued, read_issued
+from counterfoil.model import Answers, Goal, Target
+from counterfoil.results.flat import CUT_OFF, ERROR, cut_off, stamp
 from counterfoil.results.targets import read_target, target_text
 from counterfoil.settings.policy import FEATURE_LIMITS
-from counterfoil.table import Records
+from counterfoil.table import Records, changed
 
 HOLDS, LOST = "holds", "lost"
+_UNKNOWN_CUT_OFF = (
+    "It was issued under another policy, whose cut-off the file does not record. Give that policy "
+    "with --policy, its cut-off with --threshold, or --no-threshold if it had none."
+)
 
 
 def recheck(
-    explainer: Explainer, results: Path, target: Target | None = None, decimal: str | None = None
+    explainer: Explainer,
+    results: Path,
+    target: str | None = None,
+    decimal: str | None = None,
+    *,
+    keep_cut_off: bool = True,
 ) -> Iterator[pd.DataFrame]:
-    """In parts, a row for each foil in the output of `explain`. By default its own target holds."""
+    """Give each foil in the output of `explain` to the model again.
+
+    Args:
+        explainer: With the model and the policy that now apply.
+        results: A CSV, Parquet, JSON or JSON Lines file.
+        target: As on the command line, in place of each foil's own.
+        decimal: "." or ",", for a file whose numbers do not show which it uses.
+        keep_cut_off: Unless the policy has a threshold, hold each foil to the one that it was
+            issued under. Otherwise the model's own decision counts.
+
+    Yields:
+        The parts of a table with a row for each foil, whose status is "holds", "lost" or "error".
+
+    Raises:
+        DataError: The file is not such an output, or holds no foils.
+    """
     schema, _, model, _, context = explainer.internals
-    decision, limits = context.decision, _Limits(explainer)
-    wanted = cache(lambda text: target or read_target(text, decision))
-    outcome = "string" if decision.labels else "float64"
-    dtypes = {"status": "string", "target": "string", "outcome": outcome, "score": "float64"}
-    dtypes["reason"] = "string"
+    keep_cut_off &= context.decision.threshold is None
+    judges = cache(lambda issued_under: _Judge(explainer, issued_under, target))
 
     for (foils, others, problems), issued in read_issued(results, schema, model, decimal):
         about, verdicts = dict(zip(others.index, issued, strict=True)), {}
-        for index, answers in sift(lambda rows: decide(explainer, rows), foils, problems):
-            records = schema.read(foils.loc[index])
+        groups = defaultdict(list)
+        for number, foil in about.items():
+            is_same_policy = foil.policy == explainer.fingerprints["policy"]
+            groups[foil.cut_off if keep_cut_off and not is_same_policy else CutOff()].append(number)
+        for issued_under, numbers in groups.items():
+            judge, some = judges(issued_under), foils[foils.index.isin(numbers)]
+            verdicts |= judge.verdicts(some, about, problems)
+        verdicts |= {n: {"status": ERROR, "reason": why} for n, why in problems.items()}
+        table = pd.DataFrame([verdicts[n] for n in about], None, [*judge.dtypes], object)
+        yield _headed(table.astype(judge.dtypes).assign(**stamp(context)), issued)
+
+
+def with_threshold(explainer: Explainer, threshold: float | None, outcome: Any = None) -> Explainer:
+    """The same explainer with another cut-off, or none. By default it is the favourable one's."""
+    keys = explainer.policy.given()
+    own = {"threshold": threshold} | ({} if outcome is None else {"favourable": outcome})
+    return explainer.with_policy(keys | {"outcome": keys.get("outcome", {}) | own})
+
+
+class _Judge:
+    """Gives verdicts on the foils that were issued under one cut-off, which is None if unknown."""
+
+    def __init__(self, explainer: Explainer, issued_under: CutOff | None, target: str | None):
+        if issued_under and issued_under.threshold is not None:
+            explainer = with_threshold(explainer, *issued_under)
+        self._explainer, self._limits = explainer, _Limits(explainer)
+        self._context = explainer.internals.context
+        self._knows_cut_off, self._target = issued_under is not None, target
+        self._read_target = cache(partial(read_target, decision=self._context.decision))
+        outcome = "string" if self._context.decision.labels else "float64"
+        self.dtypes = {"status": "string", "target": "string", "outcome": outcome}
+        self.dtypes |= {"score": "float64", "reason": "string", **CUT_OFF}
+
+    def verdicts(
+        self, foils: pd.DataFrame, about: Mapping[int, Issued], problems: dict[int, str]
+    ) -> dict[int, dict[str, Any]]:
+        """By the foils' numbers. One that cannot be checked joins the `problems` instead."""
+        verdicts = {}
+        for index, answers in sift(partial(decide, self._explainer), foils, problems):
+            records = self._context.schema.read(foils.loc[index])
             for i, number in enumerate(index):
-                answer, aim = answers.take(slice(i, i + 1)), wanted(about[number].target)
+                foil, answer = about[number], answers.take(slice(i, i + 1))
+                target = self._read_target(self._target or foil.target)
+                goal = Goal.of(target, self._context.decision, answer)
                 try:
-                    breach = limits.breach(records, i, about[number].before)
+                    breach = self._limits.breach(records, i, foil.before)
+                    verdicts[number] = self._verdict(foil, target, goal, answer, breach)
                 except CounterfoilError as error:
                     problems[number] = str(error)
-                    continue
-                goal = Goal.of(aim, decision, answer)
-                verdicts[number] = {
-                    "status": HOLDS if goal.is_met(answer)[0] and not breach else LOST,
-                    "target": target_text(aim),
-                    "outcome": decision.outcome(answer),
-                    "score": decision.score(answer, goal.column),
-                    "reason": breach,
-                }
-        verdicts |= {n: {"status": ERROR, "reason": why} for n, why in problems.items()}
-        table = pd.DataFrame([verdicts[number] for number in about], None, [*dtypes], object)
-        yield _headed(table.astype(dtypes).assign(**stamp(context)), issued)
+        return verdicts
+
+    def _verdict(
+        self, foil: Issued, target: Target, goal: Goal, answer: Answers, breach: str | None
+    ) -> dict[str, Any]:
+        decision = self._context.decision
+        is_met, score = bool(goal.is_met(answer)[0]), decision.score(answer, goal.column)
+        is_own_label = not target.is_range and self._read_target(foil.target).label == target.label
+        if is_own_label and not (self._knows_cut_off or breach or None in (score, foil.score)):
+            self._refuse_doubt(is_met, score or 0.0, foil.score or 0.0)
+        return cut_off(self._context) | {
+            "status": HOLDS if is_met and not breach else LOST,
+            "target": target_text(target),
+            "outcome": decision.outcome(answer),
+            "score": score,
+            "reason": breach,
+        }
+
+    def _refuse_doubt(self, is_met: bool, score: float, issued_score: float) -> None:
+        """An unknown cut-off was at most the foil's score then, and may lie above its score now."""
+        decision = self._context.decision
+        has_fallen = score < issued_score and not isclose(score, issued_score, rel_tol=1e-6)
+        even = 1 / len(decision.labels) if decision.kind == "probability" else 0.0
+        if has_fallen if is_met else issued_score < even:
+            raise DataError(_UNKNOWN_CUT_OFF)
 
 
 def _headed(verdicts: pd.DataFrame, issued: list[Issued]) -> pd.DataFrame:
@@ -86,6 +163,11 @@ class _Limits:
             return None
         fact = foils.take([i]).edited(before).matrix[0]
         beyond, broken = self._space.violations(self._space.around(fact), foils.matrix[i])
+        for j in changed(foils.matrix[i], fact).nonzero()[0]:
+            feature = policy.feature(names[j])
+            steps = foils.matrix[i, j] / feature.step if feature.step and not feature.derived else 0
+            if abs(steps - round(steps)) > min(1e-6 * max(abs(steps), 1), 1e-3):  # round-off
+                return f"The policy changes {names[j]} only in steps of {feature.step:g}."
         if barred := [names[j] for j in beyond if names[j] in self._limited]:
             return f"The policy does not allow this change of {', '.join(barred)}."
         return f"It breaks the rule {broken[0]!r}." if broken else None

@@ -20,6 +20,7 @@ from counterfoil.files import Chunk, read_facts, write_atomically
 from counterfoil.files.reports import DOCUMENT, document, write_report
 from counterfoil.files.rows import open_sheet, reading
 from counterfoil.results import Summary
+from counterfoil.results.flat import cut_off
 
 CHUNK_ROWS = 500
 _GROUP = "(group)"  # a part's column for the summary alone
@@ -88,6 +89,7 @@ class Run:
                 dict(zip(chunk.others, own, strict=True)),
                 result,
                 reasons.get(number),
+                cut_off(self.explainer.internals.context),
             )
             for (number, result), own in zip(results.items(), others, strict=True)
         ]

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -19,6 +19,7 @@ from counterfoil.cli.options import (
 from counterfoil.cli.output import (
     BAD_ROWS,
     FOILS_LOST,
+    MOST_WARNINGS,
     Format,
     choose_format,
     complain,
@@ -43,6 +44,9 @@ def recheck(
     threshold: Annotated[
         float | None, typer.Option(help="A new cut-off, in place of the policy's.")
     ] = None,
+    no_threshold: Annotated[
+        bool, typer.Option("--no-threshold", help="Go by the model's own decision, not a cut-off.")
+    ] = False,
     target: Annotated[
         str | None, typer.Option(help="As for `explain`, in place of each foil's own.")
     ] = None,
@@ -54,23 +58,32 @@ def recheck(
 ) -> None:
     """Show which issued foils survive a retrained model, a new cut-off or new limits.
 
+    Each foil is held to the cut-off that it was issued under, unless another is named.
+
     Exits with 0 if all hold, 4 if some are lost, and else 3 if some could not be checked.
     """
+    if no_threshold and threshold is not None:
+        raise typer.BadParameter("Give --threshold or --no-threshold, not both.")
     format = choose_format(None, out, among=(Format.CSV, Format.PARQUET))
     refuse_overwriting([out], [model, data, results, policy])
-    from counterfoil.batch.recheck import HOLDS, LOST, recheck
+    from counterfoil.batch.recheck import HOLDS, LOST, recheck, with_threshold
     from counterfoil.files import write_atomically
     from counterfoil.files.reports import write_report
-    from counterfoil.results.flat import ERROR
+    from counterfoil.results.flat import CUT_OFF, ERROR
 
     explainer = build_explainer(model, data, policy, allow_pickle, decimal=decimal)
     if threshold is not None:
-        explainer = _cut_at(threshold, explainer, target)
-    aim = None if target is None else parse_target(target, explainer)
-    counts: Counter[str] = Counter()
+        explainer = with_threshold(explainer, threshold, _cut_outcome(explainer, target))
+    elif no_threshold:
+        explainer = with_threshold(explainer, None)
+    counts, cut_offs = Counter[str](), set[tuple[float, str]]()
 
     def parts() -> Iterator["pd.DataFrame"]:
-        for part in recheck(explainer, results, aim, decimal):
+        for part in recheck(explainer, results, target, decimal, keep_cut_off=not no_threshold):
+            cut_offs.update(part[[*CUT_OFF]].dropna().itertuples(index=False, name=None))
+            if out and not counts[ERROR]:
+                for reason in part.loc[part["status"] == ERROR, "reason"][:1]:
+                    complain(f"A foil could not be checked: {reason}")
             counts.update(part["status"].tolist())
             yield part
 
@@ -80,6 +93,8 @@ def recheck(
     else:
         for part in parts():
             _list(part[part["status"] != HOLDS])
+    for cut_off, outcome in sorted(cut_offs)[:MOST_WARNINGS]:
+        complain(f"Checked at a cut-off of {cut_off:g} for the outcome {outcome}.")
     verdicts = f"{counts[HOLDS]:,} hold and {counts[LOST]:,} are lost"
     unchecked = f"; {counts[ERROR]:,} could not be checked" if counts[ERROR] else ""
     show(f"Of {counts.total():,} foils, {verdicts}{unchecked}.")
@@ -88,14 +103,14 @@ def recheck(
     raise typer.Exit(FOILS_LOST if counts[LOST] else BAD_ROWS if counts[ERROR] else 0)
 
 
-def _cut_at(threshold: float, explainer: "Explainer", target: str | None) -> "Explainer":
-    keys, decision = explainer.policy.given(), explainer.internals.context.decision
-    outcome = keys.get("outcome", {}) | {"threshold": threshold}
-    if decision.favourable is None and decision.labels not in ((), (0, 1)):
-        if target is None:
-            raise SettingsError("--threshold is the cut-off of one outcome. Name it with --target.")
-        outcome["favourable"] = parse_target(target, explainer).label
-    return explainer.with_policy(keys | {"outcome": outcome})
+def _cut_outcome(explainer: "Explainer", target: str | None) -> Any:
+    """The outcome that --threshold is for; None where the policy or the model says so."""
+    decision = explainer.internals.context.decision
+    if decision.favourable is not None or decision.labels in ((), (0, 1)):
+        return None
+    if target is None:
+        raise SettingsError("--threshold is the cut-off of one outcome. Name it with --target.")
+    return parse_target(target, explainer).label
 
 
 def _list(verdicts: "pd.DataFrame") -> None:

@@ -63,13 +63,16 @@ def _rules(sample: Sample) -> Iterator[str]:
 
 
 def _outcome(classes: list[Any] | None) -> Iterator[str]:
+    """Neither data nor a model shows which outcome people want, so none is suggested."""
     yield "[outcome]"
     yield '# label = "Decision"  # what the model decides or predicts'
     if classes and len(classes) <= _MOST_LISTED:
-        yield f"# favourable = {_toml(classes[-1])}  # which of {_toml(classes)} people want"
+        yield f"# Which of {_toml(classes)} do people want? Write it in place of the question mark."
     else:
-        yield '# classes = ["refused", "approved"]  # if the model only knows them as 0, 1, ...'
-        yield '# favourable = "approved"  # the outcome that people want'
+        yield "# If the model only knows its outcomes as 0, 1, ...: what does each mean, in order?"
+        yield '# classes = ["?", "?"]'
+        yield "# Which outcome do people want? Write it in place of the question mark."
+    yield '# favourable = "?"'
     yield "# threshold = 0.5  # if the decision is a cut-off on that outcome's probability"
 
 

@@ -1,29 +1,42 @@
 """Reads the foils back from what `counterfoil explain` wrote."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain, islice, tee
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
 from counterfoil.errors import DataError
+from counterfoil.files.cells import is_missing
 from counterfoil.files.layout import Row
 from counterfoil.files.reports import rearmed
 from counterfoil.files.rows import Sheet, open_sheet, reading, suffix
 from counterfoil.files.tables import Chunk, in_chunks
 from counterfoil.model import Target
-from counterfoil.results.flat import NEW, passing
+from counterfoil.results.flat import CUT_OFF, NEW, passing
 from counterfoil.results.targets import target_text
 from counterfoil.table import Schema
 
 
+class CutOff(NamedTuple):
+    """The policy's threshold, and the outcome whose score it cuts. Both are None without one."""
+
+    threshold: float | None = None
+    outcome: str | None = None
+
+
 class Issued(NamedTuple):
+    """A foil, and the terms under which it was given out."""
+
     row: Any  # the fact's number
     columns: dict[str, Any]  # the fact's identifiers and other columns
     rank: Any
     target: str
     values: dict[str, Any]
     before: dict[str, Any]  # what the changed features were in the fact
+    score: float | None  # the model's, for the foil
+    policy: str | None  # its fingerprint
+    cut_off: CutOff | None  # None if the file does not record it
 
 
 Part: TypeAlias = tuple[Chunk, list[Issued]]
@@ -75,6 +88,9 @@ def _from_documents(documents: Iterator[Any], schema: Schema) -> Iterator[Issued
                 target_text(Target(**document["target"])),
                 values,
                 {change["feature"]: change["from"] for change in foil["changes"]},
+                _number(foil.get("score")),
+                document.get("fingerprints", {}).get("policy"),
+                _cut_off(document),
             )
 
 
@@ -96,7 +112,22 @@ def _from_table(sheet: Sheet, inputs: Sequence[str], path: Path) -> Iterator[Iss
                 str(row["target"]),
                 {name: row[NEW + name] for name in inputs if NEW + name in row},
                 _before(row["changes"], json.loads(row["changed"])),
+                _number(row.get("foil_score")),
+                row.get("policy_fingerprint"),
+                _cut_off({name: row[name] for name in CUT_OFF if name in row and name not in own}),
             )
+
+
+def _cut_off(record: Mapping[str, Any]) -> CutOff | None:
+    if "threshold" not in record:
+        return None
+    threshold = _number(record["threshold"])
+    return CutOff() if threshold is None else CutOff(threshold, str(record["threshold_outcome"]))
+
+
+def _number(cell: Any) -> float | None:
+    """A spreadsheet may have saved the file again, with decimal commas."""
+    return None if is_missing(cell) else float(str(cell).replace(",", "."))
 
 
 def _before(changes: str, names: list[str]) -> dict[str, Any]:

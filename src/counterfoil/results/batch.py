@@ -14,6 +14,7 @@ from counterfoil.results.case import Case, Context
 from counterfoil.results.explanation import CHANGE_COLUMNS, Explanation, Partner
 from counterfoil.results.summary import Summary
 from counterfoil.table import Records, tidy_frame
+from counterfoil.table.alignment import aligned
 
 
 class Batch(Sequence[Explanation]):
@@ -72,12 +73,21 @@ class Batch(Sequence[Explanation]):
         """The share with a foil, the features that change most, and cost by group.
 
         Args:
-            by: The name of a feature, or a group for each fact.
+            by: The name of a feature, or a group for each fact. A pandas Series is matched to
+                the facts by its index, and may have more rows.
+
+        Returns:
+            The summary, which prints as tables.
+
+        Raises:
+            SettingsError: There is no such feature, or a fact has no group.
         """
         table, name = flat.flatten(self._facts, self._cases, self._context), None
         if isinstance(by, str):
             name, j = by, self._facts.schema.position(by, "summary")
             by = [self._facts.value(i, j) for i in range(len(self))]
+        has_index = not self._facts.polars and self._facts.schema.layout.library == "pandas"
+        by = aligned(by, self._facts.index if has_index else None, "by")
         if by is not None and len(by) != len(self):
             raise SettingsError(f"Got {len(by)} groups for {len(self)} facts. Give one each.")
         summary = Summary(name or getattr(by, "name", None))

@@ -17,7 +17,9 @@ from counterfoil.table import Records, Schema, changed
 
 ERROR = "error"  # the status of a row that could not be read, or that the model refused
 NEW = "new_"  # before a column's name, for the foil's value
-_PLAIN = {"u?int": "Int64", "float32": "float32", "float|double": "float64", "bool": "boolean"}
+CUT_OFF = {"threshold": "float64", "threshold_outcome": "string"}
+_PLAIN = {"uint64": "UInt64", "u?int": "Int64", "float32": "float32", "float|double": "float64"}
+_PLAIN |= {"bool": "boolean"}
 
 
 def dtypes(context: Context) -> dict[str, str]:
@@ -28,6 +30,7 @@ def dtypes(context: Context) -> dict[str, str]:
         **{"cost": "float64", "distance": "float64", "typicality": "float64"},
         **{"changed": "string", "reason": "string"},
         **{NEW + name: _plain(layout.dtypes[name]) for name in context.schema.inputs},
+        **CUT_OFF,
         **dict.fromkeys(stamp(context), "string"),
     }
 
@@ -99,6 +102,15 @@ def stamp(context: Context) -> dict[str, Any]:
     }
 
 
+def cut_off(context: Context) -> dict[str, Any]:
+    """The threshold in force and the outcome whose score it cuts, by the names of their columns."""
+    decision = context.decision
+    if decision.threshold is None:
+        return dict.fromkeys(CUT_OFF)
+    label = decision.labels[1 if decision.favourable is None else decision.favourable]
+    return {"threshold": decision.threshold, "threshold_outcome": str(label)}
+
+
 def _plain(dtype: Any) -> str:
     name = str(dtype).lower()
     return next((d for k, d in _PLAIN.items() if re.match(rf"({k})(\d|ean|\b)", name)), "string")
@@ -107,7 +119,7 @@ def _plain(dtype: Any) -> str:
 def _table(
     rows: list[dict[str, Any]], whole: Mapping[str, Any], index: list[Any], context: Context
 ) -> pd.DataFrame:
-    common, columns = stamp(context), {}
+    common, columns = cut_off(context) | stamp(context), {}
     for name, dtype in dtypes(context).items():
         cells = whole[name] if name in whole else [row.get(name, common.get(name)) for row in rows]
         cells = np.array(cells, object)
