@@ -116,6 +116,26 @@ def withhold(task, each):
         )
 
 
+def rare(task, each):
+    """People who share a rare category or a number from a tail, and up to two other values."""
+    rng, rows = np.random.default_rng(0), []
+    for name, values in task.test.items():
+        known = task.train[name]
+        if known.nunique() > 10 and pd.api.types.is_numeric_dtype(known):
+            is_rare = ~values.between(*known.quantile([0.003, 0.997])) & values.notna()
+        else:
+            is_rare = values.map(known.value_counts(normalize=True)).fillna(0) < 0.01
+        for i in rng.permutation(np.flatnonzero(is_rare))[: each * 3]:
+            others = rng.choice(task.test.columns, rng.integers(3))
+            w = task.explainer.withhold(task.test.iloc[i][list({name, *others})])
+            rows.append((w.confidence, w.outcome == task.decided[i]))
+    table = pd.DataFrame(rows, columns=["claimed", "right"])
+    print(f"  Brier {((table.claimed - table.right) ** 2).mean():.4f}")
+    for band, some in table.groupby(pd.cut(table.claimed, [0, 0.8, 0.9499, 1]), observed=True):
+        print(f"  {band}: claimed {some.claimed.mean():.1%}, true {some.right.mean():.1%}", end="")
+        print(f" of {len(some)}")
+
+
 def interview(task, each):
     rows = []
     for fact, decision, weight in task.people(each * 3):
@@ -262,7 +282,7 @@ def reasons(task, each):
 
 
 def main():
-    every = withhold, interview, minimize, smallest, attributions, foils, reasons
+    every = withhold, rare, interview, minimize, smallest, attributions, foils, reasons
     parts = {part.__name__: part for part in every}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)

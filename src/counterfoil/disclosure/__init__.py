@@ -2,9 +2,11 @@
 
 from counterfoil.disclosure.attribution import Reason
 from counterfoil.disclosure.foils import PrivateExplanation
+from counterfoil.disclosure.form import dummies_of
 from counterfoil.disclosure.interview import Interview
 from counterfoil.disclosure.minimum import Minimum
-from counterfoil.disclosure.sharing import Scenario, Sharing
+from counterfoil.disclosure.scenario import Scenario
+from counterfoil.disclosure.sharing import Sharing
 from counterfoil.disclosure.withholding import Withholding
 
 __all__ = [
@@ -15,4 +17,5 @@ __all__ = [
     "Scenario",
     "Sharing",
     "Withholding",
+    "dummies_of",
 ]

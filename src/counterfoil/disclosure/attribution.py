@@ -1,7 +1,6 @@
 """Shapley values by feature or group, and each decision's principal reasons."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,10 +8,10 @@ import pandas as pd
 
 from counterfoil._arrays import Flags
 from counterfoil.disclosure.donors import Donors
-from counterfoil.disclosure.forecast import Forecaster
-from counterfoil.disclosure.form import Form
-from counterfoil.disclosure.shapley import Game
-from counterfoil.disclosure.withholding import Wish
+from counterfoil.disclosure.forecaster import Forecaster
+from counterfoil.disclosure.form import Questionnaire
+from counterfoil.disclosure.shapley import ShapleyGame
+from counterfoil.disclosure.withholding import WantedOutcome
 from counterfoil.errors import SettingsError
 from counterfoil.model import Target
 from counterfoil.model.decision import NO_LABEL
@@ -34,24 +33,25 @@ class Reason(NamedTuple):
 
 def attributions(
     forecaster: Forecaster,
+    donors: Donors,
     groups: Mapping[str, Group],
     target: Target,
     background: int | None,
     budget: int | None,
 ) -> pd.Series:
-    donors, shared = forecaster.donors, forecaster.person.shared
-    form, decision = donors.form, donors.decision
-    names, players = _players(form, groups, shared)
+    shared = forecaster.person.shared
+    questionnaire, decision = donors.questionnaire, donors.decision
+    names, players = _players(questionnaire, groups, shared)
     is_playing, fact = players.any(axis=1), forecaster.only(shared[None])
     if not is_playing.any():
         raise SettingsError("withheld: every feature is withheld, so none can have an effect.")
-    label = Wish.of(target, decision, forecaster.now().average).label
+    label = WantedOutcome.of(target, decision, forecaster.now().average).label
     column = 0 if decision.kind == "number" else label
-    game = Game(donors, players[is_playing], len(donors.matrix), budget)
-    game = replace(game, background=min(background or game.affordable(), game.background))
+    game = ShapleyGame(donors, players[is_playing], len(donors.matrix), budget)
+    game = game.with_background(background or game.affordable())
     values = np.zeros(len(names))
     values[is_playing], base = game.solve(fact, column)
-    index = pd.Index([form.schema.key(name) for name in names], name="feature")
+    index = pd.Index([questionnaire.schema.key(name) for name in names], name="feature")
     series = pd.Series(values, index, name="attribution")
     series.attrs = {
         "outcome": None if decision.kind == "number" else decision.labels[label],
@@ -68,11 +68,11 @@ def reasons(donors: Donors, facts: Records, count: int, words: Wording) -> list[
     if not len(facts):
         return []
     decision, everyone = donors.decision, np.arange(len(facts))
-    answers = donors.engine.oracle.quick(facts)(facts.matrix, everyone)
+    answers = donors.engine.oracle.exact(facts)(facts.matrix, everyone)
     refuse_gaps(answers, facts, "the facts", everyone)
-    features = np.flatnonzero(donors.form.is_question)
+    features = np.flatnonzero(donors.questionnaire.is_question)
     players = np.eye(len(facts.schema.names), dtype=bool)[features]
-    game = Game(donors, players, min(_WALKS_FOR_REASONS, len(donors.matrix)))
+    game = ShapleyGame(donors, players, min(_WALKS_FOR_REASONS, len(donors.matrix)))
     columns = answers.decided * (decision.kind != "number")
     walks = game.background * (_WALKS_FOR_REASONS // game.background)
     values, _ = game.sampled(facts, columns, walks)
@@ -97,16 +97,18 @@ def reasons(donors: Donors, facts: Records, count: int, words: Wording) -> list[
     ]
 
 
-def _players(form: Form, groups: Mapping[str, Group], shared: Flags) -> tuple[list[str], Flags]:
+def _players(
+    questionnaire: Questionnaire, groups: Mapping[str, Group], shared: Flags
+) -> tuple[list[str], Flags]:
     """The groups, then each feature that is in none. What is withheld takes no part."""
-    players = {name: form.members(name, group) for name, group in groups.items()}
+    players = {name: questionnaire.members(name, group) for name, group in groups.items()}
     counts = np.sum([np.zeros(len(shared)), *players.values()], axis=0)
-    if twice := form.names(counts > 1):
+    if twice := questionnaire.names(counts > 1):
         raise SettingsError(f"groups: {twice[0]!r} is in two groups. Keep it in one.")
     for j in np.flatnonzero(counts == 0):
-        if (name := form.schema.names[j]) in players:
+        if (name := questionnaire.schema.names[j]) in players:
             raise SettingsError(f"groups: {name!r} also names a feature. Rename the group.")
         players[name] = np.arange(len(shared)) == j
-    visible = form.with_derived(shared)
+    visible = questionnaire.with_derived(shared)
     names = [name for name, members in players.items() if (members & visible).any()]
     return names, np.array([players[n] & shared for n in names], bool).reshape(-1, len(shared))

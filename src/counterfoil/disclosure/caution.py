@@ -11,13 +11,14 @@ import numpy as np
 
 from counterfoil._arrays import Flags, Floats, Ints
 from counterfoil.disclosure.donors import chunks
-from counterfoil.disclosure.forecast import Forecast, Forecaster
+from counterfoil.disclosure.forecast import Forecast
+from counterfoil.disclosure.forecaster import Forecaster
 from counterfoil.model import Answers, Goal, Oracle
 from counterfoil.model.decision import NO_LABEL
 from counterfoil.model.oracle import Ask
 from counterfoil.search import Engine
 from counterfoil.settings import Policy, Settings, parse
-from counterfoil.table import Records, changed
+from counterfoil.table import Records
 
 
 @dataclass(frozen=True)
@@ -27,23 +28,21 @@ class Caution:
 
     @cached_property
     def visible(self) -> Flags:
-        return self.forecaster.donors.form.with_derived(self.forecaster.person.shared)
+        return self.forecaster.donors.questionnaire.with_derived(self.forecaster.person.shared)
 
     @cached_property
     def fact(self) -> Records:
         """The shared values, and a middling donor's for the rest, so that realism can be judged."""
-        fact, near = self.forecaster.only(self.visible[None]), self.forecaster.donors.matrix
-        near = near[self.forecaster.chosen[0]]
-        middle = near[np.argmin([changed(near, row).sum() for row in near])]
+        fact, middle = self.forecaster.only(self.visible[None]), self.forecaster.typical_donor
         return replace(fact, matrix=np.where(self.visible, fact.matrix, middle))
 
     def settings(self, settings: Settings) -> Settings:
         """Locks the secrets. A rule about one cannot be checked, so its columns are locked too."""
-        form = self.forecaster.donors.form
-        columns = {rule: form.sources(parse(rule).columns()) for rule in settings.rules}
+        questionnaire = self.forecaster.donors.questionnaire
+        columns = {rule: questionnaire.sources(parse(rule).columns()) for rule in settings.rules}
         blind = [rule for rule, used in columns.items() if (used & ~self.visible).any()]
         is_locked = np.any([~self.visible, *(columns[rule] for rule in blind)], axis=0)
-        locked = [form.schema.names[j] for j in np.flatnonzero(is_locked)]
+        locked = [questionnaire.schema.names[j] for j in np.flatnonzero(is_locked)]
 
         def narrowed(layer: Policy, features: dict[str, Any]) -> Policy:
             features |= {name: own for name, own in layer.features.items() if name not in locked}
@@ -59,39 +58,23 @@ class Caution:
         oracle = _Oracle(engine.oracle.box, engine.oracle.decision, None, self, confidence)
         return replace(engine, oracle=oracle, settings=Settings(policy))
 
-    def forecasts(self, rows: Floats) -> list[tuple[Forecast, Forecast]]:
-        """Two for each changed row, and a foil must pass both.
-
-        Donors like the changed row are what a system that sees only that row would use. Donors
-        like the person as they are stand for the secrets, which no change alters.
-        """
-        forecaster = self.forecaster
-        shared = forecaster.person.shared
-        near = forecaster.choose_for(rows, shared)
-        chosen = np.vstack([near, forecaster.chosen.repeat(len(rows), axis=0)])
-        hybrids = np.where(shared, np.tile(rows, (2, 1))[:, None], forecaster.donors.matrix[chosen])
-        both = forecaster.of_hybrids(hybrids, chosen)
-        return list(zip(both[: len(rows)], both[len(rows) :], strict=True))
-
     def chance(self, forecast: Forecast) -> float:
-        return float(forecast.share(self.goal.is_met(forecast.answers)))
+        return forecast.chance(self.goal.is_met(forecast.answers))
 
     def answers(self, rows: Floats, confidence: float) -> Answers:
         """Each meets the goal just if at least that share of the donors' answers do."""
 
         def edge(forecast: Forecast) -> tuple[float, Answers]:
             margins = self.goal.rate(forecast.answers)[0]
-            order = np.argsort(-margins, kind="stable")
-            shares = np.cumsum(forecast.weights[order]) * forecast.answered
-            if len(reached := order[shares > confidence - 1e-9]):
-                return margins[reached[0]], forecast.answers.take(reached[:1])
+            if (deciding := forecast.deciding(margins, confidence)) is not None:
+                return margins[deciding], forecast.answers.take([deciding])
             scores, strengths, _ = forecast.answers.take([0])  # too many donors got no answer
             return -np.inf, Answers(scores * np.nan, strengths * np.nan, np.array([NO_LABEL]))
 
         worse = [
             min(map(edge, pair), key=lambda found: found[0])[1]
             for some in chunks(len(rows), 2 * self.forecaster.cells)
-            for pair in self.forecasts(rows[some])
+            for pair in self.forecaster.for_changed(rows[some])
         ]
         return Answers(*map(np.concatenate, zip(*worse, strict=True)))
 

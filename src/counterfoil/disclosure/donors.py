@@ -1,7 +1,7 @@
 """The sample's rows as donors of the values that a person does not share."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -9,7 +9,9 @@ import numpy as np
 import pandas as pd
 
 from counterfoil._arrays import Flags, Floats, Ints
-from counterfoil.disclosure.form import Form, overwritten
+from counterfoil.disclosure.forecast import leads
+from counterfoil.disclosure.form import Questionnaire, overwritten
+from counterfoil.disclosure.pooling import pooled_numbers, without_rare_categories
 from counterfoil.model import Answers, Decision
 from counterfoil.model.oracle import Ask, refuse_chance
 from counterfoil.search import Engine
@@ -20,31 +22,55 @@ _EDGES = np.array([1, 3, 7, 15, 27, 42, 58, 73, 85, 93, 97, 99]) / 100
 _CELLS_PER_CHUNK = 2_000_000
 _REPRESENTATIVE_ROWS = 1_000
 _REPEATS = 16  # rows of each call that are asked twice
-_SEPARATION = 2.0  # of two categories: the mean squared difference of two standardised numbers
-_RESOLUTION = 1_000  # distances are whole numbers, so that no round-off decides between rows
+_EXTREME_ROWS = 12
 
 
 @dataclass(frozen=True)
 class Donors:
-    """The rows that the model scored at set-up, ordered so that any first few are like them all."""
+    """The rows that the model scored at set-up, ordered so that any first few are like them all.
+
+    No value in `matrix` belongs to fewer than five rows of the sample.
+    """
 
     engine: Engine
-    form: Form
+    questionnaire: Questionnaire
     matrix: Floats
     weights: Floats
     bins: Ints
-    decided: Ints
+    order: Ints  # each donor's position in the sample
 
     @classmethod
     def of(cls, engine: Engine) -> Self:
         sample, answers = engine.sample, engine.answers
-        form, count = Form(sample.schema, engine.settings.policy), len(answers.decided)
-        matrix = _without_rare(sample.matrix[:count], form)
+        questionnaire = Questionnaire(sample.schema, engine.settings.policy)
+        matrix, blank = sample.matrix[: len(answers.decided)].copy(), questionnaire.blank.matrix[0]
+        for j, column in enumerate(sample.schema.columns):
+            if isinstance(column, Category):
+                matrix[:, j] = without_rare_categories(matrix[:, j], column, blank[j])
+            else:
+                matrix[:, j] = pooled_numbers(matrix[:, j], column, sample.profiles[j].unit)
         bins = np.column_stack([*map(_binned, matrix.T, sample.schema.is_category)])
         outputs = [_binned(answers.scores[:, -1], False), answers.decided]
-        order = _herd(np.column_stack([bins, *outputs * 3]))
-        weights, decided = sample.weights[order], answers.decided[order]
-        return cls(engine, form, matrix[order], weights, bins[order], decided)
+        order = _herd(np.column_stack([bins, *outputs * 3]))  # the output counts as six features
+        return cls(engine, questionnaire, matrix[order], sample.weights[order], bins[order], order)
+
+    def with_own_numbers(self) -> Self:
+        """With the sample's numbers as they are, for results that only its owner sees."""
+        sample = self.engine.sample
+        matrix = np.where(sample.schema.is_category, self.matrix, sample.matrix[self.order])
+        return replace(self, matrix=matrix)
+
+    @cached_property
+    def answers(self) -> Answers:
+        """The model's, for each donor's own row."""
+        return self.engine.answers.take(self.order)
+
+    @cached_property
+    def extreme(self) -> Ints:
+        """The donors that get each outcome most clearly. Their values show what else can happen."""
+        labels = range(self.answers.strengths.shape[1])
+        ranked = [np.argsort(-leads(self.answers, label), kind="stable") for label in labels]
+        return np.asarray(np.ravel(ranked, "F")[:_EXTREME_ROWS], np.int32)
 
     @property
     def decision(self) -> Decision:
@@ -52,32 +78,10 @@ class Donors:
 
     @cached_property
     def filler(self) -> Records:
-        """Plain values to hold the place of secrets, as preprocessing may refuse a gap."""
+        """Plain values to hold the place of withheld ones, as preprocessing may refuse a gap."""
         first = np.argmax(self.matrix == self.matrix, axis=0)
-        row, blank = self.matrix[first, np.arange(len(first))], self.form.blank
+        row, blank = self.matrix[first, np.arange(len(first))], self.questionnaire.blank
         return blank.schema.read(blank.for_user(row[None], np.zeros(1, np.int64)))
-
-    def gaps(self, row: Floats, features: Flags) -> Floats:
-        """Per feature and donor, how far apart that value is from the row's. 0 for the others."""
-        gaps = np.zeros(self.matrix.T.shape)
-        for j in np.flatnonzero(features).tolist():
-            gaps[j] = self.gap(j, row[j])
-        return gaps
-
-    def gap(self, j: int, value: float | Floats) -> Floats:
-        """Per donor, how far apart its value is. A column of values gives a row for each."""
-        values, sample = self.matrix[:, j], self.engine.sample
-        apart = changed(values, np.array(value)) * _SEPARATION
-        if not sample.schema.is_category[j]:
-            squares = np.clip((values - value) / sample.profiles[j].spread, -100, 100) ** 2
-            apart = np.where(squares == squares, squares, apart)
-        return np.asarray(np.rint(apart * _RESOLUTION))
-
-    def nearest(self, distances: Floats, count: int) -> Ints:
-        """For each row of distances, the `count` nearest donors. Ties go to the earlier one."""
-        total = len(self.matrix)
-        keys, count = distances * total + np.arange(total), min(count, total)
-        return np.asarray(np.sort(np.partition(keys, count - 1)[..., :count]) % total, np.int32)
 
     def ask(self, facts: Records, owners: Ints, own: Flags, donated: Floats) -> Answers:
         """The model's answers for hybrids: the owner's cells where `own`, else the donated ones."""
@@ -85,22 +89,25 @@ class Donors:
 
     def score(self, facts: Records, owners: Ints, own: Flags, rows: Floats) -> Answers:
         """The model's answers for rows, in which only the `own` cells may come from the owner."""
-        if not self.form.is_question.all():
+        if not self.questionnaire.is_question.all():
             own, rows = self._derive(facts.matrix[owners], own, rows)
-        # The matrix cannot spell a gap, so each pattern of donated gaps gets a record that does.
-        is_gap, records = ~(own | changed(rows, self.form.blank.matrix)), owners
+        # NaN does not say how the sample writes a gap, so each pattern of donated gaps gets a
+        # record of its own that does.
+        is_gap, records = ~(own | changed(rows, self.questionnaire.blank.matrix)), owners
         for j in np.flatnonzero(is_gap.any(axis=0)):
             records = pd.factorize(2 * records + is_gap[:, j])[0]
         _, first, records = np.unique(records, return_index=True, return_inverse=True)
-        spelled = overwritten(facts.take(owners[first]), is_gap[first], self.form.blank)
-        return _steady(self.engine.oracle.quick(spelled), rows, records)
+        spelled = overwritten(facts.take(owners[first]), is_gap[first], self.questionnaire.blank)
+        return _ask_and_repeat(self.engine.oracle.exact(spelled), rows, records)
 
     def _derive(self, facts: Floats, own: Flags, rows: Floats) -> tuple[Flags, Floats]:
         """Derived features follow the hybrid's values, or they would give withheld ones away."""
         derived = rows.copy()
         self.engine.base.derive(derived)
-        is_kept = self.form.with_derived(own & ~changed(rows, facts)) & (facts == facts)
-        return np.where(self.form.is_question, own, is_kept), np.where(is_kept, facts, derived)
+        is_kept = self.questionnaire.with_derived(own & ~changed(rows, facts)) & (facts == facts)
+        return np.where(self.questionnaire.is_question, own, is_kept), np.where(
+            is_kept, facts, derived
+        )
 
 
 def chunks(count: int, cells_each: int) -> Iterator[Ints]:
@@ -109,25 +116,12 @@ def chunks(count: int, cells_each: int) -> Iterator[Ints]:
     return (np.arange(start, min(start + size, count)) for start in range(0, count, size))
 
 
-def _steady(ask: Ask, rows: Floats, owners: Ints) -> Answers:
-    """No hybrid is confirmed later, as a foil is, so a model's chance would pass for a finding."""
+def _ask_and_repeat(ask: Ask, rows: Floats, owners: Ints) -> Answers:
+    """Some rows are asked twice, or a model's random noise would pass for a feature's effect."""
     again = np.linspace(0, len(rows) - 1, _REPEATS).astype(int)
     answers = ask(np.vstack([rows, rows[again]]), np.r_[owners, owners[again]])
     refuse_chance(answers.take(again), answers.take(slice(len(rows), None)))
     return answers.take(slice(len(rows)))
-
-
-def _without_rare(matrix: Floats, form: Form) -> Floats:
-    """A rare category could point to a person, and is not kept. A common one takes its place."""
-    matrix = matrix.copy()
-    for j, column in enumerate(form.schema.columns):
-        if isinstance(column, Category):
-            codes = matrix[:, j]
-            is_common = np.isin(codes, column.offered)
-            is_rare = ~is_common & (codes == codes) if column.levels else ~is_common
-            common = codes[is_common] if is_common.any() else form.blank.matrix[:, j]
-            codes[is_rare] = np.resize(common, is_rare.sum())  # the rows are in random order
-    return matrix
 
 
 def _binned(values: Floats, is_category: bool) -> Ints:

@@ -6,9 +6,9 @@ from typing import Any, TypeAlias
 
 from counterfoil._arrays import Frame
 from counterfoil.disclosure.caution import Caution
-from counterfoil.disclosure.forecast import Forecaster
+from counterfoil.disclosure.forecaster import Forecaster
 from counterfoil.disclosure.report import Report
-from counterfoil.disclosure.withholding import Wish, Withholding
+from counterfoil.disclosure.withholding import WantedOutcome, Withholding
 from counterfoil.model import Goal, Target
 from counterfoil.model.decision import NO_LABEL
 from counterfoil.results import Change, Explanation, Option, Request
@@ -79,11 +79,11 @@ def explain(
         if found.status not in (Status.NOT_FOUND, Status.IMPOSSIBLE):
             break
 
-    wish = Wish.of(target, now.decision, now.average)
+    wanted = WantedOutcome.of(target, now.decision, now.average)
 
     def option(foil: Foil, plain: Option) -> PrivateOption:
-        (forecasts,) = caution.forecasts(foil.point.row[None])
-        outcome, score = wish.verdict(forecasts[0])
+        (forecasts,) = forecaster.for_changed(foil.point.row[None])
+        outcome, score = wanted.verdict(forecasts[0])
         outcome = plain.outcome if now.decision.labels else outcome
         sentence = found.narrator.sentence(replace(plain, outcome=outcome, score=None))
         confidence = min(map(caution.chance, forecasts))
@@ -101,7 +101,7 @@ def explain(
         found=found.found,
         status=found.status,
         reason=reason,
-        now=Withholding.of(forecaster, now, wish, words),
+        now=Withholding.of(forecaster, now, wanted, words),
         options=[*map(option, found.finding.foils, found.options)],
         foils=frame[[key for key in frame.columns if str(key) not in secrets]],
         remarks=remarks,

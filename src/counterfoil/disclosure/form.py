@@ -24,7 +24,7 @@ class Person(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Form:
+class Questionnaire:
     """The features as questions. A derived feature is none: it follows from the answers."""
 
     schema: Schema

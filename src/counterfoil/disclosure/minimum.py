@@ -4,24 +4,42 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from counterfoil._arrays import Floats
-from counterfoil.disclosure.forecast import Forecaster
-from counterfoil.disclosure.least import Least
+from counterfoil.disclosure.forecaster import Forecaster
 from counterfoil.disclosure.report import Report
+from counterfoil.disclosure.subsets import SubsetSearch
 from counterfoil.results.wording import Wording
 
 
 class Choice(NamedTuple):
+    """One choice of what to share. The attributes are those of `Minimum`."""
+
     shared: list[str]
     withheld: list[str]
-    confidence: float  # that a person with these shared values gets the decision
-    cost: float  # the summed sensitivities of what is shared
+    confidence: float
+    cost: float
 
 
 @dataclass(frozen=True, repr=False)
 class Minimum(Report):
-    """The cheapest choice found. If none `reached` the wanted confidence, the surest one."""
+    """The least to share for the outcome to stay the same. `Explainer.minimize` returns it.
+
+    Attributes:
+        outcome: The outcome on all the values that were supplied.
+        outcome_confidence: How sure that outcome is itself: 1 unless values were never supplied.
+        reached: Whether `confidence` is at least `wanted`. If not, no surer choice was found.
+        wanted: The confidence that was asked for.
+        shared: The features to share.
+        withheld: The features that can stay private.
+        confidence: The chance that a person with these shared values gets the outcome. It is never
+            above `outcome_confidence`.
+        cost: The summed sensitivities of what is shared.
+        alternatives: Other choices, none of which contains another.
+        required: The features that the policy does not let anyone withhold.
+        refused: The features that the person will not share.
+    """
 
     outcome: Any
+    outcome_confidence: float
     reached: bool
     wanted: float
     shared: list[str]
@@ -57,11 +75,16 @@ class Minimum(Report):
 def minimize(
     forecaster: Forecaster, costs: Floats, confidence: float, n: int, words: Wording
 ) -> Minimum:
-    form = forecaster.donors.form
-    decision, found = Least(forecaster, costs, confidence).run(n)
+    questionnaire = forecaster.donors.questionnaire
+    decision, found = SubsetSearch(forecaster, costs, confidence).run(n)
     best, *others = (
-        Choice(form.names(c.shared), form.names(~c.shared), c.confidence, c.cost) for c in found
+        Choice(questionnaire.names(c.shared), questionnaire.names(~c.shared), c.confidence, c.cost)
+        for c in found
     )
-    required, refused = form.names(form.required), form.names(~forecaster.person.shared)
-    reached = found[0].suffices
-    return Minimum(words, decision.outcome, reached, confidence, *best, others, required, refused)
+    required, refused = (
+        questionnaire.names(questionnaire.required),
+        questionnaire.names(~forecaster.person.shared),
+    )
+    verdict = decision.outcome, decision.confidence or 0.0
+    reached = found[0].suffices and best.confidence >= confidence
+    return Minimum(words, *verdict, reached, confidence, *best, others, required, refused)

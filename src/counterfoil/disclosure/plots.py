@@ -1,35 +1,34 @@
 """The Matplotlib figure of what sharing each feature does."""
 
 from textwrap import fill
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from counterfoil.disclosure.scenario import Scenario
+from counterfoil.disclosure.withholding import Withholding
 from counterfoil.results.plots import CROWD, FOIL, NOW, panels_of
-
-if TYPE_CHECKING:
-    from counterfoil.disclosure.sharing import Scenario, Sharing
 
 _MOST_ROWS = 20
 
 
-def scenarios(sharing: "Sharing") -> Any:
+def scenarios(now: Withholding, every: list[Scenario]) -> Any:
     """A panel for the scenarios whose outcome is known, and one for values never supplied."""
-    known = [s for s in sharing.scenarios if s.outcome is not None][:_MOST_ROWS]
-    unknown = [s for s in sharing.scenarios if s.outcome is None][:_MOST_ROWS]
+    known = [s for s in every if s.outcome is not None][:_MOST_ROWS]
+    unknown = [s for s in every if s.outcome is None][:_MOST_ROWS]
     parts = [(draw, some) for draw, some in ((_known, known), (_unknown, unknown)) if some]
     height = 2.0 + 0.33 * max(len(known), len(unknown))
     with panels_of(max(len(parts), 1), max(len(parts), 1), (7.0, height)) as (figure, panels):
-        figure.suptitle(fill(str(sharing.now), 88 * len(panels)), x=0.01, ha="left", fontsize=10.5)
+        figure.suptitle(fill(str(now), 88 * len(panels)), x=0.01, ha="left", fontsize=10.5)
         for panel, (draw, some) in zip(panels, parts, strict=False):
-            draw(panel, sharing, some)
+            draw(panel, now, some)
             panel.set_yticks(range(len(some)), [fill(_name(s), 44) for s in some])
             panel.set_ylim(len(some) - 0.4, -0.6)
             panel.locator_params(axis="x", nbins=5)
     return figure
 
 
-def _known(panel: Any, sharing: "Sharing", some: list["Scenario"]) -> None:
+def _known(panel: Any, now: Withholding, some: list[Scenario]) -> None:
     """A line from the present score to each scenario's; without scores, how sure each one is."""
-    words, now, decision = sharing.words, sharing.now, sharing.words.context.decision
+    words, decision = now.words, now.words.context.decision
     spell: Any = words.score
     start, ends = now.score, [s.score for s in some]
     title = words.say("privacy_plot_number", name=words.outcome_name())
@@ -55,8 +54,8 @@ def _known(panel: Any, sharing: "Sharing", some: list["Scenario"]) -> None:
     panel.figure.legend(loc="outside lower center", ncols=4)
 
 
-def _unknown(panel: Any, sharing: "Sharing", some: list["Scenario"]) -> None:
-    words = sharing.words
+def _unknown(panel: Any, now: Withholding, some: list[Scenario]) -> None:
+    words = now.words
     bars = panel.barh(range(len(some)), [s.chance_of_change for s in some], 0.4, color=FOIL)
     panel.bar_label(bars, fmt=words.percent, padding=3)
     panel.set_xlim(0, 1)
@@ -64,6 +63,6 @@ def _unknown(panel: Any, sharing: "Sharing", some: list["Scenario"]) -> None:
     panel.set_xlabel(words.say("privacy_plot_change"))
 
 
-def _name(scenario: "Scenario") -> str:
+def _name(scenario: Scenario) -> str:
     key = "privacy_plot_share" if scenario.share else "privacy_plot_withhold"
     return scenario.words.say(key, features=scenario.listed(scenario.share or scenario.withhold))

@@ -12,6 +12,8 @@ from counterfoil.results.wording import Wording
 
 @dataclass(frozen=True, repr=False)
 class Report(ABC):
+    """A result that prints as plain language, and converts to plain data."""
+
     words: Wording = field(compare=False)
 
     @abstractmethod
@@ -21,11 +23,23 @@ class Report(ABC):
         return str(self)
 
     def to_dict(self) -> dict[str, Any]:
-        """Everything, as plain data. docs/privacy.md describes the keys."""
+        """The result as plain data.
+
+        Returns:
+            Each attribute by its name, and the result in words as `text`.
+        """
         data = {key: _plain(value) for key, value in vars(self).items() if key != "words"}
         return data | {"text": str(self)}
 
     def to_json(self, indent: int | None = None) -> str:
+        """The result as JSON.
+
+        Args:
+            indent: Spaces per level. By default it is one line.
+
+        Returns:
+            What `to_dict` gives, as text.
+        """
         return serial.to_json(self.to_dict(), indent)
 
     def listed(self, names: Iterable[str]) -> str:
@@ -37,8 +51,8 @@ class Report(ABC):
         return words.join(dict.fromkeys(labels.values())) or words.say("privacy_nothing")
 
     def sure(self, confidence: float) -> str:
-        """Rounded down, and never 100%: it is an estimate from a sample."""
-        if confidence > 0.99:
+        """Rounded down, and never 100%. "Over 99%" takes about 200 donors or more."""
+        if confidence >= 0.995:
             return self.words.say("privacy_over", share=self.words.percent(0.99))
         return self.words.percent(floor(confidence * 100 + 1e-9) / 100)
 

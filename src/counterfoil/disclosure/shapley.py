@@ -1,23 +1,24 @@
 """Shapley values of the game in which a player's absent features come from a background row."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
+from math import comb
 
 import numpy as np
 
 from counterfoil._arrays import Flags, Floats, Ints
-from counterfoil._extras import require
 from counterfoil.disclosure.donors import Donors, chunks
 from counterfoil.errors import ModelError
 from counterfoil.model import Answers
-from counterfoil.table import Records, changed
+from counterfoil.table import MIN_ROWS, Records, changed
 
 _MOST_PLAYERS_EXACT = 10
 _HYBRIDS_EXACT, _HYBRIDS_SAMPLED = 1_000_000, 250_000  # the usual budgets
+_FEWEST_ROWS, _ROWS_STEP = 30, 10  # of a background
 
 
 @dataclass(frozen=True)
-class Game:
+class ShapleyGame:
     donors: Donors
     players: Flags  # the features of each; a feature of no player always comes from the background
     background: int  # the first rows of the donors
@@ -28,12 +29,17 @@ class Game:
         return len(self.players) <= _MOST_PLAYERS_EXACT
 
     def affordable(self) -> int:
-        """The size of background that the work allows. It is the same for every fact."""
+        """The size of background that the budget allows. It is the same for every fact."""
         if not self.is_exact:
-            return max((self.budget or _HYBRIDS_SAMPLED) // (2 * len(self.players)), 1)
+            return (self.budget or _HYBRIDS_SAMPLED) // (2 * len(self.players))
         rows = np.arange(self.background)
         differing = self._differs(self.donors.matrix[rows - 1], rows).sum(axis=1)
-        return max(int((self.budget or _HYBRIDS_EXACT) / np.mean(2.0**differing)), 1)
+        return int((self.budget or _HYBRIDS_EXACT) / np.mean(2.0**differing))
+
+    def with_background(self, most: int) -> "ShapleyGame":
+        """With about `most` rows. No two sizes differ by so few rows that those would show."""
+        rows, total = max(most - most % _ROWS_STEP, _FEWEST_ROWS), len(self.donors.matrix)
+        return replace(self, background=total if max(most, rows + MIN_ROWS - 1) >= total else rows)
 
     def solve(self, fact: Records, column: int) -> tuple[Floats, float]:
         """Each player's value, and the worth of the empty coalition."""
@@ -98,7 +104,7 @@ class Game:
     def _differs(self, facts: Floats, rows: Ints) -> Flags:
         """By player. Two gaps may be spelled differently, so they count as differing."""
         donated = self.donors.matrix[rows]
-        cells = changed(donated, facts) | ~changed(donated, self.donors.form.blank.matrix)
+        cells = changed(donated, facts) | ~changed(donated, self.donors.questionnaire.blank.matrix)
         return np.asarray(cells.astype(np.float32) @ self.players.T > 0)
 
     def _ask(self, facts: Records, owners: Ints, own: Flags, rows: Ints) -> Answers:
@@ -121,15 +127,10 @@ def _code(members: Flags) -> Ints:
 
 @cache
 def _shapley_weights(players: int) -> Floats:
-    """What each coalition's worth adds to each player's value.
+    """What each coalition's worth adds to each of `players` values.
 
-    Shapley values are linear in the worths, so shap solves, once, the game with an output for each
-    coalition. It enumerates them all, and so draws no random numbers.
+    A player gains worth(S + player) - worth(S) with the weight 1 / (n * C(n - 1, |S|)).
     """
-    shap, outputs = require("shap", "shap"), np.eye(2**players)
-
-    def game(members: Floats) -> Floats:
-        return np.asarray(outputs[_code(members > 0)])
-
-    solver = shap.KernelExplainer(game, np.zeros((1, players)))
-    return np.asarray(solver.shap_values(np.ones(players), nsamples=2**players, l1_reg=False))
+    is_member = _members(np.arange(2**players), players).T
+    by_size = np.array([1 / (players * comb(players - 1, size)) for size in range(players)])
+    return np.asarray(by_size[is_member.sum(axis=0) - is_member] * np.where(is_member, 1, -1))

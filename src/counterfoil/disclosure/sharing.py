@@ -6,10 +6,13 @@ from typing import Any
 import numpy as np
 
 from counterfoil._arrays import Flags, Ints
+from counterfoil.disclosure import plots
 from counterfoil.disclosure.donors import chunks
-from counterfoil.disclosure.forecast import Forecast, Forecaster
+from counterfoil.disclosure.forecast import Forecast
+from counterfoil.disclosure.forecaster import Forecaster, evenly
 from counterfoil.disclosure.report import Report
-from counterfoil.disclosure.withholding import Effect, Wish, Withholding, withhold
+from counterfoil.disclosure.scenario import Scenario
+from counterfoil.disclosure.withholding import WantedOutcome, Withholding, withhold
 from counterfoil.model import Target
 from counterfoil.results.wording import Wording
 
@@ -20,43 +23,26 @@ _MOST_TOLD = 5
 
 
 @dataclass(frozen=True, repr=False)
-class Scenario(Report):
-    """One other choice. Where it shares a value that was never supplied, its outcome is open."""
-
-    share: list[str]
-    withhold: list[str]
-    outcome: Any
-    confidence: float | None
-    score: float | None
-    chance_of_change: float | None  # that the outcome differs from now; None for a plain number
-    effect: Effect | None
-
-    def __str__(self) -> str:
-        words, features = self.words, self.listed(self.share or self.withhold)
-        if self.outcome is None:
-            share = words.percent(self.chance_of_change or 0)
-            return words.say("privacy_if_unknown", features=features, share=share)
-        key = "privacy_if_shared" if self.share else "privacy_if_withheld"
-        sentence = words.say(key, features=features, outcome=words.outcome(self.outcome))
-        if self.confidence is None:
-            return f"{sentence}."
-        return words.say(
-            "privacy_with_sureness", sentence=sentence, share=self.sure(self.confidence)
-        )
-
-
-@dataclass(frozen=True, repr=False)
 class Sharing(Report):
-    """A scenario for each feature. Where none changes the outcome, also a few together that do."""
+    """What sharing more, or less, would do. `Explainer.sharing` returns it.
+
+    Attributes:
+        now: The outcome for what is shared now.
+        scenarios: One for each feature that could be shared or withheld instead. Where none
+            changes the outcome, also one for a few features that do so together. Those that change
+            the outcome come first, and then those that move the score most.
+    """
 
     now: Withholding
-    scenarios: list[Scenario]  # those that change the outcome first, then by how far they move it
+    scenarios: list[Scenario]
 
     def plot(self) -> Any:
-        """A Matplotlib figure of the score, or the chance of the outcome, in each scenario."""
-        from counterfoil.disclosure import plots
+        """Draw the score, or the chance of the outcome, in each scenario.
 
-        return plots.scenarios(self)
+        Returns:
+            A Matplotlib figure. It needs the `plot` extra.
+        """
+        return plots.scenarios(self.now, self.scenarios)
 
     def __str__(self) -> str:
         told = [s for s in self.scenarios if s.chance_of_change != 0][:_MOST_TOLD]
@@ -65,25 +51,31 @@ class Sharing(Report):
 
 
 def sharing(forecaster: Forecaster, target: Target, words: Wording) -> Sharing:
-    form, (_, supplied, shared) = forecaster.donors.form, forecaster.person
-    optional, singles = form.is_question & ~form.required, np.eye(len(shared), dtype=bool)
+    questionnaire, (_, supplied, shared) = forecaster.donors.questionnaire, forecaster.person
+    optional, singles = (
+        questionnaire.is_question & ~questionnaire.required,
+        np.eye(len(shared), dtype=bool),
+    )
     toggles = singles[optional & supplied]
     now, *forecasts = forecaster.many(np.vstack([shared, shared ^ toggles]))
     tried = list(zip(toggles, forecasts, strict=True))
     for side in (shared, ~shared) if now.decision.labels else ():
         tried += _together(forecaster, now, [pair for pair in tried if pair[0][side].any()])
 
-    wish, ranked = Wish.of(target, now.decision, now.average), []
+    wanted, ranked = WantedOutcome.of(target, now.decision, now.average), []
     for toggle, forecast in tried:
-        outcome, score = wish.verdict(forecast)
+        outcome, score = wanted.verdict(forecast)
         change = float(forecast.label != now.label) if now.decision.labels else None
-        names = form.names(toggle & ~shared), form.names(toggle & shared)
-        effect = wish.effect(now, forecast)
-        scenario = Scenario(words, *names, outcome, forecast.confidence, score, change, effect)
+        names = questionnaire.names(toggle & ~shared), questionnaire.names(toggle & shared)
+        effect = wanted.effect(now, forecast)
+        verdict = outcome, forecast.confidence, score, change, effect, forecast.is_too_close
+        scenario = Scenario(words, *names, *verdict)
         ranked.append((scenario, np.abs(forecast.average.scores - now.average.scores).max()))
     if now.decision.labels and len(unknown := np.flatnonzero(optional & ~supplied)):
         for j, chance in _chances_of_change(forecaster, now, unknown).items():
-            scenario = Scenario(words, form.names(singles[j]), [], None, None, None, chance, None)
+            scenario = Scenario(
+                words, questionnaire.names(singles[j]), [], None, None, None, chance, None
+            )
             ranked.append((scenario, 0))
     ranked.sort(key=lambda pair: (-(pair[0].chance_of_change or 0), -pair[1]))
     return Sharing(words, withhold(forecaster, target, words), [s for s, _ in ranked])
@@ -111,16 +103,16 @@ def _together(
 
 def _chances_of_change(forecaster: Forecaster, now: Forecast, features: Ints) -> dict[int, float]:
     """How often the outcome changes when a donor's value is shared as if it were the person's."""
-    donors, (fact, _, shared), near = forecaster.donors, forecaster.person, forecaster.chosen[0]
+    donors, (fact, _, shared), near = forecaster.donors, forecaster.person, forecaster.near
     if len(features) > _MOST_TRIED:
-        strongest = np.argsort(-forecaster.sway(now.label, features), kind="stable")
+        strongest = np.argsort(-forecaster.influence(now.label, features), kind="stable")
         features = np.sort(features[strongest[:_MOST_TRIED]])
-    spaced = ((np.arange(_GUESSES) + 0.5) * len(near) / _GUESSES).astype(int)
     guesses = []  # each a feature, a value, and the share of donors that it stands for
     for j in features.tolist():
-        givers = near[np.argsort(donors.matrix[near, j], kind="stable")][spaced]
-        values, which = np.unique(donors.matrix[givers, j], return_inverse=True)
-        shares = np.bincount(which, donors.weights[givers]) / donors.weights[givers].sum()
+        order = np.argsort(donors.matrix[near, j], kind="stable")
+        givers = near[order[evenly(forecaster.near_weights[order], _GUESSES)]]
+        values, counts = np.unique(donors.matrix[givers, j], return_counts=True)
+        shares = counts / _GUESSES
         guesses += [(j, value, share) for value, share in zip(values, shares, strict=True)]
 
     chances = dict.fromkeys(features.tolist(), 0.0)
@@ -129,8 +121,6 @@ def _chances_of_change(forecaster: Forecaster, now: Forecast, features: Ints) ->
         rows, own = np.tile(fact.matrix, (len(part), 1)), np.tile(shared, (len(part), 1))
         for i, (j, value, _) in enumerate(part):
             rows[i, j], own[i, j] = value, True
-        chosen = forecaster.choose_for(rows, own)
-        hybrids = np.where(own[:, None], rows[:, None], donors.matrix[chosen])
-        for (j, _, share), then in zip(part, forecaster.of_hybrids(hybrids, chosen), strict=True):
+        for (j, _, share), then in zip(part, forecaster.for_others(rows, own), strict=True):
             chances[j] += float(share) * (then.label != now.label)
     return {j: round(chance, 12) for j, chance in chances.items()}

@@ -5,7 +5,8 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
-from counterfoil.disclosure.forecast import Forecast, Forecaster
+from counterfoil.disclosure.forecast import Forecast
+from counterfoil.disclosure.forecaster import Forecaster
 from counterfoil.disclosure.report import Report
 from counterfoil.model import Answers, Decision, Goal, Target
 from counterfoil.results.wording import Wording
@@ -15,17 +16,21 @@ Effect: TypeAlias = Literal["helps", "hurts", "neutral"]
 
 
 class Chance(NamedTuple):
+    """An outcome, and the chance that the person gets it."""
+
     outcome: Any
     chance: float
 
 
 class Verdict(NamedTuple):
+    """An outcome, and the score of the wanted one."""
+
     outcome: Any
     score: float | None
 
 
 @dataclass(frozen=True)
-class Wish:
+class WantedOutcome:
     """The outcome that the person wants, if that is known, and so which score is of interest."""
 
     decision: Decision
@@ -33,7 +38,7 @@ class Wish:
     label: int
 
     @classmethod
-    def of(cls, target: Target, decision: Decision, answers: Answers) -> "Wish":
+    def of(cls, target: Target, decision: Decision, answers: Answers) -> "WantedOutcome":
         if target == Target() and decision.favourable is None:
             return cls(decision, None, 1 if len(decision.labels) == 2 else int(answers.decided[0]))
         goal = Goal.of(target, decision, answers)
@@ -51,18 +56,39 @@ class Wish:
 
 @dataclass(frozen=True, repr=False)
 class Withholding(Report):
-    """Only `full` and `effect` rest on the withheld values, and they are None without them."""
+    """The outcome to expect if some features stay private. `Explainer.withhold` returns it.
 
-    outcome: Any  # from the averaged output
-    confidence: float | None  # that a person with the same shared values gets this outcome
-    score: float | None  # the averaged probability or score of `scored`, or the averaged number
+    Only `full` and `effect` rest on the withheld values, and they are None without them.
+
+    Attributes:
+        outcome: The likeliest outcome, or the averaged number.
+        confidence: The chance that a person with the same shared values gets it.
+        too_close: Whether another outcome is nearly as likely: within 20 percentage points.
+        few_similar: Whether fewer than 20 rows of the sample are like the person.
+        score: The averaged probability or score of `scored`, or the averaged number.
+        scored: The label that `score` is for.
+        chances: Each outcome with its chance.
+        interval: The middle 90% of the scores.
+        shared: The features that are shared.
+        withheld: The features that stay private.
+        full: The outcome and the score with everything shared.
+        effect: Whether withholding "helps", "hurts" or is "neutral" for the wanted outcome.
+        replacement: How the donors were chosen.
+        rows: How many donors were asked.
+    """
+
+    outcome: Any
+    confidence: float | None
+    too_close: bool
+    few_similar: bool
+    score: float | None
     scored: Any
     chances: list[Chance]
-    interval: tuple[float, float] | None  # the middle 90% of the scores
+    interval: tuple[float, float] | None
     shared: list[str]
     withheld: list[str]
-    full: Verdict | None  # with everything shared
-    effect: Effect | None  # of withholding, on getting the wanted outcome
+    full: Verdict | None
+    effect: Effect | None
     replacement: str
     rows: int
 
@@ -71,28 +97,35 @@ class Withholding(Report):
         cls,
         forecaster: Forecaster,
         now: Forecast,
-        wish: Wish,
+        wanted: WantedOutcome,
         words: Wording,
         full: Forecast | None = None,
     ) -> "Withholding":
-        form, shared, labels = forecaster.donors.form, forecaster.person.shared, now.decision.labels
-        outcome, score = wish.verdict(now)
-        scores = now.answers.scores[:, 0 if now.decision.kind == "number" else wish.label]
-        low, high = quantiles(scores, now.weights, [0.05, 0.95]).tolist()
+        questionnaire, shared, labels = (
+            forecaster.donors.questionnaire,
+            forecaster.person.shared,
+            now.decision.labels,
+        )
+        outcome, score = wanted.verdict(now)
+        scores = now.answers.scores[:, 0 if now.decision.kind == "number" else wanted.label]
+        counts = now.weights > 0
+        low, high = quantiles(scores[counts], now.weights[counts], [0.05, 0.95]).tolist()
         return cls(
             words,
             outcome=outcome,
             confidence=now.confidence,
+            too_close=now.is_too_close,
+            few_similar=now.has_few_similar,
             score=score,
-            scored=None if now.decision.kind in ("number", "label") else labels[wish.label],
+            scored=None if now.decision.kind in ("number", "label") else labels[wanted.label],
             chances=[*map(Chance, labels, now.chances.tolist())],
             interval=None if score is None else (low, high),
-            shared=form.names(shared),
-            withheld=form.names(~shared),
-            full=wish.verdict(full) if full else None,
-            effect=wish.effect(full, now) if full else None,
+            shared=questionnaire.names(shared),
+            withheld=questionnaire.names(~shared),
+            full=wanted.verdict(full) if full else None,
+            effect=wanted.effect(full, now) if full else None,
             replacement=forecaster.replacement,
-            rows=len(now.weights),
+            rows=1 if np.isinf(now.rows) else int(now.rows),
         )
 
     def __str__(self) -> str:
@@ -131,7 +164,9 @@ class Withholding(Report):
 
 
 def withhold(forecaster: Forecaster, target: Target, words: Wording) -> Withholding:
-    person, is_question = forecaster.person, forecaster.donors.form.is_question
+    person, is_question = forecaster.person, forecaster.donors.questionnaire.is_question
     everything = [is_question] if person.supplied[is_question].all() else []
     now, *full = forecaster.many(np.array([person.shared, *everything]))
-    return Withholding.of(forecaster, now, Wish.of(target, now.decision, now.average), words, *full)
+    return Withholding.of(
+        forecaster, now, WantedOutcome.of(target, now.decision, now.average), words, *full
+    )

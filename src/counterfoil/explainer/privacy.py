@@ -20,8 +20,9 @@ from counterfoil.disclosure import (
     foils,
 )
 from counterfoil.disclosure.donors import Donors
-from counterfoil.disclosure.forecast import Forecaster, Replacement, rows_for
+from counterfoil.disclosure.forecaster import Forecaster, Replacement, rows_for
 from counterfoil.disclosure.interview import interview
+from counterfoil.disclosure.likeness import Likeness
 from counterfoil.disclosure.minimum import minimize
 from counterfoil.disclosure.sharing import sharing
 from counterfoil.disclosure.withholding import withhold
@@ -53,6 +54,7 @@ class Privacy:
         outcome: Any = None,
         background: int | None = None,
         budget: int | None = None,
+        pooled: bool = False,
     ) -> pd.Series:
         """Shapley values by feature. With `.attrs["base"]`, they add up to the model's output.
 
@@ -69,11 +71,14 @@ class Privacy:
         """
         policy = self._dialogue.engine.settings.policy
         own = policy if groups is True else load({"groups": groups or {}})
-        person = self._donors.form.read(fact, self._donors.form.select(withheld, "withheld"))
-        forecaster, target = Forecaster(self._donors, person), as_targets(outcome, 1)[0]
+        person = self._donors.questionnaire.read(
+            fact, self._donors.questionnaire.select(withheld, "withheld")
+        )
+        forecaster, target = Forecaster(self._likeness, person), as_targets(outcome, 1)[0]
         rows = None if background is None else _count(background, "background")
         budget = None if budget is None else _count(budget, "budget")
-        return attribution.attributions(forecaster, own.groups, target, rows, budget)
+        donors = self._donors if pooled else self._donors.with_own_numbers()
+        return attribution.attributions(forecaster, donors, own.groups, target, rows, budget)
 
     def reasons(
         self, facts: Any, count: int = 4, *, preferences: SettingsLike = None
@@ -164,12 +169,12 @@ class Privacy:
         The other arguments are those of `minimize`.
         """
         self._need_decision("interview")
-        form, rows = self._donors.form, _rows(confidence)
-        person = form.read({} if answers is None else answers, None)
-        refused = form.select(refuse, "refuse")
-        form.check_required(refused, "refuse")
+        questionnaire, rows = self._donors.questionnaire, _rows(confidence)
+        person = questionnaire.read({} if answers is None else answers, None)
+        refused = questionnaire.select(refuse, "refuse")
+        questionnaire.check_required(refused, "refuse")
         person = person._replace(shared=person.shared & ~refused)
-        forecaster = Forecaster(self._donors, person, rows=rows)
+        forecaster = Forecaster(self._likeness, person, rows=rows)
         costs = self._costs(preferences, sensitivity)
         return interview(forecaster, refused, costs, confidence, self._words(preferences))
 
@@ -206,33 +211,39 @@ class Privacy:
     def _donors(self) -> Donors:
         return Donors.of(self._dialogue.engine)
 
+    @cached_property
+    def _likeness(self) -> Likeness:
+        return Likeness(self._donors)
+
     def _forecaster(
         self, fact: Any, private: Any, where: str, replacement: Replacement, confidence: float = 0.5
     ) -> Forecaster:
         if replacement not in (known := get_args(Replacement)):
             advice = suggest(replacement, known)
             raise SettingsError(f"There is no replacement {replacement!r}. {advice}")
-        form = self._donors.form
-        person = form.read(fact, None if private is None else form.select(private, where))
-        form.check_required(~person.shared, where)
-        return Forecaster(self._donors, person, replacement, _rows(confidence))
+        questionnaire = self._donors.questionnaire
+        person = questionnaire.read(
+            fact, None if private is None else questionnaire.select(private, where)
+        )
+        questionnaire.check_required(~person.shared, where)
+        return Forecaster(self._likeness, person, replacement, _rows(confidence))
 
     def _words(self, preferences: SettingsLike) -> Wording:
         return Wording(self._dialogue.context, self._dialogue.settings(preferences))
 
     def _costs(self, preferences: SettingsLike, sensitivity: Mapping[Any, float] | None) -> Floats:
-        form, settings = self._donors.form, self._dialogue.settings(preferences)
+        questionnaire, settings = self._donors.questionnaire, self._dialogue.settings(preferences)
         if not isinstance(sensitivity, Mapping | None):
             raise SettingsError("sensitivity is a dict of features or groups and their numbers.")
         own = {
             name: {"sensitivity": value}
             for key, value in (sensitivity or {}).items()
-            for name in form.names(form.select([key], "sensitivity"))
+            for name in questionnaire.names(questionnaire.select([key], "sensitivity"))
         }
         settings = Settings(settings.policy, merge(settings.preferences, {"features": own}))
         for name in settings.preferences.features:
-            form.schema.position(name, "features")
-        return np.array([settings.sensitivity(name) for name in form.schema.names])
+            questionnaire.schema.position(name, "features")
+        return np.array([settings.sensitivity(name) for name in questionnaire.schema.names])
 
     def _need_decision(self, verb: str) -> None:
         if not self._dialogue.context.decision.labels:
