@@ -183,7 +183,7 @@ def test_restart_discards_an_unfinished_run(cli, monkeypatch):
     assert set(pd.read_csv("foils.csv")["target"].dropna()) == {0}
 
 
-def test_a_killed_run_loses_and_repeats_no_row(cli):
+def test_a_run_keeps_others_out_while_it_lives_and_loses_no_row_when_killed(cli):
     customers(2_000, 2).to_csv("many.csv", index=False)
     command = [sys.executable, "-m", "counterfoil", *EXPLAIN.split(), "--facts", "many.csv"]
     command += ["--model", "support:chance", "--out", str(out := Path("foils.parquet").resolve())]
@@ -192,7 +192,13 @@ def test_a_killed_run_loses_and_repeats_no_row(cli):
         while not Path("foils.parquet.unfinished/000000.parquet").exists():
             assert process.poll() is None
             time.sleep(0.01)
-        process.send_signal(signal.SIGKILL)
+        process.send_signal(signal.SIGSTOP)
+        try:
+            for option in ("", "--restart"):
+                code, _, errors = cli(f"{EXPLAIN} --out foils.parquet {option}")
+                assert code == 1 and "Another run is writing" in errors
+        finally:
+            process.send_signal(signal.SIGKILL)
     assert not out.exists()
     assert "Resuming" in subprocess.run(command, capture_output=True, text=True, check=True).stderr
     assert pd.read_parquet(out)["row"].tolist() == list(range(2, 2_002))

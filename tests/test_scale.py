@@ -1,12 +1,14 @@
 import os
 import shutil
 import signal
+import socket
 import sys
 import time
 
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 from support import make_loans, need
 
@@ -123,16 +125,83 @@ def test_dask_gives_the_same_answers_though_a_worker_is_killed(explainer, facts,
     pd.testing.assert_frame_equal(result, alone.astype(result.dtypes))
 
 
-def test_spark_gives_the_same_answers(explainer, facts, alone, monkeypatch):
+KEYS = [2**62 + 1, 2**62 + 2, None, 7]
+
+
+@pytest.fixture(scope="module")
+def awkward():
+    """Long keys beside a null, of which the model takes one; dotted names; and a bad last row."""
+    rng = np.random.default_rng(0)
+    sample = pd.DataFrame({"debt.total": rng.integers(0, 99, 200) * 1.0})
+    sample["opened"] = pd.date_range("2020", periods=200)
+    sample["account_id"] = pd.array(2**60 + 3 * np.arange(200), "Int64")
+    policy = {"features": {"opened": {"immutable": True}}}
+    explainer = cf.Explainer(lambda rows: rows["debt.total"] < 50, sample, policy=policy)
+    keys = pd.array(KEYS, "Int64")
+    facts = {"customer.key": keys, "debt.total": [70, 80, 90, np.inf], "account_id": keys}
+    return explainer, pd.DataFrame(facts | {"opened": pd.Timestamp("2020-02-01 23:30")})
+
+
+def assert_intact(columns):
+    assert columns["status"] == ["found", "found", "found", "error"]
+    assert columns["customer.key"] == columns["account_id"] == KEYS
+    assert columns["new_account_id"][:3] == KEYS[:3]
+    assert columns["new_opened"][0] == "2020-02-01 23:30:00"
+    assert max(columns["new_debt.total"][:3]) < 50
+
+
+@pytest.mark.parametrize("partitions", [1, 4])
+def test_dask_keeps_keys_and_survives_bad_rows_and_empty_partitions(awkward, partitions):
+    import dask.dataframe as dd
+
+    explainer, facts = awkward
+    frame = dd.from_pandas(pd.concat([facts, facts.assign(account_id=0)], ignore_index=True), 2)
+    frame = frame[frame["account_id"].fillna(1) != 0].repartition(npartitions=partitions)
+    result = explain_dask(explainer, frame, True, reasons=1).compute(scheduler="sync")
+    assert_intact(pa.Table.from_pandas(result).to_pydict())
+    with pytest.raises(cf.SettingsError, match="one for all facts"):
+        explain_dask(explainer, frame, [True] * 4)
+
+
+@pytest.fixture(scope="module")
+def spark():
+    """A classic session that also serves Spark Connect, both on the loopback address alone."""
     need(shutil.which("java"), "needs Java")
     from pyspark.sql import SparkSession
 
-    monkeypatch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
-    monkeypatch.setenv("PYSPARK_PYTHON", sys.executable)
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
     settings = {"spark.driver.host": "127.0.0.1", "spark.driver.bindAddress": "127.0.0.1"}
-    builder = SparkSession.builder.master("local[2]")
-    with builder.config(map=settings | {"spark.ui.enabled": "false"}).getOrCreate() as spark:
-        frame = spark.createDataFrame(facts).repartition(4)
-        result = explain_spark(explainer, frame, "approved", n=2).toArrow().to_pandas()
+    settings["spark.plugins"] = "org.apache.spark.sql.connect.SparkConnectPlugin"
+    settings["spark.connect.grpc.binding.address"] = "127.0.0.1"
+    settings["spark.connect.grpc.binding.port"] = str(port)
+    settings |= {"spark.ui.enabled": "false", "spark.sql.session.timeZone": "Asia/Tokyo"}
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
+        patch.setenv("PYSPARK_PYTHON", sys.executable)
+        with SparkSession.builder.master("local[1]").config(map=settings).getOrCreate() as session:
+            yield session
+
+
+@pytest.fixture
+def connected(spark):
+    from pyspark.sql.connect.session import SparkSession
+
+    port = spark.conf.get("spark.connect.grpc.binding.port")
+    session = SparkSession(f"sc://127.0.0.1:{port}")
+    yield session
+    session.stop()
+
+
+def test_spark_gives_the_same_answers(explainer, facts, alone, spark):
+    frame = spark.createDataFrame(facts).repartition(4)
+    result = explain_spark(explainer, frame, "approved", n=2).toArrow().to_pandas()
     result = result.sort_values(["customer_id", "foil"]).astype(alone.dtypes)
     pd.testing.assert_frame_equal(result.set_axis(alone.index), alone)
+
+
+@pytest.mark.parametrize("session", ["spark", "connected"])
+def test_spark_keeps_keys_and_dotted_names_and_survives_a_bad_last_row(awkward, session, request):
+    explainer, facts = awkward
+    frame = request.getfixturevalue(session).createDataFrame(pa.Table.from_pandas(facts))
+    assert_intact(explain_spark(explainer, frame.coalesce(1), True).toArrow().to_pydict())

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from counterfoil.disclosure import Reason
-from counterfoil.errors import DataError, ModelError
+from counterfoil.errors import DataError, ModelError, SettingsError
 from counterfoil.explainer import Explainer
 from counterfoil.model import Answers
 from counterfoil.model.oracle import refuse_gaps
@@ -21,13 +21,28 @@ Result = TypeVar("Result")
 
 @dataclass(frozen=True)
 class Task:
-    """What is asked about every fact, as in `Explainer.explain_many`."""
+    """What is asked about every fact.
+
+    Args:
+        target: The wanted outcome, as in `Explainer.explain`, and so are the next three.
+        n: How many foils each fact gets at most.
+        preferences: Limits and tastes that narrow the policy.
+        method: The search.
+        reasons: How many of each decision's principal reasons to add.
+    """
 
     target: Any = None
     n: int = 1
     preferences: SettingsLike = None
     method: str | Method = "auto"
-    reasons: int = 0  # how many of each decision's principal reasons to add
+    reasons: int = 0
+
+    def __post_init__(self) -> None:
+        for key in ("target", "preferences"):
+            if isinstance(getattr(self, key), list | tuple | pd.Series | np.ndarray):
+                raise SettingsError(
+                    f"{key}: give one for all facts, as they are explained in parts."
+                )
 
 
 class Explained(NamedTuple):
@@ -41,6 +56,17 @@ def explain_partition(explainer: Explainer, frame: pd.DataFrame, task: Task) -> 
 
     Identifiers and columns that are no features pass through. A fact that cannot be read, or that
     the model refuses, gets the status "error" and does not stop the others.
+
+    Args:
+        explainer: For the model that decided.
+        frame: The facts, with the model's columns and any others.
+        task: What is asked about each.
+
+    Returns:
+        The table of `Batch.to_table`, after the columns that pass through.
+
+    Raises:
+        DataError: The frame lacks one of the model's columns.
     """
     schema = explainer.internals.schema
     schema.read(frame.iloc[:0])  # a column that is absent is no fault of one row

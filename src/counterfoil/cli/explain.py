@@ -34,7 +34,7 @@ from counterfoil.cli.output import (
 if TYPE_CHECKING:
     import pandas as pd
 
-    from counterfoil.batch.run import Run
+    from counterfoil.batch.run import FileRun
     from counterfoil.results import Summary
 
 
@@ -85,18 +85,20 @@ def explain(
     chosen = choose_format(format, out)
     refuse_overwriting([out, summary], [model, data, facts, policy, preferences])
     from counterfoil.batch import Task
-    from counterfoil.batch.run import Run
+    from counterfoil.batch.checkpoint import reserved
+    from counterfoil.batch.run import FileRun
     from counterfoil.files import write_atomically
     from counterfoil.results import Summary
     from counterfoil.settings.loading import as_keys
 
-    explainer = build_explainer(model, data, policy, allow_pickle, seed=seed, decimal=decimal)
-    task = Task(needed_target(target, explainer), n, as_keys(preferences), method, reasons)
-    run, totals = Run(explainer, facts, task, chosen, by, decimal), Summary(by)
-    if out:
-        _write(run, out, workers, restart, totals)
-    else:
-        _print(run, workers, totals)
+    with reserved(out):
+        explainer = build_explainer(model, data, policy, allow_pickle, seed=seed, decimal=decimal)
+        task = Task(needed_target(target, explainer), n, as_keys(preferences), method, reasons)
+        run, totals = FileRun(explainer, facts, task, chosen, by, decimal), Summary(by)
+        if out:
+            _write(run, out, workers, restart, totals)
+        else:
+            _print(run, workers, totals)
     if summary:
         content = totals.to_dict() | {"fingerprints": explainer.fingerprints}
         with write_atomically(summary) as file:
@@ -106,7 +108,7 @@ def explain(
     raise typer.Exit(BAD_ROWS if totals.statuses["error"] else 0)
 
 
-def _print(run: "Run", workers: int, totals: "Summary") -> None:
+def _print(run: "FileRun", workers: int, totals: "Summary") -> None:
     from counterfoil.files.reports import DOCUMENT
 
     with progress(run.count, hidden=sys.stdout.isatty()) as advance:
@@ -125,8 +127,8 @@ def _print(run: "Run", workers: int, totals: "Summary") -> None:
                 show(body, indent=2)
 
 
-def _write(run: "Run", out: Path, workers: int, restart: bool, totals: "Summary") -> None:
-    from counterfoil.batch.run import Checkpoint
+def _write(run: "FileRun", out: Path, workers: int, restart: bool, totals: "Summary") -> None:
+    from counterfoil.batch.checkpoint import Checkpoint
     from counterfoil.files import write_atomically
 
     checkpoint = Checkpoint(out, run, restart)

@@ -66,6 +66,7 @@ def recheck(
         raise typer.BadParameter("Give --threshold or --no-threshold, not both.")
     format = choose_format(None, out, among=(Format.CSV, Format.PARQUET))
     refuse_overwriting([out], [model, data, results, policy])
+    from counterfoil.batch.checkpoint import reserved
     from counterfoil.batch.recheck import HOLDS, LOST, recheck, with_threshold
     from counterfoil.files import write_atomically
     from counterfoil.files.reports import write_report
@@ -88,7 +89,7 @@ def recheck(
             yield part
 
     if out:
-        with write_atomically(out) as file:
+        with reserved(out), write_atomically(out) as file:
             write_report(file, format, parts())
     else:
         for part in parts():
