@@ -91,9 +91,9 @@ class BlackBox:
                 "sample lacks. Give it the rows as the model takes them."
             )
         if twice := next((name for name in names if len(spellings[name]) > 1), None):
+            either = " or ".join(map(repr, spellings[twice]))
             raise DataError(
-                f"The model's column {twice!r} could be {' or '.join(map(repr, spellings[twice]))}. "
-                f"Rename the right one to {twice!r}."
+                f"The model's column {twice!r} could be {either}. Give the right one that name."
             )
         return [spellings[name][0] for name in names]
 
