@@ -8,8 +8,9 @@ from typing import Self, TypeAlias
 import numpy as np
 
 from counterfoil._arrays import Floats, Ints
-from counterfoil.errors import CounterfoilError, ModelError, cause
+from counterfoil.errors import ModelError
 from counterfoil.model.blackbox import BlackBox, Output
+from counterfoil.model.blame import SAMPLE, blaming
 from counterfoil.model.decision import Answers, Decision
 from counterfoil.model.shortcut import Shortcut
 from counterfoil.settings import Outcome
@@ -36,11 +37,11 @@ class Oracle:
     def learn(cls, box: BlackBox, sample: Records, outcome: Outcome) -> tuple[Self, Answers]:
         """Find out what the model's output means. Also returns its answers on the sample."""
         owners = np.arange(len(sample))
-        with _advising(box), _blame(sample, "the sample"):
+        with _advising(box), blaming(box, sample, SAMPLE):
             output = box(sample.for_model(sample.matrix, owners), decide=True)
         decision = Decision.learn(box, output, outcome)
         answers = decision.answers(output)
-        refuse_gaps(answers, sample, "the sample", owners)
+        refuse_gaps(answers, sample, SAMPLE, owners)
         oracle = cls(box, decision, Shortcut.find(box, sample))
         few = owners[: min(len(owners) // 2 + 1, 200)][::-1]
         with _advising(box):
@@ -56,11 +57,11 @@ class Oracle:
         decide = not self.decision.follows_scores
         if (shortcut := self.shortcut) is None:
             return self._whole(facts, decide)
-        with _blame(facts, "a fact"):
+        with blaming(self.box, facts, "a fact"):
             start = shortcut.start(facts)
 
         def call(rows: Floats, owners: Ints) -> Output:
-            return self.box.finish(shortcut.prepare(start, rows, owners), decide)
+            return self.box.finish(shortcut.prepare(facts, start, rows, owners), decide)
 
         return self._in_parts(facts, call, _CELLS_PER_CALL * 4 // start.prepared.shape[1])
 
@@ -75,7 +76,7 @@ class Oracle:
             parts = []
             for start in range(0, len(rows), size):
                 some = slice(start, start + size)
-                with _blame(facts, "a fact or a variation of it"):
+                with blaming(self.box, facts, "a fact or a variation of it"):
                     parts.append(self.decision.answers(call(rows[some], owners[some])))
             if len(parts) == 1:
                 return parts[0]
@@ -109,16 +110,3 @@ def _advising(box: BlackBox) -> Iterator[None]:
         if not box.adapter.advice:
             raise
         raise ModelError(f"{error} {box.adapter.advice}") from error
-
-
-@contextmanager
-def _blame(records: Records, what: str) -> Iterator[None]:
-    try:
-        yield
-    except CounterfoilError:
-        raise
-    except Exception as error:
-        is_own = what != "the sample"  # the sample's values are other people's
-        hints = "; ".join(records.surprises(values=is_own)[:10])
-        advice = f" The cause may be that {hints}. Use values that it takes." if hints else ""
-        raise ModelError(f"The model failed on {what} ({cause(error)}).{advice}") from error

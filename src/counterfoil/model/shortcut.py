@@ -2,23 +2,25 @@
 
 Preprocessing takes most of a small call's time. If every category maps to fixed outputs and every
 number to a line, the prepared rows can be assembled directly. The shortcut must prove itself on
-the sample, and results are confirmed without it.
+the sample. Rows that it has no proof for, such as those beyond the range where a scaler clips, go
+through the real preprocessing. Results are confirmed without it.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from counterfoil._arrays import Floats, Ints
+from counterfoil._arrays import Flags, Floats, Ints
 from counterfoil._jit import copy, differs, kernel
 from counterfoil.model.blackbox import BlackBox
-from counterfoil.table import Category, Records
+from counterfoil.table import Category, Number, Records
 
 _MAX_WIDTH = 3_000
 _PROOF_ROWS = 1_000
+_FAR = 1_000  # how many times its range a number is moved, to see whether its line goes on
 
 
 class _Effects(NamedTuple):
@@ -28,10 +30,14 @@ class _Effects(NamedTuple):
     first_output: Ints  # per feature, and one past the end
     values: Floats  # a category: a row per level. A number: the intercept's and the slope's.
     first_value: Ints
-    is_category: np.ndarray
+    is_category: Flags
+    low: Floats  # per feature, the range of numbers or codes for which these values hold
+    high: Floats
 
 
 class Start(NamedTuple):
+    """Prepared facts, from which their variations are assembled."""
+
     facts: Floats
     prepared: Floats
     sources: Ints  # per output, the feature whose missing, rare or new cell has set it; else -1
@@ -39,6 +45,8 @@ class Start(NamedTuple):
 
 @dataclass(frozen=True)
 class Shortcut:
+    """A pipeline's preprocessing, as the effect of each feature on the prepared row."""
+
     box: BlackBox
     effects: _Effects
     plain: Floats  # a row without missing or rare cells; NaN for an identifier
@@ -47,37 +55,40 @@ class Shortcut:
 
     @classmethod
     def find(cls, box: BlackBox, sample: Records) -> "Shortcut | None":
+        """The shortcut for a pipeline, if it gives what the pipeline gives on the sample."""
         if not box.is_pipeline:
             return None
-        sample = sample.take(slice(_PROOF_ROWS))
+        whole, sample = sample, sample.take(slice(_PROOF_ROWS))
         owners = np.arange(len(sample))
         try:
-            shortcut = cls._probe(box, sample)
+            shortcut = cls._probe(box, whole)
             if shortcut is None:
                 return None
             # Each row takes over another's cells, which also tries combinations that are not real.
             other = np.roll(sample.matrix, 1, axis=0)
             two_thirds = np.add.outer(owners, range(other.shape[1])) % 3 > 0
-            rows = np.where(_is_spelled(sample, other) & two_thirds, other, sample.matrix)
+            rows = np.where(shortcut._covers(sample, other) & two_thirds, other, sample.matrix)
             real = box.prepare(sample.for_model(rows, owners))
-            own = shortcut.prepare(shortcut.start(sample), rows, owners)
+            own = shortcut.prepare(sample, shortcut.start(sample), rows, owners)
             same = np.allclose(_dense(own), _dense(real), 1e-9, 1e-9, equal_nan=True)
             scores = [box.finish(prepared, decide=False).scores for prepared in (own, real)]
-            return shortcut if same and np.mean(_close(*scores)) > 0.99 else None
+            is_proven = same and np.mean(_close(*scores)) > 0.99
+            return shortcut._extended(sample) if is_proven else None
         except Exception:  # any pipeline that cannot be probed is simply called whole
             return None
 
     def start(self, facts: Records) -> Start:
-        """Prepare the facts. Only their missing, rare and new cells need the real preprocessing."""
-        spelled, width = _is_spelled(facts, facts.matrix), len(self.template)
+        """Prepare the facts. Only cells that it does not cover need the real preprocessing."""
+        covered, width = self._covers(facts, facts.matrix), len(self.template)
         sources = np.full((len(facts), width), -1, np.int16)
         start = Start(facts.matrix, np.empty((len(facts), width)), sources)
-        blank = Start(np.full((1, spelled.shape[1]), np.nan), self.template[None], sources[:1])
-        rows, first = np.where(spelled, facts.matrix, np.nan), np.zeros(len(facts), np.int64)
-        _assemble(self.effects, self.template, blank, rows, first, start.prepared)
-        if len(rest := np.flatnonzero(~spelled.all(axis=1))):
+        blank = Start(np.full((1, covered.shape[1]), np.nan), self.template[None], sources[:1])
+        rows, first = np.where(covered, facts.matrix, np.nan), np.zeros(len(facts), np.int64)
+        unused = np.zeros(len(facts), bool)
+        _assemble(self.effects, self.template, blank, rows, first, start.prepared, unused)
+        if len(rest := np.flatnonzero(~covered.all(axis=1))):
             # Replacing each such cell in turn shows which outputs come from it.
-            owners, features = np.nonzero(~spelled & (self.plain == self.plain))
+            owners, features = np.nonzero(~covered & (self.plain == self.plain))
             rows = facts.matrix[np.r_[rest, owners]]
             rows[len(rest) + np.arange(len(owners)), features] = self.plain[features]
             prepared = _dense(self.box.prepare(facts.for_model(rows, np.r_[rest, owners])))
@@ -86,12 +97,47 @@ class Shortcut:
             start.sources[owners[cells], outputs] = features[cells]
         return start
 
-    def prepare(self, start: Start, rows: Floats, owners: Ints) -> Any:
-        prepared = np.empty((len(rows), len(self.template)))
-        _assemble(self.effects, self.template, start, rows, owners, prepared)
+    def prepare(self, facts: Records, start: Start, rows: Floats, owners: Ints) -> Any:
+        """Variations of the facts, as the pipeline's last step takes them."""
+        prepared, is_left = np.empty((len(rows), len(self.template))), np.zeros(len(rows), bool)
+        _assemble(self.effects, self.template, start, rows, owners, prepared, is_left)
+        if is_left.any():
+            left = facts.for_model(rows[is_left], owners[is_left])
+            prepared[is_left] = _dense(self.box.prepare(left))
         if isinstance(self.like, pd.DataFrame):
             return pd.DataFrame(prepared, columns=self.like.columns, copy=False)
         return type(self.like)(prepared) if sparse.issparse(self.like) else prepared
+
+    def _covers(self, records: Records, rows: Floats) -> Flags:
+        """Cells whose effect is known: not missing, rare, new or out of range."""
+        covered = (self.effects.low <= rows) & (rows <= self.effects.high)
+        for j, column in enumerate(records.schema.columns):
+            if isinstance(column, Category) and column.hidden:
+                covered[:, j] &= ~np.isin(rows[:, j], list(column.hidden))
+        return covered
+
+    def _extended(self, sample: Records) -> "Shortcut":
+        """With each number's range widened, on the sides where its line goes on."""
+        low, high = ends = np.array([self.effects.low, self.effects.high])
+        numbers = [(j, c) for j, c in enumerate(sample.schema.columns) if isinstance(c, Number)]
+        far, plain = ends.copy(), np.where(self.plain == self.plain, self.plain, sample.matrix[0])
+        for j, column in numbers:
+            reach = _FAR * (high[j] - low[j])
+            least, most = column.bounds or (-np.inf, np.inf)
+            far[:, j] = max(low[j] - reach, least), min(high[j] + reach, most)
+        sides, features = np.nonzero(far != ends)
+        rows, owners = np.tile(plain, (len(features), 1)), np.zeros(len(features), np.int64)
+        rows[np.arange(len(rows)), features] = far[sides, features]
+        widest = replace(self, effects=self.effects._replace(low=far[0], high=far[1]))
+        first = sample.take([0])
+        try:
+            real = _dense(self.box.prepare(first.for_model(rows, owners)))
+        except Exception:  # the pipeline refuses such values
+            return self
+        own = _dense(widest.prepare(first, widest.start(first), rows, owners))
+        goes_on = np.isclose(own, real, 1e-9, 1e-9, equal_nan=True).all(axis=1)
+        ends[sides[goes_on], features[goes_on]] = far[sides[goes_on], features[goes_on]]
+        return replace(self, effects=self.effects._replace(low=low, high=high))
 
     @classmethod
     def _probe(cls, box: BlackBox, sample: Records) -> "Shortcut | None":
@@ -102,7 +148,7 @@ class Shortcut:
                 levels = range(len(column.levels))
                 choices.append([column.offered[0] if c in column.hidden else c for c in levels])
             else:
-                choices.append([min(values[values == values]), max(values[values == values])])
+                choices.append([np.nanmin(values), np.nanmax(values)])
         plain = np.array([codes[0] if codes else np.nan for codes in choices], float)
         probes = [
             np.tile(np.where(plain == plain, plain, sample.matrix[0]), (len(codes), 1))
@@ -127,25 +173,22 @@ class Shortcut:
                     return None
                 slope = (block[1] - block[0]) / (high - low)
                 block = np.array([block[0] - slope * low, slope])
+            elif hidden := getattr(sample.schema.columns[j], "hidden", None):
+                block[list(hidden)] = np.nan  # never probed, as the model may not know them
             values.append(block.ravel())
+        ranges = [
+            (0, len(codes) - 1) if is_category else codes
+            for codes, is_category in zip(choices, sample.schema.is_category, strict=True)
+        ]
         effects = _Effects(
             np.concatenate(outputs),
             np.cumsum([0, *map(len, outputs)]),
             np.concatenate(values),
             np.cumsum([0, *map(len, values)]),
             sample.schema.is_category,
+            *np.array(ranges, float).T.copy(),
         )
         return cls(box, effects, plain, template[0], prepared[:0].copy())
-
-
-def _is_spelled(records: Records, rows: Floats) -> np.ndarray:
-    """Cells that the matrix says all about: not missing, rare or new."""
-    columns = records.schema.columns
-    spelled = rows < [len(c.levels) if isinstance(c, Category) else np.inf for c in columns]
-    for j, column in enumerate(columns):
-        if isinstance(column, Category) and column.hidden:
-            spelled[:, j] &= ~np.isin(rows[:, j], list(column.hidden))
-    return spelled
 
 
 def _dense(prepared: Any) -> Floats:
@@ -160,15 +203,27 @@ def _close(a: np.ndarray, b: np.ndarray) -> np.ndarray:
 
 @kernel
 def _assemble(
-    effects: _Effects, template: Floats, start: Start, rows: Floats, owners: Ints, prepared: Floats
+    effects: _Effects,
+    template: Floats,
+    start: Start,
+    rows: Floats,
+    owners: Ints,
+    prepared: Floats,
+    is_left: Flags,
 ) -> None:
-    """Copy each owner's prepared row, and set the outputs of the cells that changed."""
+    """Copy each owner's prepared row, and set the outputs of the cells that changed.
+
+    A row with a changed cell whose effect is not known `is_left` to the real preprocessing.
+    """
     for i in range(len(rows)):
         fact, sources, target = start.facts[owners[i]], start.sources[owners[i]], prepared[i]
         copy(start.prepared[owners[i]], target)
         for j in range(rows.shape[1]):
             x = rows[i, j]
             if differs(x, fact[j]):
+                if not effects.low[j] <= x <= effects.high[j]:
+                    is_left[i] = True
+                    break
                 for k in range(len(target)):
                     target[k] = template[k] if sources[k] == j else target[k]
                 outputs = effects.outputs[effects.first_output[j] : effects.first_output[j + 1]]
@@ -176,5 +231,6 @@ def _assemble(
                 for k in range(width):
                     if effects.is_category[j]:
                         target[outputs[k]] = values[int(x) * width + k]
+                        is_left[i] |= np.isnan(target[outputs[k]])
                     else:
                         target[outputs[k]] = values[k] + values[width + k] * x

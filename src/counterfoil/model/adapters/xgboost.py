@@ -51,8 +51,9 @@ class XGBoost(Adapter):
             return getattr(self.model, "predict_proba", self.model.predict)(rows)
         if self._is_linear:  # it cannot predict in place
             matrix = import_module("xgboost").DMatrix(rows)
-            return self.model.predict(matrix, wants_margin, validate_features=False)
-        return self.model.inplace_predict(rows, self._trees, "margin" if wants_margin else "value")
+            return self.model.predict(matrix, output_margin=wants_margin, validate_features=False)
+        output = "margin" if wants_margin else "value"
+        return self.model.inplace_predict(rows, iteration_range=self._trees, predict_type=output)
 
     def labels(self, rows: Frame) -> Any:
         if self.model is self._booster:
