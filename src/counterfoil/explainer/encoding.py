@@ -2,9 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, fields, is_dataclass
-from datetime import date, datetime, tzinfo
+from datetime import date, datetime, time, timedelta, tzinfo
 from decimal import Decimal
 from typing import Any
+from uuid import UUID
 
 import numpy as np
 import pandas as pd
@@ -18,9 +19,12 @@ from counterfoil.density.trees import Trees
 from counterfoil.distance import Chain
 from counterfoil.errors import DataError
 from counterfoil.explainer.fingerprints import digest
+from counterfoil.explainer.saved_dtypes import dtype_data, dtype_from, zone_from
 from counterfoil.model import Answers, Decision
 from counterfoil.table import Category, Date, Number, OneHot, Profile, Schema
-from counterfoil.table.frames import Layout, dtype_data, dtype_from, objects
+from counterfoil.table.casting import zone_name
+from counterfoil.table.cells import objects
+from counterfoil.table.frames import Layout
 
 # Every later release reads these by their names and fields, so give a new field a default.
 _LASTING = (Schema, Number, Date, Category, OneHot)
@@ -37,8 +41,13 @@ _BUILDERS: dict[str, Callable[..., Any]] = {
     "decimal": Decimal,
     "interval": pd.Interval,
     "NA": lambda: pd.NA,
-    "layout": lambda library, keys, dtypes: Layout(
-        library, keys, {name: dtype_from(data, library) for name, data in dtypes.items()}
+    "time of day": time.fromisoformat,
+    "duration": pd.Timedelta,
+    "period": pd.Period,
+    "bytes": bytes.fromhex,
+    "uuid": UUID,
+    "layout": lambda library, keys, dtypes, nan_columns=frozenset(): Layout(
+        library, keys, {n: dtype_from(data, library) for n, data in dtypes.items()}, nan_columns
     ),
 }
 
@@ -51,11 +60,11 @@ class Codec:
 
     def encode(self, value: Any) -> Any:
         if isinstance(value, np.number | np.bool_ | np.str_):
-            value = value.item()
+            value = float(value) if isinstance(value, np.floating) else value.item()
         if value is None or isinstance(value, bool | int | float | str):
             return value
         if isinstance(value, tzinfo):
-            return str(value)
+            return zone_name(value)
         if isinstance(value, list):
             return [self.encode(item) for item in value]
         if isinstance(value, np.ndarray) and value.dtype != object:
@@ -74,6 +83,8 @@ class Codec:
             return self.arrays[parts[0]]
         if kind in _BUILDERS:
             return _BUILDERS[kind](*parts)
+        if kind == "Date":
+            parts[0]["zone"] = zone_from(parts[0]["zone"])
         if is_dataclass(_CLASSES[kind]) or issubclass(_CLASSES[kind], tuple):
             return _CLASSES[kind](**parts[0])
         built = object.__new__(_CLASSES[kind])
@@ -109,8 +120,19 @@ def _parts(value: Any) -> tuple[str, list[Any]]:
             return "decimal", [str(value)]
         case pd.Interval():
             return "interval", [value.left, value.right, value.closed]
-        case Layout(library, keys, dtypes):
-            return "layout", [library, keys, {n: dtype_data(d, library) for n, d in dtypes.items()}]
+        case time():
+            return "time of day", [value.isoformat()]
+        case timedelta():
+            return "duration", [str(pd.Timedelta(value))]
+        case pd.Period():
+            return "period", [str(value.start_time), value.freqstr]
+        case bytes():
+            return "bytes", [value.hex()]
+        case UUID():
+            return "uuid", [str(value)]
+        case Layout(library, keys, dtypes, nan_columns):
+            described = {name: dtype_data(dtype) for name, dtype in dtypes.items()}
+            return "layout", [library, keys, described, nan_columns]
     if value is pd.NA:
         return "NA", []
     raise DataError(f"A value of type {kind} cannot be saved. Turn its column into text.")

@@ -23,6 +23,7 @@ from counterfoil.explainer.anonymous import anonymous
 from counterfoil.explainer.encoding import Codec
 from counterfoil.explainer.fingerprints import behaviour, digest
 from counterfoil.explainer.learning import Estimates, Learnt, settle
+from counterfoil.explainer.saved_dtypes import is_same_dtype
 from counterfoil.model import BlackBox, Oracle
 from counterfoil.settings import load as load_policy
 from counterfoil.table import Records, Sample, Schema
@@ -35,6 +36,7 @@ _MOST_BYTES, _MOST_JSON_BYTES = 2**31, 2**27
 
 
 def save(learnt: Learnt, path: Path) -> None:
+    """Write the file, or raise a `DataError` if `load` could not open it."""
     sample, coherence, chains = learnt.estimates
     rows, oracle, codec = anonymous(learnt.rows, learnt.oracle), learnt.oracle, Codec()
     lasting = {
@@ -48,6 +50,7 @@ def save(learnt: Learnt, path: Path) -> None:
     probe = behaviour(oracle.exact(rows)(rows.matrix, np.arange(len(rows))), oracle.decision)
     estimates = [sample.profiles, coherence, chains, probe, oracle.decision, learnt.answers]
     content, learning = codec.encode(lasting), codec.encode(estimates)
+    _refuse_unreadable(rows.schema, codec, content)
     main = {"format": FORMAT, "release": __version__, "code": _code(), "content": content}
     main["checksums"] = {"content": digest(content), "estimates": digest(learning)}
     with (
@@ -72,6 +75,7 @@ def is_saved(path: Path) -> bool:
 
 
 def load(path: Path, model: Any) -> Learnt:
+    """Open a file of this release or an earlier one, for a model on the same columns."""
     try:
         lasting, estimates = _read(path)
         schema, seed = lasting["schema"], lasting["seed"]
@@ -100,6 +104,17 @@ def load(path: Path, model: Any) -> Learnt:
         oracle, answers = replace(oracle, decision=decision), own_answers
     kept = Estimates(Sample(schema, matrix, weights, profiles), coherence, chains)
     return Learnt(given, seed, rows, kept, oracle, answers)
+
+
+def _refuse_unreadable(schema: Schema, codec: Codec, content: Any) -> None:
+    """Fail while the sample is still at hand, rather than when the file is opened."""
+    again = codec.decode(json.loads(json.dumps(content)))["schema"].layout.dtypes
+    for name in schema.inputs:
+        if not is_same_dtype(dtype := schema.layout.dtypes[name], again[name]):
+            raise DataError(
+                f"Column {name!r} has the dtype {type(dtype).__name__}, which cannot be saved. "
+                "Turn it into numbers or text."
+            )
 
 
 def _read(path: Path) -> tuple[dict[str, Any], list[Any] | None]:

@@ -6,10 +6,11 @@ the last level. The matrix cannot spell those cells, and need not: no foil chang
 unchanged cell is always copied from the fact.
 """
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from datetime import date
-from decimal import Decimal
+from datetime import date, datetime
+from decimal import Context, Decimal
 from functools import cached_property
 from typing import Any, TypeAlias
 
@@ -18,15 +19,29 @@ import pandas as pd
 
 from counterfoil._arrays import Cells, Flags, Floats
 from counterfoil.errors import DataError, SettingsError, suggest
-from counterfoil.table.frames import objects
+from counterfoil.table.casting import in_zone
+from counterfoil.table.cells import (
+    MAX_EXACT,
+    MAX_TEXT,
+    CellError,
+    boxed,
+    int_if_whole,
+    objects,
+    plain,
+    refuse_long_text,
+)
 
 Columns: TypeAlias = Mapping[str, Cells]
 _DAY = np.timedelta64(1, "D")
 _EPOCH = np.datetime64("1970-01-01")
+_UTC_OFFSET = re.compile(r"[T ]\d[\d:.]* ?(Z|[+-][\d:]+)\s*$")
+_ANY_DIGITS = Context(prec=400)  # enough for any float with any dtype's decimal places
 
 
 @dataclass(frozen=True)
 class _Column:
+    """Saved explainers hold columns by the names of their classes and fields, so those stay."""
+
     name: str
 
     @property
@@ -34,83 +49,165 @@ class _Column:
         """The columns of the user's frame that hold this feature."""
         return (self.name,)
 
-    def _refuse(self, value: Any, wanted: str) -> DataError:
-        value = value.item() if isinstance(value, np.generic) else value
-        return DataError(f"Column {self.name!r} holds {value!r:.60}, which is not {wanted}.")
+    def _refuse_long_setting(self, value: Any, key: str) -> None:
+        if isinstance(value, str) and len(value) > MAX_TEXT:
+            raise SettingsError(
+                f"{key}: a value for {self.name!r} has {len(value):,} characters; "
+                f"the limit is {MAX_TEXT:,}."
+            )
 
 
 @dataclass(frozen=True)
 class Number(_Column):
+    """A quantity."""
+
     whole: bool = False  # changed values stay whole
     bounds: tuple[float, float] | None = None  # of an integer dtype, which holds no fractions
     single: bool = False  # float32
     missing: tuple[Any, ...] = ()
     decimal: bool = False  # `decimal.Decimal`, as databases give money
     gap: Any = None  # the sample's commonest code for missing; None if that is an empty cell
+    half: bool = False  # float16
+    digits: tuple[int, int] | None = None  # of a decimal dtype: in all, and after the point
 
     def read(self, columns: Columns) -> tuple[Floats, Columns]:
         """The matrix column, and the cells as the model will get them."""
         cells = columns[self.name]
+        refuse_long_text(self.name, cells)
         if cells.dtype == object:
             words = [word for word in self.missing if isinstance(word, str)]
-            cells = np.where(pd.isna(cells) | pd.Index(cells).isin(words), np.nan, cells)
+            absent = pd.isna(cells) | pd.Index(cells, object).isin(words)
+            cells = np.where(absent, np.nan, cells)
         try:
-            raw = cells.astype(float)
+            given = cells.astype(float)
         except (TypeError, ValueError, OverflowError):
             wrong = next(cell for cell in cells if not _is_number(cell))
-            raise self._refuse(wrong, "a number. Correct it, or leave it empty") from None
-        if self.single:  # as it is written, so that 0.1 is the same value in both precisions
-            raw = raw.astype(np.float32).astype(str).astype(float)
-        if np.isinf(raw).any():
-            raise self._refuse(raw[np.isinf(raw)][0], "finite. Correct it, or leave it empty")
-        if self.bounds and (odd := _misfits(raw, *self.bounds)).any():
-            wanted = "a whole number that the sample's dtype holds"
-            advice = "Round it, or give the sample's column a float dtype"
-            raise self._refuse(raw[odd][0], f"{wanted}. {advice}")
+            raise CellError(self.name, wrong, "a number. Correct it, or leave it empty") from None
+        if np.isinf(given).any():
+            wanted = "finite. Correct it, or leave it empty"
+            raise CellError(self.name, given[np.isinf(given)][0], wanted)
+        numbers = self.stored(given)
+        own = self._exact(cells, numbers)
+        if (misfits := self._misfits(given, numbers, own)).any():
+            wanted = f"a {'whole ' if self.bounds else ''}number that the sample's dtype holds"
+            advice = "Round it, or give the sample's column the dtype float64"
+            raise CellError(self.name, given[misfits][0], f"{wanted}. {advice}")
         codes = [code for code in self.missing if not isinstance(code, str)]
-        values = np.where(np.isin(raw, codes), np.nan, raw) if codes else raw
-        return values, {self.name: self._cells(raw)}
+        values = np.where(np.isin(numbers, codes), np.nan, numbers) if codes else numbers
+        return values, {self.name: own}
 
     def write(self, codes: Floats, moved: Flags, own: Columns) -> None:
         """Overwrite the `moved` cells of `own` with what `codes` stand for."""
-        own[self.name][moved] = self._cells(codes)
+        if self.half or self.digits or (self.bounds and self.bounds[1] > MAX_EXACT):
+            codes = np.clip(codes, *self._range)
+        own[self.name][moved] = self._decimals(codes) if self.decimal else codes
 
     def value(self, code: float) -> Any:
-        """A code as a plain Python value."""
+        """A code as a plain Python value, which is what the model gets for it."""
         if code != code:
             return None
-        return int(code) if self.whole and code % 1 == 0 else float(code)
+        if self.half or self.digits or abs(code) >= MAX_EXACT:
+            code = self.stored(np.clip([code], *self._range))[0]
+        if self.bounds and code % 1 == 0:
+            return int(code)
+        return int_if_whole(float(code)) if self.whole else float(code)
 
     def code(self, value: Any, key: str) -> float:
         """A value from the settings at `key`, as the matrix holds it."""
+        self._refuse_long_setting(value, key)
         if isinstance(value, str | date):
             raise SettingsError(f"{key}: {self.name!r} holds numbers, so {value!r} does not fit.")
         return float(value)
 
-    def _cells(self, values: Floats) -> Cells:
-        if not self.decimal:
+    def stored(self, values: Floats) -> Floats:
+        """The values rounded as a narrow float or a decimal dtype does; infinite if too large."""
+        if self.digits:
+            return self._decimals(values).astype(float)
+        if not (self.single or self.half):
             return values
-        return objects([Decimal(repr(v)) if v == v else None for v in values.tolist()])
+        with np.errstate(over="ignore"):
+            narrow = values.astype(np.float16 if self.half else np.float32)
+        written = narrow.astype(str).astype(float)  # so that 0.1 is the same in every precision
+        return np.where(np.round(narrow) == narrow, narrow, written) if self.half else written
+
+    @cached_property
+    def _range(self) -> tuple[float, float]:
+        """The least and the greatest float that the dtype holds."""
+        if self.bounds:
+            low, high = self.bounds
+            return low, float(np.nextafter(high, 0)) if high > MAX_EXACT else high
+        most = float(np.finfo(np.float16).max) if self.half else np.inf
+        if self.digits:
+            in_all, places = self.digits
+            most = 10.0 ** (in_all - places) * (1 - 10.0 ** -min(in_all, 15))
+        return -most, most
+
+    def _exact(self, cells: Cells, numbers: Floats) -> Cells:
+        """`numbers`, but with the cells' own digits wherever a float has too few."""
+        if self.decimal:
+            exact = self._decimals(numbers)
+            is_own = np.array([isinstance(cell, Decimal | int) for cell in cells.tolist()], bool)
+            exact[is_own] = [self._to_places(Decimal(cell)) for cell in cells[is_own].tolist()]
+            return exact
+        large = np.abs(numbers) >= MAX_EXACT
+        if cells.dtype.kind == "f" or self.single or not large.any():
+            return numbers
+        exact = numbers.astype(object)
+        exact[large] = [
+            cell if isinstance(cell, float) else int(Decimal(str(cell)))
+            for cell in cells[large].tolist()
+        ]
+        return exact
+
+    def _misfits(self, given: Floats, numbers: Floats, exact: Cells) -> Flags:
+        """Which values the dtype would alter by more than round-off."""
+        if self.bounds:
+            low, high = self.bounds  # as a float, the greatest int64 has become one too large
+            known = np.where(np.isnan(numbers), 0, exact)
+            is_above = known >= high if high > MAX_EXACT else known > high
+            return np.asarray((numbers % 1 > 0) | (known < low) | is_above, bool)
+        if self.digits:
+            is_close = np.isclose(given, numbers, 1e-6, 1e-12, equal_nan=True)
+            return np.asarray(~is_close | (np.abs(numbers) >= 10.0 ** np.subtract(*self.digits)))
+        return np.isinf(numbers)
+
+    def _decimals(self, values: Floats) -> Cells:
+        return objects(
+            [self._to_places(Decimal(repr(v))) if v == v else None for v in values.tolist()]
+        )
+
+    def _to_places(self, number: Decimal) -> Decimal:
+        if not self.digits:
+            return number
+        return number.quantize(Decimal(1).scaleb(-self.digits[1]), context=_ANY_DIGITS)
 
 
 @dataclass(frozen=True)
 class Date(_Column):
+    """A day or a moment. Its code counts days by the clock of its own zone."""
+
     unit: str = "us"
     zone: Any = None
     as_objects: bool = False  # `datetime.date`
     missing: tuple[Any, ...] = ()
+    as_datetimes: bool = False  # `datetime.datetime`, in a column of objects
     whole = True
 
     def read(self, columns: Columns) -> tuple[Floats, Columns]:
         cells = columns[self.name]
+        refuse_long_text(self.name, cells)
         times = self._times(cells)
         if (unread := times.isna() & ~pd.isna(cells)).any():
-            raise self._refuse(cells[unread][0], "a date. Write it like 2024-01-31")
+            raise CellError(self.name, cells[unread][0], "a date. Write it like 2024-01-31")
         local = times.tz_localize(None)
         codes = (local.to_numpy() - _EPOCH) / _DAY
         if self.missing:
             codes[times.isin(self._times(objects(self.missing)))] = np.nan
-        return codes, {self.name: self._cells(times)}
+        own = self._cells(times)
+        if self.as_datetimes:  # each may have a zone of its own
+            is_own = np.array([isinstance(cell, datetime) for cell in cells], bool)
+            own[is_own] = cells[is_own]
+        return codes, {self.name: own}
 
     def write(self, codes: Floats, moved: Flags, own: Columns) -> None:
         own[self.name][moved] = self._cells(
@@ -121,6 +218,7 @@ class Date(_Column):
         return None if code != code else (_EPOCH + int(np.floor(code)) * _DAY).item()
 
     def code(self, value: Any, key: str) -> float:
+        self._refuse_long_setting(value, key)
         try:
             return float((np.datetime64(date.fromisoformat(str(value))) - _EPOCH) / _DAY)
         except ValueError:
@@ -128,23 +226,36 @@ class Date(_Column):
                 f"{key}: {self.name!r} holds dates, so write {value!r} like 2024-01-31."
             ) from None
 
+    def zoned(self, cells: Cells) -> Any:
+        """Cells from `read` or `write`, which are in UTC, as the user's frame shows them."""
+        return in_zone(cells, self.zone) if self.zone and cells.dtype.kind == "M" else cells
+
     def _times(self, cells: Cells) -> pd.DatetimeIndex:
-        aware = cells.dtype == object and any(getattr(c, "tzinfo", None) for c in cells)
-        times = pd.to_datetime(cells, errors="coerce", format="ISO8601", utc=aware)
-        if times.tz is not None:
-            return times.tz_convert(self.zone).as_unit(self.unit)
-        summer = np.zeros(len(times), bool)
-        return times.tz_localize(self.zone, summer, "shift_forward").as_unit(self.unit)
+        """The cells in the column's zone. Those that name no zone are taken to be in it."""
+
+        def parsed(some: Cells, utc: bool) -> pd.DatetimeIndex:
+            times = pd.to_datetime(some, errors="coerce", format="ISO8601", utc=utc)
+            if utc:
+                return times.tz_convert(self.zone).as_unit(self.unit)
+            is_summer = np.zeros(len(times), bool)  # for the hour that a clock change repeats
+            return times.tz_localize(self.zone, is_summer, "shift_forward").as_unit(self.unit)
+
+        if cells.dtype.kind == "M":
+            return parsed(cells, utc=False)
+        has_zone = np.array([_has_zone(cell) for cell in cells], bool)
+        times = parsed(cells[has_zone], utc=True).append(parsed(cells[~has_zone], utc=False))
+        return times[np.argsort(np.argsort(~has_zone, kind="stable"))]
 
     def _cells(self, times: pd.DatetimeIndex) -> Cells:
-        if self.as_objects:
-            return objects([None if pd.isna(day) else day for day in times.date])
+        if self.as_objects or self.as_datetimes:
+            own = times.date if self.as_objects else times.to_pydatetime()
+            return objects([None if pd.isna(time) else time for time in own])
         return np.array(times.tz_convert(None) if self.zone else times)
 
 
 @dataclass(frozen=True)
 class Category(_Column):
-    """An identifier is a category without levels: every value is the fact's own."""
+    """One of a list of levels. An identifier has none, so every value is the fact's own."""
 
     levels: tuple[Any, ...] = ()
     ordered: bool = False
@@ -159,31 +270,34 @@ class Category(_Column):
         return [code for code in range(len(self.levels)) if code not in self.hidden]
 
     def read(self, columns: Columns) -> tuple[Floats, Columns]:
-        raw = columns[self.name].astype(object)
+        cells = columns[self.name]
+        refuse_long_text(self.name, cells)
+        raw = boxed(cells)
         absent = pd.isna(raw)
         other = len(self.levels)
         try:
             codes = np.array([self._codes.get(cell, other) for cell in raw.tolist()], float)
         except TypeError:
             wrong = next(cell for cell in raw if cell.__hash__ is None or type(cell) is tuple)
-            raise self._refuse(wrong, "a single value") from None
+            raise CellError(self.name, wrong, "a single value") from None
         known = codes < other
         raw[known] = self._levels[codes[known].astype(int)]
         raw[absent], codes[absent] = self.blank, np.nan
         if other and all(isinstance(v, bool) for v in self.levels):
             for cell in raw[codes == other]:
                 if cell not in (True, False):
-                    raise self._refuse(cell, "true or false")
+                    raise CellError(self.name, cell, "true or false")
         return codes, {self.name: raw}
 
     def write(self, codes: Floats, moved: Flags, own: Columns) -> None:
         own[self.name][moved] = self._levels[codes.astype(int)]
 
     def value(self, code: float) -> Any:
-        return self.levels[int(code)] if code < len(self.levels) else None
+        return plain(self.levels[int(code)]) if code < len(self.levels) else None
 
     def code(self, value: Any, key: str) -> float:
         """NaN for a spelling of missing. A rare level is as unknown as one that does not exist."""
+        self._refuse_long_setting(value, key)
         code = self._codes.get(
             value, self._codes.get(str(value), np.nan if value == "missing" else None)
         )
@@ -201,7 +315,8 @@ class Category(_Column):
         exact = {level: float(code) for code, level in enumerate(self.levels)}
         typed = {level: code for level, code in exact.items() if not isinstance(level, str)}
         as_text = {text: code for v, code in typed.items() for text in (str(v), str(v).lower())}
-        return as_text | exact | dict.fromkeys(self.missing, np.nan)
+        as_floats = {float(v): code for v, code in typed.items() if isinstance(v, Decimal)}
+        return as_text | as_floats | exact | dict.fromkeys(self.missing, np.nan)
 
 
 @dataclass(frozen=True)
@@ -235,8 +350,8 @@ class OneHot(Category):
 Column: TypeAlias = Number | Date | Category
 
 
-def _misfits(values: Floats, low: float, high: float) -> Flags:
-    return np.asarray((values % 1 > 0) | (values < low) | (values > high))
+def _has_zone(cell: Any) -> bool:
+    return bool(_UTC_OFFSET.search(cell) if isinstance(cell, str) else getattr(cell, "tzinfo", 0))
 
 
 def _is_number(cell: Any) -> bool:

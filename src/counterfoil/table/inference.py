@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Sequence
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -10,22 +11,17 @@ import pandas as pd
 
 from counterfoil._arrays import Cells
 from counterfoil.errors import DataError, SettingsError
-from counterfoil.settings import Feature, Node, Policy, parse, words
+from counterfoil.settings import Node, Policy, parse, words
+from counterfoil.table import dtypes
+from counterfoil.table.cells import MAX_TEXT, boxed, longest_text, plain
 from counterfoil.table.columns import Category, Column, Date, Number
 from counterfoil.table.dummies import find_dummies
 from counterfoil.table.frames import Table
-from counterfoil.table.schema import Schema, plain
+from counterfoil.table.identifiers import MAX_LEVELS, MIN_ROWS, NUMERIC, TIMES, is_identifier
+from counterfoil.table.schema import Schema
 
-MIN_ROWS = 5  # a category with fewer rows could point to a person
-MAX_LEVELS = 1_000  # the most common are proposed; the rest are treated as rare
 MAX_FEATURES = 1_000
-_TEXT_LEVELS = 20_000  # more than this is free text or a key
 
-_NUMERIC = ("integer", "floating", "mixed-integer-float", "decimal")
-_KEY_NAME = re.compile(
-    r"(.* )?(id|uuid|guid|ssn|iban)|(row|customer|user|client|account) ?(id|no|nr|num|number)"
-    r"|rownames?|index|unnamed \d+|pid|"
-)
 _CODE_NAME = re.compile(r"(.* )?(zip|(zip|post|postal) ?code|plz)")
 
 
@@ -49,84 +45,76 @@ def infer_schema(
     columns: list[Column] = []
     for name in inputs:
         feature, cells = policy.feature(name), table.cells[name]
-        if feature.ignore or (not verbatim and is_identifier(name, cells, feature)):
-            columns.append(Category(name))
+        is_code = name in categorical or bool(_CODE_NAME.fullmatch(words(name)))
+        if feature.ignore or (not verbatim and is_identifier(name, cells, feature, is_code)):
+            columns.append(Category(name, blank=_blank(cells)))
         else:
-            is_code = name in categorical or bool(_CODE_NAME.fullmatch(words(name)))
             columns.append(_column(table, name, policy, is_code and not verbatim, verbatim))
     if not verbatim:
         columns = find_dummies(table, columns, policy, MIN_ROWS)
     if len(columns) > MAX_FEATURES:
         raise DataError(f"The sample has {len(columns):,} features; the limit is {MAX_FEATURES:,}.")
-    others = [name for name in table.cells if name not in inputs]
-    carried = [n for n in others if is_identifier(n, table.cells[n], policy.feature(n))]
+    carried = [
+        name
+        for name, cells in table.cells.items()
+        if name not in inputs
+        and is_identifier(name, cells, policy.feature(name))
+        and longest_text(cells) <= MAX_TEXT
+    ]
     return Schema(tuple(columns), table.layout, tuple(inputs), tuple(carried))
-
-
-def is_identifier(name: str, cells: Cells, feature: Feature) -> bool:
-    """Text that hardly repeats, whole numbers named like a key, or ones too long for a float."""
-    if feature.kind or feature.order:
-        return feature.kind == "identifier"
-    content = pd.api.types.infer_dtype(cells)
-    if content in ("date", "datetime", "datetime64"):
-        return False
-    known = cells[~pd.isna(cells)]
-    try:
-        distinct = len(pd.unique(known))
-    except TypeError:  # lists and the like
-        return True
-    varied = distinct > max(len(known) / 2, MIN_ROWS)
-    named = bool(_KEY_NAME.fullmatch(words(name))) and (varied or distinct > MAX_LEVELS)
-    if content not in _NUMERIC:
-        return named or distinct > _TEXT_LEVELS or distinct > max(0.9 * len(known), 20)
-    numbers = known.astype(float)
-    if content == "integer" and np.abs(numbers).max() > 2**53:
-        return True
-    return named and bool((np.round(numbers) == numbers).all())
 
 
 def _column(table: Table, name: str, policy: Policy, is_code: bool, verbatim: bool) -> Column:
     feature, cells = policy.feature(name), table.cells[name]
     content, missing = pd.api.types.infer_dtype(cells), tuple(feature.missing)
-    if content in _NUMERIC and feature.kind == "number":
+    if content in NUMERIC and feature.kind == "number":
         return _number(table, name, missing)
     if feature.kind == "number":
         raise SettingsError(f"features.{name}.kind: {name!r} holds {content} values, not numbers.")
     if feature.kind is None and not feature.order and not table.categories(name):
-        if content in _NUMERIC and not is_code:
+        if content in NUMERIC and not is_code:
             return _number(table, name, missing)
-        if content in ("date", "datetime", "datetime64"):
-            dtype = table.layout.dtypes[name]
-            unit = "ns" if "ns" in str(dtype) else "us"
-            as_objects = content == "date" and cells.dtype == object
-            return Date(name, unit, table.time_zone(name), as_objects, missing)
+        if content in TIMES:
+            return _date(table, name, content, missing)
     return _category(table, name, policy, verbatim)
 
 
 def _number(table: Table, name: str, missing: tuple[Any, ...]) -> Number:
+    cells, dtype = table.cells[name], table.layout.dtypes[name]
     values = Number(name, missing=missing).read(table.cells)[0]
-    known = values[~np.isnan(values)]
-    bounds, is_decimal = None, pd.api.types.infer_dtype(table.cells[name]) == "decimal"
-    if integer := re.match(r"u?int\d+", str(table.layout.dtypes[name]).lower()):
-        limits = np.iinfo(integer[0])
-        bounds = (float(limits.min), float(limits.max))
+    bounds = dtypes.integer_bounds(dtype)
     return Number(
         name,
-        bool((known % 1 == 0).all()),
-        bounds,
-        table.is_single_precision(name),
-        missing,
-        is_decimal,
-        _gap(table.cells[name], missing),
+        whole=bool((values[~np.isnan(values)] % 1 == 0).all()),
+        bounds=(float(bounds[0]), float(bounds[1])) if bounds else None,
+        single=dtypes.float_bits(dtype) == 32,
+        half=dtypes.float_bits(dtype) == 16,
+        decimal=pd.api.types.infer_dtype(cells) == "decimal",
+        digits=dtypes.decimal_digits(dtype),
+        missing=missing,
+        gap=_commonest_missing_code(cells, missing),
     )
 
 
+def _date(table: Table, name: str, content: str, missing: tuple[Any, ...]) -> Date:
+    cells, dtype = table.cells[name], table.layout.dtypes[name]
+    if content == "datetime" and pd.api.types.is_object_dtype(dtype):
+        zone = next((cell.tzinfo for cell in cells[~pd.isna(cells)]), None)
+        return Date(name, zone=zone, missing=missing, as_datetimes=True)
+    unit = "ns" if dtypes.time_unit(dtype) == "ns" else "us"
+    as_objects = content == "date" and cells.dtype == object
+    return Date(name, unit, dtypes.time_zone(dtype), as_objects, missing)
+
+
 def _category(table: Table, name: str, policy: Policy, verbatim: bool) -> Category:
-    feature, cells = policy.feature(name), table.cells[name].astype(object)
-    absent = pd.isna(cells)
-    seen = Counter(cells[~absent].tolist())
-    counts = {value: n for cell, n in seen.items() if (value := plain(cell)) not in feature.missing}
-    named = _named(name, policy)
+    feature, cells = policy.feature(name), boxed(table.cells[name])
+    seen = Counter(cells[~pd.isna(cells)].tolist())
+    counts = {
+        cell if isinstance(cell, Decimal) else plain(cell): n  # no float equals most decimals
+        for cell, n in seen.items()
+        if plain(cell) not in feature.missing
+    }
+    named = _named_by_policy(name, policy)
     ranked = sorted(counts, key=lambda value: (-counts[value], str(value)))
     common = ranked if verbatim else [v for v in ranked[:MAX_LEVELS] if counts[v] >= MIN_ROWS]
     declared, ordered = table.categories(name) or (ranked, False)
@@ -144,7 +132,6 @@ def _category(table: Table, name: str, policy: Policy, verbatim: bool) -> Catego
     else:
         levels = [v for v in declared if v not in feature.missing] if ordered else list(offered)
     hidden = frozenset(code for code, value in enumerate(levels) if value not in offered)
-    blank = cells[absent][0] if absent.any() else np.nan
     is_ordered = ordered or bool(feature.order)
     return Category(
         name,
@@ -152,17 +139,25 @@ def _category(table: Table, name: str, policy: Policy, verbatim: bool) -> Catego
         is_ordered,
         hidden,
         tuple(feature.missing),
-        blank,
-        _gap(cells, feature.missing),
+        _blank(cells),
+        _commonest_missing_code(cells, feature.missing),
     )
 
 
-def _gap(cells: Cells, missing: Sequence[Any]) -> Any:
-    coded = Counter(cells[pd.Index(cells).isin(missing)].tolist()).most_common(1)
+def _blank(cells: Cells) -> Any:
+    """How the sample spells an empty cell."""
+    return next(iter(boxed(cells[pd.isna(cells)][:1])), np.nan)
+
+
+def _commonest_missing_code(cells: Cells, missing: Sequence[Any]) -> Any:
+    """None if the sample more often leaves the cell empty."""
+    if not missing:
+        return None
+    coded = Counter(cells[pd.Index(cells.astype(object)).isin(missing)].tolist()).most_common(1)
     return plain(coded[0][0]) if coded and coded[0][1] > pd.isna(cells).sum() else None
 
 
-def _named(name: str, policy: Policy) -> set[Any]:
+def _named_by_policy(name: str, policy: Policy) -> set[Any]:
     """The values of a column that the policy names."""
 
     def literals(node: Node) -> list[Any]:

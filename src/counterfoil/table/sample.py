@@ -1,6 +1,6 @@
 """The rows that stand for the population."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -17,6 +17,7 @@ MAX_CELLS = 3_000_000
 
 
 def checked_weights(sample_weight: Any, rows: int) -> Floats:
+    """A weight for each of the `rows`, or a `DataError` that says what is wrong with them."""
     if sample_weight is None:
         return np.ones(rows)
     try:
@@ -35,11 +36,13 @@ def draw(data: Any, sample_weight: Any, rng: np.random.Generator) -> tuple[Table
     weights = checked_weights(sample_weight, count_rows(data))
     most = min(MAX_ROWS, max(MAX_CELLS // max(data.shape[1], 1), 5_000))
     rows = rng.permutation(np.flatnonzero(weights))[:most]
-    return as_table(data, rows), weights[rows]
+    return replace(as_table(data, rows), is_sample=True), weights[rows]
 
 
 @dataclass(frozen=True)
 class Sample:
+    """The sample as a matrix, with its weights and what it shows of each number."""
+
     schema: Schema
     matrix: Floats
     weights: Floats

@@ -2,17 +2,24 @@
 
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, replace
-from decimal import Decimal
 from functools import cached_property
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from counterfoil._arrays import Cells, Flags, Floats, Frame, Ints
 from counterfoil.errors import DataError, SettingsError, suggest
-from counterfoil.table.columns import Category, Column, OneHot
-from counterfoil.table.frames import Layout, Table, as_table, objects
+from counterfoil.table.cells import (
+    MAX_EXACT,
+    CellError,
+    boxed,
+    int_if_whole,
+    objects,
+    plain,
+    refuse_long_text,
+)
+from counterfoil.table.columns import Category, Column, Date, Number, OneHot
+from counterfoil.table.frames import Layout, Table, as_table
 
 
 def changed(rows: Floats, facts: Floats) -> Flags:
@@ -22,6 +29,8 @@ def changed(rows: Floats, facts: Floats) -> Flags:
 
 @dataclass(frozen=True)
 class Schema:
+    """The features of a sample, and how its frames are built."""
+
     columns: tuple[Column, ...]  # one per column of the matrix
     layout: Layout
     inputs: tuple[str, ...]  # the frame's columns that the model takes, in its order
@@ -49,24 +58,38 @@ class Schema:
         return self.layout.keys.get(name, name)
 
     def position(self, name: str, where: str) -> int:
+        """A feature's column in the matrix, or a `SettingsError` that starts with `where`."""
         if name in self.groups and name not in self._positions:
             raise SettingsError(
                 f"{where}: {name!r} is a dummy of {self.groups[name]!r}. Name that."
             )
         if name not in self._positions:
             raise SettingsError(
-                f"{where}: there is no feature {name!r}. {suggest(name, self.names)}"
+                f"{where}: there is no feature {name!r:.200}. {suggest(name, self.names)}"
             )
         return self._positions[name]
 
     def read(self, rows: Any) -> "Records":
+        """Read facts or the sample.
+
+        Args:
+            rows: A `Table`, or anything that `as_table` takes.
+
+        Raises:
+            DataError: If a column is absent, or a cell does not fit its column or is too long.
+        """
         table = rows if isinstance(rows, Table) else as_table(rows)
         cells = self._by_name(table)
         matrix = np.empty((len(table), len(self.columns)))
-        raw = {name: cells[name].astype(object) for name in self.carried if name in cells}
-        for j, column in enumerate(self.columns):
-            matrix[:, j], own = column.read(cells)
-            raw |= own
+        raw = {name: boxed(cells[name]) for name in self.carried if name in cells}
+        for name, carried in raw.items():
+            refuse_long_text(name, carried)
+        try:
+            for j, column in enumerate(self.columns):
+                matrix[:, j], own = column.read(cells)
+                raw |= own
+        except CellError as error:
+            raise (error.about_sample() if table.is_sample else error) from None
         polars = "polars" in (table.layout.library, self.layout.library)
         return Records(self, matrix, raw, table.index, polars)
 
@@ -100,6 +123,7 @@ class Records:
         return len(self.matrix)
 
     def take(self, positions: Any) -> "Records":
+        """The records at these positions."""
         raw = {name: cells[positions] for name, cells in self.raw.items()}
         return replace(self, matrix=self.matrix[positions], raw=raw, index=self.index[positions])
 
@@ -109,6 +133,7 @@ class Records:
         return self.schema.layout.for_model({name: cells[name] for name in self.schema.inputs})
 
     def for_user(self, rows: Floats, owners: Ints, index: Any = None) -> Frame:
+        """`rows` as results show them: with identifiers, and in the sample's order of columns."""
         cells = self._cells(rows, owners)
         ordered = {name: cells[name] for name in self.schema.layout.keys if name in cells}
         return self.schema.layout.for_user(ordered, self.polars, index)
@@ -117,21 +142,24 @@ class Records:
         """Feature `j` of a record as a plain value; or `code` in its place, if that differs."""
         column, own = self.schema.columns[j], self.matrix[position, j]
         code = own if code is None else code
-        if (value := column.value(code)) is not None or isinstance(column, OneHot):
+        # A code holds neither a rare category nor all the digits of a very large number.
+        is_rounded = isinstance(column, Number) and code == own and abs(code) >= MAX_EXACT
+        value = None if is_rounded else column.value(code)
+        if value is not None or isinstance(column, OneHot):
             return value
-        cell = plain(self.raw[column.name][position])
-        return int(cell) if isinstance(cell, float) and cell % 1 == 0 else cell
+        return _plain_cell(column, self.raw[column.name][[position]])
 
     def values(self, position: int, row: Floats) -> dict[str, Any]:
         """A variation of a record as plain values, by the frame's own columns."""
         cells = self._cells(row[None], np.array([position]))
-        values = {name: plain(cells[name][0]) for name in self.schema.layout.keys if name in cells}
-        for column in self.schema.columns:
-            if getattr(column, "whole", True):
-                for name in column.sources:
-                    if isinstance(values[name], float) and values[name] % 1 == 0:
-                        values[name] = int(values[name])
-        return values
+        columns = {name: column for column in self.schema.columns for name in column.sources}
+        names = [name for name in self.schema.layout.keys if name in cells]
+        return {
+            name: _plain_cell(columns[name], cells[name])
+            if name in columns
+            else plain(cells[name][0])
+            for name in names
+        }
 
     def edited(self, edits: Mapping[Any, Any]) -> "Records":
         """The first record with some cells replaced."""
@@ -154,13 +182,18 @@ class Records:
         return edited
 
     def surprises(self, values: bool) -> list[str]:
-        """Cells that a model may refuse, for its error to name; rare `values` only if asked."""
+        """The features whose cells a model may refuse, for its error to name.
+
+        No value is quoted, as records may hold cells of the sample.
+
+        Args:
+            values: Whether to name rare and new categories as well as missing cells.
+        """
         found = []
-        for j, column in enumerate(self.schema.columns):
-            codes = self.matrix[:, j]
-            if values and isinstance(column, Category) and column.levels:
-                for i in np.flatnonzero(codes == len(column.levels))[:3]:
-                    found.append(f"{column.name!r} = {self.value(i, j)!r} is rare or new")
+        for column, codes in zip(self.schema.columns, self.matrix.T, strict=True):
+            levels = len(getattr(column, "levels", ()))
+            if values and levels and (codes == levels).any():
+                found.append(f"{column.name!r} is rare or new")
             if np.isnan(codes).any():
                 found.append(f"{column.name!r} is missing")
         return found
@@ -173,12 +206,11 @@ class Records:
         return cells
 
 
-def plain(cell: Any) -> Any:
-    """A cell as a Python value, and None where it is missing."""
-    if pd.isna(cell):
-        return None
-    if isinstance(cell, np.datetime64):
-        return pd.Timestamp(cell)
-    if isinstance(cell, Decimal):
-        return float(cell)
-    return cell.item() if isinstance(cell, np.generic) else cell
+def _plain_cell(column: Column, cells: Cells) -> Any:
+    """The one cell in `cells` as a Python value."""
+    if isinstance(column, Date):
+        return plain(column.zoned(cells)[0])
+    value = plain(cells[0])
+    if not isinstance(column, Number):
+        return int_if_whole(value)
+    return column.value(value) if isinstance(value, float) else value
