@@ -4,9 +4,11 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 
 from counterfoil._arrays import Floats
 from counterfoil.errors import DataError
+from counterfoil.table.alignment import aligned
 from counterfoil.table.columns import Category
 from counterfoil.table.frames import Table, as_table, count_rows
 from counterfoil.table.profile import Profile
@@ -33,7 +35,8 @@ def checked_weights(sample_weight: Any, rows: int) -> Floats:
 
 def draw(data: Any, sample_weight: Any, rng: np.random.Generator) -> tuple[Table, Floats]:
     """Rows of `data` in random order, so that any first part is a sample too, and their weights."""
-    weights = checked_weights(sample_weight, count_rows(data))
+    index = data.index if isinstance(data, pd.DataFrame) else None
+    weights = checked_weights(aligned(sample_weight, index, "sample_weight"), count_rows(data))
     most = min(MAX_ROWS, max(MAX_CELLS // max(data.shape[1], 1), 5_000))
     rows = rng.permutation(np.flatnonzero(weights))[:most]
     return replace(as_table(data, rows), is_sample=True), weights[rows]

@@ -1,7 +1,7 @@
 """The features of a table, and rows that have been read against them."""
 
 from collections.abc import Hashable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -91,7 +91,7 @@ class Schema:
         except CellError as error:
             raise (error.about_sample() if table.is_sample else error) from None
         polars = "polars" in (table.layout.library, self.layout.library)
-        return Records(self, matrix, raw, table.index, polars)
+        return Records(self, matrix, raw, table.index, polars)._with_is_own(not table.is_sample)
 
     def _by_name(self, table: Table) -> Mapping[str, Cells]:
         if table.layout.library == "numpy":
@@ -118,6 +118,9 @@ class Records:
     raw: dict[str, Cells]
     index: Any
     polars: bool = False
+    # Whether every cell came from the caller, so that an error may quote it. `replace` resets
+    # this, which keeps a copy that mixes in other people's cells from being quoted.
+    is_own: bool = field(default=False, init=False)
 
     def __len__(self) -> int:
         return len(self.matrix)
@@ -125,7 +128,8 @@ class Records:
     def take(self, positions: Any) -> "Records":
         """The records at these positions."""
         raw = {name: cells[positions] for name, cells in self.raw.items()}
-        return replace(self, matrix=self.matrix[positions], raw=raw, index=self.index[positions])
+        taken = replace(self, matrix=self.matrix[positions], raw=raw, index=self.index[positions])
+        return taken._with_is_own(self.is_own)
 
     def for_model(self, rows: Floats, owners: Ints) -> Frame:
         """`rows` as the model takes them. Each is a variation of the record at its owner."""
@@ -182,21 +186,27 @@ class Records:
         return edited
 
     def surprises(self, values: bool) -> list[str]:
-        """The features whose cells a model may refuse, for its error to name.
-
-        No value is quoted, as records may hold cells of the sample.
+        """The cells that a model may refuse, for its error to name.
 
         Args:
-            values: Whether to name rare and new categories as well as missing cells.
+            values: Whether to name rare and new categories as well as missing cells. They are
+                quoted only if they are the caller's own, and never if they are the sample's.
         """
         found = []
-        for column, codes in zip(self.schema.columns, self.matrix.T, strict=True):
-            levels = len(getattr(column, "levels", ()))
-            if values and levels and (codes == levels).any():
-                found.append(f"{column.name!r} is rare or new")
+        for j, column in enumerate(self.schema.columns):
+            codes = self.matrix[:, j]
+            if values and isinstance(column, Category) and column.levels:
+                rare = np.flatnonzero(codes == len(column.levels))
+                for i in rare[: 3 if self.is_own else 1]:
+                    quoted = f" = {self.value(i, j)!r:.60}" if self.is_own else ""
+                    found.append(f"{column.name!r}{quoted} is rare or new")
             if np.isnan(codes).any():
                 found.append(f"{column.name!r} is missing")
         return found
+
+    def _with_is_own(self, is_own: bool) -> "Records":
+        object.__setattr__(self, "is_own", is_own)
+        return self
 
     def _cells(self, rows: Floats, owners: Ints) -> dict[str, Cells]:
         cells = {name: own[owners] for name, own in self.raw.items()}
