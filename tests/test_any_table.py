@@ -75,7 +75,7 @@ def folder(tmp_path_factory):
 def schema():
     rows = pd.DataFrame({"town": TOWNS * 5, "price": np.arange(40) / 3, "rooms": range(40)})
     rows["sold"] = pd.date_range("2020", periods=40)
-    return cf.Explainer(lambda rows: rows["price"], rows).internals.schema
+    return cf.Explainer(lambda rows: rows["price"], rows).schema
 
 
 @given(st.data(), houses)
@@ -136,7 +136,7 @@ def test_any_bytes_are_a_table_or_a_data_error(ending, folder, explainer):
         with suppress(cf.DataError):
             assert read_table(path, skipped=lambda *row: None, draw=True).columns.is_unique
         with suppress(cf.DataError):
-            for facts, others, problems in read_facts(path, explainer.internals.schema):
+            for facts, others, problems in read_facts(path, explainer.schema):
                 assert sorted([*facts.index, *problems]) == list(others.index)
 
     check()

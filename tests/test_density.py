@@ -178,7 +178,7 @@ def test_unrelated_columns_are_left_alone():
 
 
 def test_the_bits_of_a_rows_bins_meet_in_one_leaf_of_each_tree(explainer):
-    engine = explainer.internals.engine
+    engine = explainer.engine
     trees, rows = (
         engine.coherence.trees,
         np.random.default_rng(0).permuted(engine.sample.matrix, axis=0),

@@ -138,7 +138,7 @@ def test_facts_are_read_by_what_the_explainer_expects(ending, explainer, refused
         typed.to_json(path, orient="records", lines=True)
     else:
         getattr(typed, f"to_{ending.replace('xlsx', 'excel')}")(path, index=False)
-    chunks = list(read_facts(path, explainer.internals.schema, size=20))
+    chunks = list(read_facts(path, explainer.schema, size=20))
     assert [len(chunk.facts) for chunk in chunks] == [20, 10]
     assert pd.concat(c.facts for c in chunks).to_dict("records") == refused.to_dict("records")
     assert set(chunks[0].others["ref"]) == {"007"}
@@ -148,7 +148,7 @@ def test_bad_rows_are_named_by_their_line_and_spare_the_others(explainer, fact, 
     header, row = fact.assign(note="x").to_csv(index=False).splitlines()
     lines = ["Refusals", "", header, row, f"{row},more", f"old{row}", f'{row[:-1]}"two', 'lines"']
     lines += [row[:9], f'{row[:-1]}"open', row, row]
-    (chunk,) = read_facts(written(tmp_path, "a.csv", "\n".join(lines)), explainer.internals.schema)
+    (chunk,) = read_facts(written(tmp_path, "a.csv", "\n".join(lines)), explainer.schema)
     assert list(chunk.facts.index) == [4, 7, 11, 12]
     assert sorted(chunk.problems) == [5, 6, 9, 10] and "'age'" in chunk.problems[6]
 
@@ -161,11 +161,11 @@ def test_text_never_becomes_a_formula_and_comes_back(text):
 
 
 def test_targets_as_text(explainer, loans):
-    labels = explainer.internals.context.decision
+    labels = explainer.decision
     assert read_target("Approved:80%", labels) == cf.Target("approved", 0.8)
     odd = cf.Explainer(lambda d: np.where(merit(d) > 0, ">50", "<=50"), loans[:100])
-    assert read_target("<=50", odd.internals.context.decision) == cf.Target("<=50")
-    numbers = cf.Explainer(merit, loans[:100]).internals.context.decision
+    assert read_target("<=50", odd.decision) == cf.Target("<=50")
+    numbers = cf.Explainer(merit, loans[:100]).decision
     for target in (cf.Target(min=3e5), cf.Target(max=-0.5), cf.Target(min=1, max=2.5)):
         assert read_target(target_text(target), numbers) == target
     with pytest.raises(cf.SettingsError, match="Write a range"):
@@ -227,7 +227,7 @@ def foils_through_files(model_path, data, folder, target=None):
     sample = read_table(folder / "sample.csv", model)
     cf.Explainer(model, sample).save(folder / "saved")
     explainer = cf.Explainer.load(folder / "saved", model)
-    (chunk, *_) = read_facts(folder / "sample.csv", explainer.internals.schema, model, size=30)
+    (chunk, *_) = read_facts(folder / "sample.csv", explainer.schema, model, size=30)
     best = explainer.explain_many(chunk.facts, target).best
     assert len(best) >= 5
     return best.set_axis(data.columns, axis=1).astype(data.dtypes)

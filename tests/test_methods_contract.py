@@ -10,7 +10,7 @@ import pytest
 from support import SCHOOLS, Spy, chance, differences, is_approved, merit
 
 import counterfoil as cf
-from counterfoil.search.engine import METHODS
+from counterfoil.search.methods import METHODS
 
 QUICK = {"steps": 400}
 

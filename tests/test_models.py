@@ -240,5 +240,5 @@ def test_a_parameter_search_is_explained_like_its_best_model(loans, model, refus
     grid = {"logisticregression__fit_intercept": [True, False]}
     search = GridSearchCV(model, grid, cv=2).fit(loans, is_approved(loans))
     explainer = cf.Explainer(search, loans)
-    assert explainer.internals.engine.oracle.shortcut
+    assert explainer.engine.oracle.shortcut
     assert set(search.predict(explainer.explain_many(refused[:5]).best)) == {"approved"}

@@ -49,7 +49,7 @@ def sound(loans):
 def failing(request, sound, monkeypatch):
     """An explainer, and the cause that its errors must name."""
     fault, cause = FAULTS[request.param]
-    monkeypatch.setattr(sound.internals.model, "fault", fault)
+    monkeypatch.setattr(sound.model, "fault", fault)
     return sound, cause
 
 
@@ -71,7 +71,7 @@ def test_each_operation_names_the_fault(failing, operation):
 
 
 def test_another_tools_foils_are_not_scored_against_a_gap(sound, loans, monkeypatch):
-    monkeypatch.setattr(sound.internals.model, "fault", FAULTS["nan"][0])
+    monkeypatch.setattr(sound.model, "fault", FAULTS["nan"][0])
     with pytest.raises(cf.ModelError, match="NaN"):
         cf.evaluate(sound, loans[:5], methods=[], foils={"other": loans[:5]})
 

@@ -51,7 +51,7 @@ def test_a_large_sample_is_cut_down_and_still_gives_the_same_answers(model, refu
     data = make_loans(12_000, seed=1)
     explainer = cf.Explainer(model, data, policy=POLICY, sample_weight=data["age"], seed=3)
     again = reloaded(explainer, model, path)
-    assert len(again.internals.sample.matrix) == 8_192
+    assert len(again.sample.matrix) == 8_192
     assert (
         again.explain_many(refused, n=2).to_json() == explainer.explain_many(refused, n=2).to_json()
     )
@@ -204,7 +204,7 @@ def test_another_policy_equals_a_fresh_explainer(policy):
 def test_a_loaded_explainer_takes_a_draft_without_learning_again(explainer, model, loans, path):
     again, draft = reloaded(explainer, model, path), tomllib.loads(draft_policy(loans))
     drafted = again.with_policy(draft)
-    assert drafted.internals.engine.coherence is again.internals.engine.coherence
+    assert drafted.engine.coherence is again.engine.coherence
     assert (
         drafted.explain_many(loans[:9]).to_json()
         == explainer.with_policy(draft).explain_many(loans[:9]).to_json()
@@ -224,7 +224,7 @@ def test_a_loaded_explainer_reads_its_rows_as_a_new_policy_says(features, path):
     data, policy = with_secrets(300), {"features": features}
     again = reloaded(cf.Explainer(chance, data), chance, path).with_policy(policy)
     fresh = cf.Explainer(chance, data, policy=policy)
-    assert again.internals.schema.columns == fresh.internals.schema.columns
+    assert again.schema.columns == fresh.schema.columns
     assert again.fingerprints["sample"] == fresh.fingerprints["sample"]
     assert (chance(again.explain_many(data[:10], 1).best) > 0.5).sum() > 4
 

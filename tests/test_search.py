@@ -85,7 +85,7 @@ def test_a_time_limit_leaves_no_needless_change(wide, monkeypatch):
     explainer = cf.Explainer(spy, wide)
     fact = wide[(wide[needed] * signs < 0).all(axis=1)].iloc[[0]]
     spy.calls.clear()
-    monkeypatch.setattr("counterfoil.search.auto.run._ROWS_PER_LOOK", 1)
+    monkeypatch.setattr("counterfoil.search.candidates._ROWS_PER_LOOK", 1)
     # Time is up once the model has seen a valid row, which is a borrowed one.
     now, answer = [0], spy.function
 

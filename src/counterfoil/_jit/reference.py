@@ -1,12 +1,11 @@
-"""Lets kernels hand each other a named tuple by its address.
+"""Lets compiled functions hand each other a named tuple by its address.
 
 numba passes a tuple by value, so each call would copy every array's descriptor: hundreds of words
-for a search's state. Its own `structref` needs the reference counting that kernels do without.
+for a search's state. Its own `structref` needs the reference counting that they do without.
+This uses some of numba's internals, which is why the project bounds its version.
 """
 
-from functools import cache
 from hashlib import blake2b
-from pathlib import Path
 from typing import Any, TypeVar
 
 from numba import types
@@ -26,7 +25,7 @@ Class = TypeVar("Class", bound=type)
 
 
 def by_reference(named_tuple: Class) -> Class:
-    """Kernels can then read its fields by name and pass it on, but not make or return one."""
+    """Compiled code can then read its fields by name and pass it on, but not make or return one."""
 
     def type_of(value: Any, context: Any) -> _Reference:
         parts = [typeof_impl(part, context) for part in value]
@@ -36,20 +35,10 @@ def by_reference(named_tuple: Class) -> Class:
     return named_tuple
 
 
-@cache
-def _sources() -> bytes:
-    """numba's cache notices a change in a kernel's own file, but not in a kernel that it calls.
-
-    With a digest of them all in the names of its arguments' types, it notices both.
-    """
-    files = map(Path.read_bytes, sorted(Path(__file__).parent.parent.rglob("*.py")))
-    return blake2b(b"".join(text for text in files if b"counterfoil._jit" in text)).digest()
-
-
 class _Reference(types.Type):  # type: ignore[misc]
     def __init__(self, names: tuple[str, ...], parts: Any) -> None:
         self.names, self.parts = names, parts
-        name = blake2b(f"{names}{parts}".encode(), digest_size=8, key=_sources())
+        name = blake2b(f"{names}{parts}".encode(), digest_size=8)
         super().__init__(f"&{name.hexdigest()}")
 
 

@@ -57,7 +57,7 @@ def explain_spark(explainer: Explainer, facts: Any, target: Any = None, **option
     types, task = require("pyspark.sql.types", "spark"), Task(target, **options)
     names, fields = facts.columns, facts.schema.fields
     empty = explain_partition(explainer, pd.DataFrame(columns=names), task)
-    passing = [names.index(name) for name in flat.passing(explainer.internals.schema, names)]
+    passing = [names.index(name) for name in flat.passing(explainer.schema, names)]
     own = [_SPARK_TYPES[str(dtype)] for dtype in empty.dtypes.iloc[len(passing) :]]
     own_fields = types.DataType.fromDDL(", ".join(f"_ {kind}" for kind in own)).fields
     kinds = [field.dataType for field in [*(fields[j] for j in passing), *own_fields]]
@@ -82,7 +82,7 @@ def _explain_arrow(batch: Any, parcel: bytes, passing: list[int]) -> Iterator[An
     import pyarrow as pa
 
     explainer, task = unpack(parcel)
-    schema = explainer.internals.schema
+    schema = explainer.schema
     facts = batch.select(list(schema.inputs)).to_pandas(integer_object_nulls=True)
     for name, column in facts.items():
         is_zoned = isinstance(column.dtype, pd.DatetimeTZDtype)

@@ -68,7 +68,7 @@ def explain_partition(explainer: Explainer, frame: pd.DataFrame, task: Task) -> 
     Raises:
         DataError: The frame lacks one of the model's columns.
     """
-    schema = explainer.internals.schema
+    schema = explainer.schema
     schema.read(frame.iloc[:0])  # a column that is absent is no fault of one row
     facts = frame.reset_index(drop=True)
     others = facts[flat.passing(schema, frame)]
@@ -92,7 +92,7 @@ def explain_rows(
     batches = sift(explain, facts[~facts.index.isin(list(problems))], problems)
     tables = [batch.to_table() for _, batch in batches]
     if problems or not tables:
-        tables.append(flat.failures(problems, explainer.internals.context))
+        tables.append(flat.failures(problems, explainer.context))
     table, reasons = pd.concat(tables).sort_index(kind="stable"), dict[int, list[Reason]]()
     for index, _ in batches if task.reasons else ():
         own = explainer.reasons(facts.loc[index], task.reasons, preferences=task.preferences)
@@ -105,10 +105,9 @@ def explain_rows(
 
 def decide(explainer: Explainer, rows: pd.DataFrame) -> Answers:
     """The model's answers for rows as they are."""
-    parts, owners = explainer.internals, np.arange(len(rows))
-    records = parts.schema.read(rows)
-    answers = parts.engine.oracle.exact(records)(records.matrix, owners)
-    refuse_gaps(answers, records, "the facts", owners)
+    records = explainer.schema.read(rows)
+    answers = explainer.decide(records)
+    refuse_gaps(answers, records, "the facts", np.arange(len(rows)))
     return answers
 
 

@@ -15,8 +15,10 @@ from counterfoil.explainer import Explainer
 from counterfoil.files.cells import as_written
 from counterfoil.files.issued import CutOff, Issued, read_issued
 from counterfoil.model import Answers, Goal, Target
-from counterfoil.results.flat import CUT_OFF, ERROR, cut_off, stamp
+from counterfoil.results.flat import CUT_OFF, ERROR, stamp
 from counterfoil.results.targets import read_target, target_text
+from counterfoil.search import runner
+from counterfoil.search.validity import Validity
 from counterfoil.settings.policy import FEATURE_LIMITS
 from counterfoil.table import Records, changed
 
@@ -51,12 +53,13 @@ def recheck(
     Raises:
         DataError: The file is not such an output, or holds no foils.
     """
-    schema, _, model, _, context = explainer.internals
+    schema, model, context = explainer.schema, explainer.model, explainer.context
     keep_cut_off &= context.decision.threshold is None
     judges = cache(lambda issued_under: _Judge(explainer, issued_under, target))
 
     for (foils, others, problems), issued in read_issued(results, schema, model, decimal):
-        about, verdicts = dict(zip(others.index, issued, strict=True)), {}
+        about = dict(zip(others.index, issued, strict=True))
+        verdicts: dict[int, dict[str, Any]] = {}
         groups = defaultdict(list)
         for number, foil in about.items():
             is_same_policy = foil.policy == explainer.fingerprints["policy"]
@@ -83,7 +86,7 @@ class _Judge:
         if issued_under and issued_under.threshold is not None:
             explainer = with_threshold(explainer, *issued_under)
         self._explainer, self._limits = explainer, _Limits(explainer)
-        self._context = explainer.internals.context
+        self._context = explainer.context
         self._knows_cut_off, self._target = issued_under is not None, target
         self._read_target = cache(partial(read_target, decision=self._context.decision))
         outcome = "string" if self._context.decision.labels else "float64"
@@ -103,10 +106,24 @@ class _Judge:
                 goal = Goal.of(target, self._context.decision, answer)
                 try:
                     breach = self._limits.breach(records, i, foil.before)
+                    breach = breach or self._slip(records.take([i]), foil, goal, answer)
                     verdicts[number] = self._verdict(foil, target, goal, answer, breach)
                 except CounterfoilError as error:
                     problems[number] = str(error)
         return verdicts
+
+    def _slip(self, row: Records, foil: Issued, goal: Goal, answer: Answers) -> str | None:
+        """Why a foil that has the outcome is still not valid under the policy."""
+        engine = self._explainer.engine
+        validity = Validity(
+            goal, 0, answer, engine.is_whole, engine.settings.tastes.robustness, True
+        )
+        if validity.is_plain or not goal.is_met(answer)[0]:
+            return None
+        moves = engine.base.around(row.edited(foil.before).matrix[0])
+        margins, _ = runner.run(engine, row, validity.rate(moves, row.matrix))
+        share = f"{validity.robustness:.0%}"
+        return None if margins[0] > 0 else f"It fails if a change is missed by {share}."
 
     def _verdict(
         self, foil: Issued, target: Target, goal: Goal, answer: Answers, breach: str | None
@@ -116,7 +133,7 @@ class _Judge:
         is_own_label = not target.is_range and self._read_target(foil.target).label == target.label
         if is_own_label and not (self._knows_cut_off or breach or None in (score, foil.score)):
             self._refuse_doubt(is_met, score or 0.0, foil.score or 0.0)
-        return cut_off(self._context) | {
+        return self._context.cut_off | {
             "status": HOLDS if is_met and not breach else LOST,
             "target": target_text(target),
             "outcome": decision.outcome(answer),
@@ -148,8 +165,8 @@ class _Limits:
     """Those that the policy states. A foil is not lost for lying outside a newer sample."""
 
     def __init__(self, explainer: Explainer) -> None:
-        engine, self._policy = explainer.internals.engine, explainer.policy
-        self._space = engine.space(engine.settings)
+        engine, self._policy = explainer.engine, explainer.policy
+        self._constraints = engine.base
         features = self._policy.given().get("features", {})
         self._limited = {name for name, keys in features.items() if keys.keys() & FEATURE_LIMITS}
 
@@ -162,7 +179,9 @@ class _Limits:
         if not (policy.rules or self._limited & before.keys()):
             return None
         fact = foils.take([i]).edited(before).matrix[0]
-        beyond, broken = self._space.violations(self._space.around(fact), foils.matrix[i])
+        beyond, broken = self._constraints.violations(
+            self._constraints.around(fact), foils.matrix[i]
+        )
         for j in changed(foils.matrix[i], fact).nonzero()[0]:
             feature = policy.feature(names[j])
             steps = foils.matrix[i, j] / feature.step if feature.step and not feature.derived else 0

@@ -18,7 +18,6 @@ from counterfoil.files import Chunk, read_facts
 from counterfoil.files.reports import DOCUMENT, document, write_report
 from counterfoil.files.rows import open_sheet, reading
 from counterfoil.results import Summary
-from counterfoil.results.flat import cut_off
 
 CHUNK_ROWS = 500
 _GROUP = "(group)"  # a part's column for the summary alone
@@ -40,7 +39,7 @@ class FileRun:
         return CHUNK_ROWS
 
     def parts(self, workers: int = 1, done: int = 0) -> Generator[pd.DataFrame, None, None]:
-        own = self.explainer.internals
+        own = self.explainer
         stream = read_facts(
             self.facts, own.schema, own.model, decimal=self.decimal, size=CHUNK_ROWS
         )
@@ -49,7 +48,7 @@ class FileRun:
             yield from in_order(FileRun._part, self, tasks, workers)
 
     def count(self) -> int:
-        with open_sheet(self.facts, self.explainer.internals.schema.inputs) as sheet:
+        with open_sheet(self.facts, self.explainer.schema.inputs) as sheet:
             return sum(1 for _ in sheet.rows)
 
     def counted(self, parts: Iterable[pd.DataFrame], summary: Summary) -> Iterator[pd.DataFrame]:
@@ -91,7 +90,6 @@ class FileRun:
                 dict(zip(chunk.others, own, strict=True)),
                 result,
                 reasons.get(number),
-                cut_off(self.explainer.internals.context),
             )
             for (number, result), own in zip(results.items(), others, strict=True)
         ]

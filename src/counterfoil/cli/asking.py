@@ -16,7 +16,7 @@ _MOST_LISTED = 12
 
 def ask(state: Interview, explainer: Explainer, decimal: str | None) -> dict[str, Any]:
     """The answer; none if the person keeps it private. A category is typed as shown."""
-    schema, model = explainer.internals.schema, explainer.internals.model
+    schema, model = explainer.schema, explainer.model
     words, name = state.words, str(state.question)
     column, feature = schema.columns[schema.position(name, "interview")], words.policy.feature(name)
     levels = [column.levels[i] for i in column.offered] if isinstance(column, Category) else []

@@ -129,8 +129,8 @@ def read_all_facts(
 
     from counterfoil.files import read_facts
 
-    parts, frames = explainer.internals, []
-    for chunk in read_facts(path, parts.schema, parts.model, decimal=decimal, partial=partial):
+    schema, frames = explainer.schema, []
+    for chunk in read_facts(path, schema, explainer.model, decimal=decimal, partial=partial):
         if chunk.problems:
             number = min(chunk.problems)
             raise DataError(f"Row {number} of {path}: {chunk.problems[number]}")
@@ -140,7 +140,7 @@ def read_all_facts(
 
 def needed_target(text: str | None, explainer: "Explainer") -> "Target":
     """For a search, which has nothing to aim for in a number without a range."""
-    if text is None and not explainer.internals.context.decision.labels:
+    if text is None and not explainer.decision.labels:
         raise typer.BadParameter("The model gives a number, so name a range, as in --target 3000..")
     return parse_target(text, explainer)
 
@@ -150,7 +150,7 @@ def parse_target(text: str | None, explainer: "Explainer") -> "Target":
     from counterfoil import Target
     from counterfoil.results.targets import read_target
 
-    decision = explainer.internals.context.decision
+    decision = explainer.decision
     if text is None:
         return Target()
     try:

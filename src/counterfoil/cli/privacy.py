@@ -146,7 +146,7 @@ class Session:
         from counterfoil.settings import Settings
 
         settings = Settings(self.explainer.policy, self.preferences)
-        return Wording(self.explainer.internals.context, settings)
+        return Wording(self.explainer.context, settings)
 
     def review(self, fact: Any) -> dict[str, Any]:
         """Every result that applies to this person, by its key in the JSON."""
@@ -154,7 +154,7 @@ class Session:
         said: dict[str, Any] = {"preferences": self.preferences}
         parts: dict[str, Any] = {} if withheld else {"reasons": explainer.reasons(fact, **said)[0]}
         parts["sharing"] = explainer.sharing(fact, withheld, target=self.target, **said)
-        decision = explainer.internals.context.decision
+        decision = explainer.decision
         if decision.labels:
             parts["minimum"] = explainer.minimize(
                 fact, self.confidence, refuse=withheld, sensitivity=self.sensitivity, **said

@@ -106,7 +106,7 @@ def recheck(
 
 def _cut_outcome(explainer: "Explainer", target: str | None) -> Any:
     """The outcome that --threshold is for; None where the policy or the model says so."""
-    decision = explainer.internals.context.decision
+    decision = explainer.decision
     if decision.favourable is not None or decision.labels in ((), (0, 1)):
         return None
     if target is None:

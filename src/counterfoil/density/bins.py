@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from counterfoil._arrays import Floats, Ints
-from counterfoil._jit import by_reference, first_at_least, inner, kernel
+from counterfoil._jit import by_reference, first_at_least, jit, jit_inner
 from counterfoil.table import Category, Sample
 
 _FEWEST_ROWS = 50  # per bin, beside a value that most rows share
@@ -84,13 +84,13 @@ def _cuts(values: Floats, most: int) -> Floats:
     return np.setdiff1d(cuts, distinct[-1:])
 
 
-@inner
+@jit_inner
 def bin_of(bins: Bins, j: int, x: float) -> int:
     missing = bins.start[j + 1] - 1
     return missing if x != x else first_at_least(bins.tops, bins.start[j], missing, x)
 
 
-@kernel
+@jit
 def _find(bins: Bins, rows: Floats, found: Ints) -> None:
     for i in range(len(rows)):
         for j in range(rows.shape[1]):

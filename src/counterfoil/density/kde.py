@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from counterfoil._arrays import Floats, Ints
-from counterfoil._jit import by_reference, copy, inner, inner_finite, kernel
-from counterfoil.density.kernels import GAUSSIAN, choose, kernel_of
+from counterfoil._jit import by_reference, copy, jit, jit_finite, jit_inner
+from counterfoil.density.kernels import choose, kernel_of
 from counterfoil.settings import Policy
 from counterfoil.table import Sample, quantiles
 
@@ -120,7 +120,7 @@ def _evaluate(points: Points, rows: Floats) -> Floats:
     return densities
 
 
-@inner
+@jit_inner
 def add_column(points: Points, j: int, x: float, sign: float, start: int, terms: Floats) -> None:
     """Add `sign` times log K_j(x, value) to `terms`, for the sample's rows from `start` on."""
     real, k = terms.dtype.type, points.kernels[j]
@@ -131,7 +131,7 @@ def add_column(points: Points, j: int, x: float, sign: float, start: int, terms:
         emptied, both = real(sign * k[6]), real(sign * k[7])
         for i in range(len(terms)):
             terms[i] += emptied if values[i] == values[i] else both
-    elif k[4] == GAUSSIAN:
+    elif k[4] < 0:  # Gaussian
         curve = real(sign)
         for i in range(len(terms)):
             d = values[i] - at
@@ -144,7 +144,7 @@ def add_column(points: Points, j: int, x: float, sign: float, start: int, terms:
             terms[i] += term if d == d else filled
 
 
-@kernel
+@jit
 def log_terms(points: Points, row: Floats, start: int, terms: Floats) -> None:
     """Each sample row's share of the density at `row`, in log space."""
     copy(points.log_weights[start:], terms)
@@ -152,7 +152,7 @@ def log_terms(points: Points, row: Floats, start: int, terms: Floats) -> None:
         add_column(points, j, row[j], 1.0, start, terms)
 
 
-@inner_finite
+@jit_finite
 def fast_exp(x: float) -> float:
     """exp(x) for x <= 0, to about 1e-6. Plain arithmetic vectorises; the C library's does not."""
     f = np.float32
@@ -166,7 +166,7 @@ def fast_exp(x: float) -> float:
     return y * y  # type: ignore[return-value]
 
 
-@inner_finite
+@jit_finite
 def highest(terms: Floats) -> float:
     """The largest term, or at most 2 more: a maximum of integers vectorises, one of floats not."""
     if terms.itemsize == 8:  # far from the data, terms outgrow any integer
@@ -180,7 +180,7 @@ def highest(terms: Floats) -> float:
     return float(peak) + 1
 
 
-@inner_finite
+@jit_finite
 def log_sum_exp(terms: Floats) -> float:
     peak, total = terms.dtype.type(highest(terms)), np.float32(0)
     for i in range(len(terms)):
@@ -188,7 +188,7 @@ def log_sum_exp(terms: Floats) -> float:
     return float(peak + np.log(np.float64(total)))
 
 
-@kernel
+@jit
 def _log_densities(points: Points, rows: Floats, scratch: Floats, densities: Floats) -> None:
     size = len(points.log_weights)
     for start in range(0, size, len(scratch)):
@@ -198,7 +198,7 @@ def _log_densities(points: Points, rows: Floats, scratch: Floats, densities: Flo
             densities[i] = np.logaddexp(densities[i], log_sum_exp(terms))
 
 
-@kernel
+@jit
 def _sum_by_level(
     points: Points, j: int, codes: Floats, row: int, whole: Floats, terms: Floats, sums: Floats
 ) -> None:

@@ -18,6 +18,7 @@ from counterfoil.errors import SettingsError
 from counterfoil.settings import Feature
 from counterfoil.table import Category, Sample
 
+GAUSSIAN = -1.0  # in place of a slope, which is never negative
 _NEVER = -700.0  # stands for log(0), so that densities stay finite
 
 
@@ -32,9 +33,6 @@ class Kernel(NamedTuple):
     filled: float = 0.0  # the query is known and the sample's value missing
     emptied: float = 0.0  # the other way round
     both_missing: float = 0.0
-
-
-GAUSSIAN = -1.0
 
 
 def smoothing(sample: Sample, rows: int) -> float:

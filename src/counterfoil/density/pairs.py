@@ -52,7 +52,7 @@ def affinities(found: Ints, weights: Floats, bins: Bins) -> Floats:
     return np.asarray((table + table.T) / 2)
 
 
-def loners(table: Floats, found: Ints, bins: Bins) -> Flags:
+def independent_features(table: Floats, found: Ints, bins: Bins) -> Flags:
     """The features that go with no other, by their mutual information."""
     shares = (np.bincount(found.ravel(), minlength=len(table)) / len(found)).astype(np.float32)
     terms = np.exp(table) * table * shares * shares[:, None]

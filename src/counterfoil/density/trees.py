@@ -8,11 +8,10 @@ that all its bins share. The search scores every candidate so, inside its own co
 from typing import NamedTuple, Self
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 from scipy.special import expit
 
 from counterfoil._arrays import Flags, Floats, Ints
-from counterfoil._jit import by_reference, copy, inner, inner_finite, kernel
+from counterfoil._jit import by_reference, copy, jit, jit_finite, jit_inner, trailing_zeros
 from counterfoil.density.bins import Bins
 
 _DEPTH = 6
@@ -103,7 +102,7 @@ def _grow(
     return reach, nodes
 
 
-@kernel
+@jit
 def _close_branches(level: _Level, start: Ints, reach: Ints) -> None:
     """Take from each bin the leaves below the branches that it does not turn to."""
     size = _LEAVES // len(level.gains) // 2
@@ -128,7 +127,7 @@ def _against_shuffled(
     )
 
 
-@kernel
+@jit
 def _try_splits(
     column: Ints, j: int, is_ordered: bool, fit: _Fit, level: _Level, sums: Floats, order: Ints
 ) -> None:
@@ -164,12 +163,12 @@ def _try_splits(
                 turns[k, order[at]] = True
 
 
-@inner
+@jit_inner
 def _mean(sums: Floats, b: int) -> float:
     return float(sums[b, 0] / (sums[b, 1] + 1))
 
 
-@inner_finite
+@jit_finite
 def score(trees: Trees, row: Ints, ends: Ints) -> float:
     """The score of a row of bins. `ends` is left with the bit of each tree's leaf."""
     copy(trees.reach[row[0]], ends)  # type: ignore[arg-type]
@@ -183,7 +182,7 @@ def score(trees: Trees, row: Ints, ends: Ints) -> float:
     return total
 
 
-@kernel
+@jit
 def _reach_leaves(trees: Trees, rows: Ints, ends: Ints) -> None:
     for i in range(len(rows)):
         score(trees, rows[i], ends[i])

@@ -1,72 +1,49 @@
-"""A cautious stand-in for the model, on which the usual search finds foils without the secrets.
+"""The problem of a person who withholds: only shared features change, and most donors must pass."""
 
-For each candidate it gives the answer that all but the riskiest few donors do at least as well as.
-"""
-
-from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 import numpy as np
 
-from counterfoil._arrays import Flags, Floats, Ints
+from counterfoil._arrays import Flags, Floats
 from counterfoil.disclosure.donors import chunks
 from counterfoil.disclosure.forecast import Forecast
 from counterfoil.disclosure.forecaster import Forecaster
-from counterfoil.model import Answers, Goal, Oracle
+from counterfoil.disclosure.form import Questionnaire
+from counterfoil.model import Answers
 from counterfoil.model.decision import NO_LABEL
-from counterfoil.model.oracle import Ask
-from counterfoil.search import Engine
+from counterfoil.search.lockstep import Asking
+from counterfoil.search.validity import Validity
 from counterfoil.settings import Policy, Settings, parse
-from counterfoil.table import Records
 
 
 @dataclass(frozen=True)
-class Caution:
-    forecaster: Forecaster
-    goal: Goal
+class ForMostDonors(Validity):
+    """A row is valid if it reaches the goal with the withheld values of enough donors."""
 
-    @cached_property
-    def visible(self) -> Flags:
-        return self.forecaster.donors.questionnaire.with_derived(self.forecaster.person.shared)
+    forecaster: Forecaster = field(kw_only=True)
+    confidences: tuple[float, ...] = field(kw_only=True)  # the first is asked for
 
-    @cached_property
-    def fact(self) -> Records:
-        """The shared values, and a middling donor's for the rest, so that realism can be judged."""
-        fact, middle = self.forecaster.only(self.visible[None]), self.forecaster.typical_donor
-        return replace(fact, matrix=np.where(self.visible, fact.matrix, middle))
+    def at(self, confidences: tuple[float, ...], fact: Floats) -> Self:
+        validity = replace(self, confidences=confidences)
+        return replace(validity, fact_answers=validity._deciding(fact[None]))
 
-    def settings(self, settings: Settings) -> Settings:
-        """Locks the secrets. A rule about one cannot be checked, so its columns are locked too."""
-        questionnaire = self.forecaster.donors.questionnaire
-        columns = {rule: questionnaire.sources(parse(rule).columns()) for rule in settings.rules}
-        blind = [rule for rule, used in columns.items() if (used & ~self.visible).any()]
-        is_locked = np.any([~self.visible, *(columns[rule] for rule in blind)], axis=0)
-        locked = [questionnaire.schema.names[j] for j in np.flatnonzero(is_locked)]
+    def weaker(self, fact: Floats) -> Self | None:
+        return self.at(self.confidences[1:], fact) if len(self.confidences) > 1 else None
 
-        def narrowed(layer: Policy, features: dict[str, Any]) -> Policy:
-            features |= {name: own for name, own in layer.features.items() if name not in locked}
-            rules = {"rules": [r for r in layer.rules if r not in blind]} if layer.rules else {}
-            return layer.model_copy(update={"features": features, **rules})
+    def answers(self, rows: Floats) -> Asking[list[Answers]]:
+        yield from ()  # the donors' rows have their own cells, so the forecaster asks the model
+        return [self._deciding(rows)]
 
-        lock = {"immutable": True, "derived": None}
-        locks = {name: settings.policy.feature(name).model_copy(update=lock) for name in locked}
-        return Settings(narrowed(settings.policy, locks), narrowed(settings.preferences, {}))
-
-    def engine(self, policy: Policy, confidence: float) -> Engine:
-        engine = self.forecaster.donors.engine
-        oracle = _Oracle(engine.oracle.box, engine.oracle.decision, None, self, confidence)
-        return replace(engine, oracle=oracle, settings=Settings(policy))
-
-    def chance(self, forecast: Forecast) -> float:
+    def confidence(self, forecast: Forecast) -> float:
         return forecast.chance(self.goal.is_met(forecast.answers))
 
-    def answers(self, rows: Floats, confidence: float) -> Answers:
-        """Each meets the goal just if at least that share of the donors' answers do."""
+    def _deciding(self, rows: Floats) -> Answers:
+        """For each row, the answer of the donor on whom reaching the confidence hinges."""
 
         def edge(forecast: Forecast) -> tuple[float, Answers]:
             margins = self.goal.rate(forecast.answers)[0]
-            if (deciding := forecast.deciding(margins, confidence)) is not None:
+            if (deciding := forecast.deciding(margins, self.confidences[0])) is not None:
                 return margins[deciding], forecast.answers.take([deciding])
             scores, strengths, _ = forecast.answers.take([0])  # too many donors got no answer
             return -np.inf, Answers(scores * np.nan, strengths * np.nan, np.array([NO_LABEL]))
@@ -79,16 +56,18 @@ class Caution:
         return Answers(*map(np.concatenate, zip(*worse, strict=True)))
 
 
-@dataclass(frozen=True)
-class _Oracle(Oracle):
-    caution: Caution
-    confidence: float
+def locked(settings: Settings, questionnaire: Questionnaire, visible: Flags) -> Settings:
+    """Locks what is withheld. A rule about it cannot be checked, so its columns are locked too."""
+    columns = {rule: questionnaire.sources(parse(rule).columns()) for rule in settings.rules}
+    blind = [rule for rule, used in columns.items() if (used & ~visible).any()]
+    is_locked = np.any([~visible, *(columns[rule] for rule in blind)], axis=0)
+    names = [questionnaire.schema.names[j] for j in np.flatnonzero(is_locked)]
 
-    def exact(self, facts: Records) -> Ask:
-        def ask(rows: Floats, owners: Ints) -> Answers:
-            return self.caution.answers(rows, self.confidence)
+    def narrowed(layer: Policy, features: dict[str, Any]) -> Policy:
+        features |= {name: own for name, own in layer.features.items() if name not in names}
+        rules = {"rules": [r for r in layer.rules if r not in blind]} if layer.rules else {}
+        return layer.model_copy(update={"features": features, **rules})
 
-        return ask
-
-    def quick(self, facts: Records) -> Ask:
-        return self.exact(facts)
+    lock = {"immutable": True, "derived": None}
+    locks = {name: settings.policy.feature(name).model_copy(update=lock) for name in names}
+    return Settings(narrowed(settings.policy, locks), narrowed(settings.preferences, {}))

@@ -1,24 +1,23 @@
 """Ordinary foils for a person who withholds: they change only shared features."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, TypeAlias
+from typing import Any
+
+import numpy as np
 
 from counterfoil._arrays import Frame
-from counterfoil.disclosure.caution import Caution
+from counterfoil.disclosure.caution import ForMostDonors, locked
 from counterfoil.disclosure.forecaster import Forecaster
 from counterfoil.disclosure.report import Report
 from counterfoil.disclosure.withholding import WantedOutcome, Withholding
-from counterfoil.model import Goal, Target
-from counterfoil.model.decision import NO_LABEL
-from counterfoil.results import Change, Explanation, Option, Request
+from counterfoil.model import Goal
+from counterfoil.results import Change, Context, Explanation, Option
 from counterfoil.results.wording import Wording
-from counterfoil.search import Engine, Foil, Status
-from counterfoil.table import Records
+from counterfoil.search import Foil, Problem, Query, runner
+from counterfoil.search.query import deadline
 
 LEVELS = (0.95, 0.8, 0.6)  # of confidence; by default, each is tried in turn
-
-Search: TypeAlias = Callable[[Engine, Records, Request], Explanation]
 
 
 @dataclass(frozen=True, repr=False)
@@ -61,39 +60,51 @@ class PrivateExplanation(Report):
 
 def explain(
     forecaster: Forecaster,
-    request: Request,
+    query: Query,
     exclude: Sequence[Mapping[Any, Any]],
     levels: tuple[float, ...],
-    words: Wording,
-    search: Search,
+    context: Context,
 ) -> PrivateExplanation:
-    now, target = forecaster.now(), request.target
-    caution = Caution(forecaster, goal := Goal.of(target, now.decision, now.average))
-    if goal.label != NO_LABEL:  # a default must not depend on the cautious answers
-        target = Target(now.decision.labels[goal.label], target.probability)
-    fact, settings = caution.fact, caution.settings(request.settings)
+    until, engine, now = deadline(query.time_limit), forecaster.donors.engine, forecaster.now()
+    words, questionnaire = Wording(context, query.settings), forecaster.donors.questionnaire
+    # A typical donor's values stand in for the withheld ones, so that realism can be judged.
+    visible = questionnaire.with_derived(forecaster.person.shared)
+    fact = forecaster.only(visible[None])
+    fact = replace(fact, matrix=np.where(visible, fact.matrix, forecaster.typical_donor))
     shown = tuple(fact.edited(edits).matrix[0] for edits in exclude)
-    request = replace(request, target=target, settings=settings, shown=shown)
-    for level in levels:
-        found = search(caution.engine(settings.policy, level), fact, request)
-        if found.status not in (Status.NOT_FOUND, Status.IMPOSSIBLE):
-            break
+    query = replace(query, settings=locked(query.settings, questionnaire, visible), shown=shown)
 
-    wanted = WantedOutcome.of(target, now.decision, now.average)
+    goal, robustness = (
+        Goal.of(query.target, now.decision, now.average),
+        query.settings.tastes.robustness,
+    )
+    validity = ForMostDonors(
+        goal,
+        0,
+        now.average,
+        engine.is_whole,
+        robustness,
+        True,
+        forecaster=forecaster,
+        confidences=(),
+    ).at(levels, fact.matrix[0])
+    problem = Problem(engine, fact, query, engine.constraints(query.settings), validity, until)
+    found = Explanation(fact, runner.run(engine, fact, runner.explain(problem)), context, None)
+    wanted = WantedOutcome.of(found.target, now.decision, now.average)
 
     def option(foil: Foil, plain: Option) -> PrivateOption:
         (forecasts,) = forecaster.for_changed(foil.point.row[None])
         outcome, score = wanted.verdict(forecasts[0])
         outcome = plain.outcome if now.decision.labels else outcome
         sentence = found.narrator.sentence(replace(plain, outcome=outcome, score=None))
-        confidence = min(map(caution.chance, forecasts))
+        confidence = min(map(validity.confidence, forecasts))
         return PrivateOption(words, plain.changes, outcome, score, confidence, sentence)
 
     reason, remarks = found.reason, found.remarks()
-    if found.status in (Status.NOT_FOUND, Status.IMPOSSIBLE):
-        share = words.percent(level, 1)
+    if found.finding.is_failure:
+        share = words.percent(levels[-1], 1)
         reason = remarks[0] = words.say("privacy_no_foil", goal=found.narrator.wish(), share=share)
-    columns = zip(fact.schema.columns, caution.visible, strict=True)
+    columns = zip(fact.schema.columns, visible, strict=True)
     secrets = {name for column, is_visible in columns if not is_visible for name in column.sources}
     frame = found.foils
     return PrivateExplanation(

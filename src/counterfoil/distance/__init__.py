@@ -1,6 +1,6 @@
 """Scales, the categories' Markov chains, the three distances."""
 
 from counterfoil.distance.chains import Chain, Routes, estimate_chains
-from counterfoil.distance.metric import Metric, Ruler
+from counterfoil.distance.metric import Distance, Metric
 
-__all__ = ["Chain", "Metric", "Routes", "Ruler", "estimate_chains"]
+__all__ = ["Chain", "Distance", "Metric", "Routes", "estimate_chains"]

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from counterfoil._arrays import Floats, Ints
-from counterfoil._jit import by_reference, differs, inner, kernel
+from counterfoil._jit import by_reference, differs, jit, jit_inner
 from counterfoil.distance.chains import Routes
 from counterfoil.table import Sample
 
@@ -21,18 +21,18 @@ NUMERIC = -1
 
 
 @by_reference
-class Ruler(NamedTuple):
+class Distance(NamedTuple):
     """Measures the distance from one fact."""
 
     fact: Floats
     weights: Floats
     scales: Floats
     medians: Floats
-    tolls: Floats  # the part for each level of each category
-    first_toll: Ints  # per feature, or NUMERIC
+    category_costs: Floats  # the part for each level of each category
+    first_category: Ints  # per feature, or NUMERIC
     squared: bool
 
-    def distances(self, rows: Floats) -> Floats:
+    def to(self, rows: Floats) -> Floats:
         distances = np.empty(len(rows))
         _distances(self, np.ascontiguousarray(rows), distances)
         return distances
@@ -45,11 +45,11 @@ class Metric:
         self._routes, self._weights, self._name, self._beta = routes, weights, name, beta
         self._scales = np.array([profile.scale for profile in sample.profiles])
         self._medians = np.array([profile.median for profile in sample.profiles])
-        self._first_toll = np.full(len(weights), NUMERIC)
+        self._first_category = np.full(len(weights), NUMERIC)
         levels = [own.costs.shape[1] for own in routes.values()]
-        self._first_toll[list(routes)] = np.cumsum([0, *levels])[:-1]
+        self._first_category[list(routes)] = np.cumsum([0, *levels])[:-1]
 
-    def ruler(self, fact: Floats, name: str | None = None) -> Ruler:
+    def distance_from(self, fact: Floats, name: str | None = None) -> Distance:
         """For the settings' distance, unless another is named."""
         name, codes = name or self._name, fact.tolist()
         harmonized, squared = name == "harmonized", name == "euclidean"
@@ -57,37 +57,43 @@ class Metric:
             (r.costs if harmonized else r.hops)[int(codes[j]) if codes[j] == codes[j] else -1]
             for j, r in self._routes.items()
         ]
-        tolls = np.concatenate([*rows, ()]) * (self._beta if harmonized else 1.0)
-        return Ruler(
-            fact, self._weights, self._scales, self._medians, tolls, self._first_toll, squared
+        category_costs = np.concatenate([*rows, ()]) * (self._beta if harmonized else 1.0)
+        return Distance(
+            fact,
+            self._weights,
+            self._scales,
+            self._medians,
+            category_costs,
+            self._first_category,
+            squared,
         )
 
 
-@inner
-def part(ruler: Ruler, j: int, x: float) -> float:
+@jit_inner
+def part(distance: Distance, j: int, x: float) -> float:
     """What feature `j` adds to the sum, at value `x`."""
-    own = ruler.fact[j]
+    own = distance.fact[j]
     if not differs(x, own):
         return 0.0
-    if ruler.first_toll[j] != NUMERIC:
-        size = ruler.tolls[ruler.first_toll[j] + int(x)]
+    if distance.first_category[j] != NUMERIC:
+        size = distance.category_costs[distance.first_category[j] + int(x)]
     elif own != own:
-        size = 1 + abs(x - ruler.medians[j]) / ruler.scales[j]
+        size = 1 + abs(x - distance.medians[j]) / distance.scales[j]
     else:
-        size = abs(x - own) / ruler.scales[j]
-    return float(ruler.weights[j] * (size * size if ruler.squared else size))
+        size = abs(x - own) / distance.scales[j]
+    return float(distance.weights[j] * (size * size if distance.squared else size))
 
 
-@inner
-def combined(ruler: Ruler, parts: float) -> float:
+@jit_inner
+def combined(distance: Distance, parts: float) -> float:
     """The distance, from the sum of its parts."""
-    return float(np.sqrt(parts) if ruler.squared else parts)
+    return float(np.sqrt(parts) if distance.squared else parts)
 
 
-@kernel
-def _distances(ruler: Ruler, rows: Floats, distances: Floats) -> None:
+@jit
+def _distances(distance: Distance, rows: Floats, distances: Floats) -> None:
     for i in range(len(rows)):
         parts = 0.0
         for j in range(rows.shape[1]):
-            parts += part(ruler, j, rows[i, j])
-        distances[i] = combined(ruler, parts)
+            parts += part(distance, j, rows[i, j])
+        distances[i] = combined(distance, parts)

@@ -30,7 +30,7 @@ class Yardstick:
     """Its distances have no weights and no bans, so that they mean the same for every tool."""
 
     def __init__(self, engine: Engine) -> None:
-        self._space, self._kde = engine.base, engine.coherence.kde
+        self._constraints, self._kde = engine.base, engine.coherence.kde
         routes = {
             j: chain.routes(np.ones(chain.transitions.shape, bool))
             for j, chain in engine.chains.items()
@@ -49,10 +49,10 @@ class Yardstick:
         # Another tool may erase a value or pick a rare category. That counts as a typical change.
         unknown = changed(foil, fact) & ~(foil < self._levels)
         known, extra = np.where(unknown, fact, foil), (unknown & self._counted).sum()
-        moves, count = self._space.around(fact), float(changes[0].sum())
-        beyond, broken = self._space.violations(moves, known)
+        moves, count = self._constraints.around(fact), float(changes[0].sum())
+        beyond, broken = self._constraints.violations(moves, known)
         simplified, harmonized = (
-            float(self._metric.ruler(fact, name).distances(known[None])[0] + extra)
+            float(self._metric.distance_from(fact, name).to(known[None])[0] + extra)
             for name in ("manhattan", "harmonized")
         )
         return {

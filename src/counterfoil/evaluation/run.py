@@ -65,11 +65,11 @@ def evaluate(
 class _Bench:
     def __init__(self, explainer: Explainer, facts: Any, target: Any) -> None:
         self._explainer = explainer
-        self._records = records = explainer.internals.schema.read(facts)
+        self._records = records = explainer.schema.read(facts)
         if not len(records):
             raise DataError("There are no facts to evaluate.")
         self._targets = as_targets(target, len(records))
-        self._engine = engine = explainer.internals.engine.knowing(self._targets)
+        self._engine = engine = explainer.engine.with_labels(self._targets)
         self._ask, self._yardstick = engine.oracle.exact(records), Yardstick(engine)
         answers, self._goals = self._ask(records.matrix, np.arange(len(records))), {}
         refuse_gaps(answers, records, "the facts", np.arange(len(records)))

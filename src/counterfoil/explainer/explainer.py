@@ -3,34 +3,26 @@
 from collections.abc import Iterable, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
+import numpy as np
 import pandas as pd
 
 from counterfoil.errors import DataError, SettingsError
 from counterfoil.explainer import saving
-from counterfoil.explainer.dialogue import Dialogue, deadline
-from counterfoil.explainer.learning import Learnt
+from counterfoil.explainer.fitting import FittedState
 from counterfoil.explainer.privacy import Privacy
 from counterfoil.explainer.workers import count_workers, in_order
-from counterfoil.model import as_targets
-from counterfoil.results import Batch, Case, Context, Explanation, Request, WhatIf
+from counterfoil.model import Answers, Decision, as_targets
+from counterfoil.results import Batch, Explanation, WhatIf
 from counterfoil.results.wording import Wording
-from counterfoil.search import Engine, Method
+from counterfoil.search import Engine, Finding, Method, Query, solve
+from counterfoil.search.query import deadline
 from counterfoil.settings import Policy, Settings, SettingsLike, load
 from counterfoil.table import Category, Records, Sample, Schema
+from counterfoil.table.alignment import aligned
 
 _CELLS_PER_CHUNK = 8_000  # facts x features that advance together
-
-
-class Internals(NamedTuple):
-    """An explainer's parts, to be read by Counterfoil's own outer packages."""
-
-    schema: Schema
-    sample: Sample
-    model: Any
-    engine: Engine
-    context: Context
 
 
 class Explainer(Privacy):
@@ -57,7 +49,7 @@ class Explainer(Privacy):
         sample_weight: Any = None,
         seed: int = 0,
     ) -> None:
-        self._adopt(Learnt.of(model, data, load(policy), sample_weight, seed))
+        self._adopt(FittedState.of(model, data, load(policy), sample_weight, seed))
 
     def with_policy(self, policy: SettingsLike) -> Self:
         """The same model, sample and seed under another policy, which replaces this one's.
@@ -66,14 +58,14 @@ class Explainer(Privacy):
         model. Other kinds, orders, missing values, kernels or chains take a whole set-up. A loaded
         explainer does that from its saved rows, and refuses what would need other columns.
         """
-        return object.__new__(type(self))._adopt(self._learnt.under(load(policy)))
+        return object.__new__(type(self))._adopt(self._fitted.with_policy(load(policy)))
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write everything but the model to a file that only its owner can read.
 
         It holds no pickle, no identifiers, and at most 8,192 rows of the sample's features.
         """
-        saving.save(self._learnt, Path(path))
+        saving.save(self._fitted, Path(path))
 
     @classmethod
     def load(cls, path: str | PathLike[str], model: Any) -> Self:
@@ -83,28 +75,46 @@ class Explainer(Privacy):
     @property
     def fingerprints(self) -> dict[str, Any]:
         """Of the model, the policy and the sample, with the version and the seed."""
-        return dict(self._dialogue.context.fingerprints)
+        return dict(self.context.fingerprints)
 
     @property
-    def internals(self) -> Internals:
-        """Internal: no part of the public interface, and free to change in any release."""
-        engine, context = self._dialogue.engine, self._dialogue.context
-        return Internals(context.schema, engine.sample, engine.oracle.box.model, engine, context)
+    def model(self) -> Any:
+        """The model that is explained."""
+        return self.engine.oracle.box.model
+
+    @property
+    def schema(self) -> Schema:
+        """The features and their kinds. `schema.read(rows)` checks rows against them."""
+        return self.context.schema
+
+    @property
+    def decision(self) -> Decision:
+        """How the model's output is read: its kind, its labels and its threshold."""
+        return self.context.decision
+
+    @property
+    def sample(self) -> Sample:
+        """The rows that stand for the population. They are other people's: never show them."""
+        return self.engine.sample
+
+    def decide(self, records: Records) -> Answers:
+        """The model's own answers for rows that `schema` has read."""
+        return self.engine.oracle.exact(records)(records.matrix, np.arange(len(records)))
 
     @property
     def policy(self) -> Policy:
         """The policy in force, with the assumptions written in."""
-        return self._dialogue.engine.settings.policy
+        return self.engine.settings.policy
 
     @property
     def assumptions(self) -> dict[str, str]:
         """Features taken to be "immutable" or to go only "up", because of their names."""
-        return dict(self._dialogue.context.assumptions)
+        return dict(self.context.assumptions)
 
     @property
     def features(self) -> list[str]:
         """The features' names. A group of one-hot columns is one feature."""
-        return list(self._dialogue.context.schema.names)
+        return list(self.schema.names)
 
     def explain(
         self,
@@ -130,10 +140,10 @@ class Explainer(Privacy):
             exclude: Options that must not come again, each as its decisive changes, such as
                 `{"income": 52_000}`.
         """
-        settings, records = self._dialogue.settings(preferences), self._one(fact)
+        settings, records = self.engine.settings_for(preferences), self._one(fact)
         shown = tuple(records.edited(edits).matrix[0] for edits in exclude)
-        request = Request(as_targets(target, 1)[0], settings, n, method, time_limit, shown)
-        return self._dialogue.answer(records, request)
+        query = Query(as_targets(target, 1)[0], settings, n, method, time_limit, shown)
+        return Explanation.of(records, query, self.context, self.engine)
 
     def explain_many(
         self,
@@ -153,15 +163,16 @@ class Explainer(Privacy):
         the whole call. `workers` is the number of processes, or -1 for one per core, and `progress`
         shows a bar.
         """
-        records = self._dialogue.context.schema.read(facts)
-        targets = as_targets(target, len(records))
-        settings = self._settings_each(preferences, len(records))
-        requests = [
-            Request(t, s, n, method, time_limit) for t, s in zip(targets, settings, strict=True)
+        records = self.schema.read(facts)
+        index = facts.index if isinstance(facts, pd.DataFrame) else None
+        targets = as_targets(aligned(target, index, "target"), len(records))
+        settings = self._settings_each(aligned(preferences, index, "preferences"), len(records))
+        queries = [
+            Query(t, s, n, method, time_limit) for t, s in zip(targets, settings, strict=True)
         ]
-        dialogue = self._dialogue.knowing(targets)
-        cases = _in_chunks(dialogue, records, requests, deadline(time_limit), workers, progress)
-        return Batch(records, cases, dialogue.context, self._dialogue)
+        engine = self.engine.with_labels(targets)
+        findings = _in_chunks(engine, records, queries, deadline(time_limit), workers, progress)
+        return Batch(records, findings, self.context.of(engine), self.engine)
 
     def what_if(
         self,
@@ -172,12 +183,12 @@ class Explainer(Privacy):
         preferences: SettingsLike = None,
     ) -> WhatIf:
         """The outcome with `edits` made to the fact, how realistic that is, and what clashes."""
-        request = Request(as_targets(target, 1)[0], self._dialogue.settings(preferences))
-        return self._dialogue.what_if(self._one(fact), edits, request)
+        query = Query(as_targets(target, 1)[0], self.engine.settings_for(preferences))
+        return WhatIf.of(self._one(fact), edits, query, self.context, self.engine)
 
     def transitions(self, feature: str) -> pd.DataFrame:
         """A category's Markov chain: the chance of going from a row's value to a column's."""
-        engine, schema = self._dialogue.engine, self._dialogue.context.schema
+        engine, schema = self.engine, self.schema
         j = schema.position(str(feature), "transitions")
         column = schema.columns[j]
         if not isinstance(column, Category) or j not in engine.chains:
@@ -192,7 +203,7 @@ class Explainer(Privacy):
         """A Matplotlib figure of each feature's fitted density, for checking bandwidths."""
         from counterfoil.results import plots
 
-        engine, context = self._dialogue.engine, self._dialogue.context
+        engine, context = self.engine, self.context
         if features is None:
             features = [c.name for c in context.schema.columns if getattr(c, "levels", True)]
         names = [features] if isinstance(features, str) else features
@@ -202,16 +213,15 @@ class Explainer(Privacy):
         )
 
     def __repr__(self) -> str:
-        model = self._dialogue.engine.oracle.box.model
-        name = getattr(model, "__name__", type(model).__name__)
+        name = getattr(self.model, "__name__", type(self.model).__name__)
         return f"Explainer({name}, {len(self.features)} features)"
 
-    def _adopt(self, learnt: Learnt) -> Self:
-        self._learnt, self._dialogue = learnt, Dialogue(*learnt.assemble())
+    def _adopt(self, fitted: FittedState) -> Self:
+        self._fitted, (self.engine, self.context) = fitted, fitted.assemble()
         return self
 
     def _one(self, fact: Any) -> Records:
-        records = self._dialogue.context.schema.read(fact)
+        records = self.schema.read(fact)
         if len(records) != 1:
             raise DataError(
                 f"One fact was expected, but there are {len(records)} rows. Use explain_many."
@@ -220,33 +230,28 @@ class Explainer(Privacy):
 
     def _settings_each(self, preferences: Any, facts: int) -> list[Settings]:
         if not isinstance(preferences, list | tuple | pd.Series):
-            return [self._dialogue.settings(preferences)] * facts
+            return [self.engine.settings_for(preferences)] * facts
         if len(preferences) != facts:
             raise SettingsError(
                 f"Got {len(preferences)} preferences for {facts} facts. Give one, or one each."
             )
         distinct = {repr(own): own for own in preferences}  # equal ones share their preparation
-        settings = {key: self._dialogue.settings(own) for key, own in distinct.items()}
+        settings = {key: self.engine.settings_for(own) for key, own in distinct.items()}
         return [settings[repr(own)] for own in preferences]
 
 
 def _in_chunks(
-    dialogue: Dialogue,
-    facts: Records,
-    requests: list[Request],
-    until: float,
-    workers: int,
-    progress: bool,
-) -> list[Case]:
+    engine: Engine, facts: Records, queries: list[Query], until: float, workers: int, progress: bool
+) -> list[Finding]:
     workers = min(count_workers(workers), max(len(facts), 1))
     most = _CELLS_PER_CHUNK // max(facts.matrix.shape[1], 16)
     size = max(min(most, -(-len(facts) // workers)), 1)
     chunks = [slice(start, start + size) for start in range(0, len(facts), size)]
-    tasks = ((facts.take(chunk), requests[chunk], until) for chunk in chunks)
-    results: Iterable[list[Case]] = in_order(Dialogue.cases, dialogue, tasks, workers)
+    tasks = ((facts.take(chunk), queries[chunk], until) for chunk in chunks)
+    results: Iterable[list[Finding]] = in_order(solve, engine, tasks, workers)
     if progress:
         from rich.console import Console
         from rich.progress import track
 
         results = track(results, "Explaining", len(chunks), console=Console(stderr=True))
-    return [case for cases in results for case in cases]
+    return [finding for findings in results for finding in findings]

@@ -27,13 +27,12 @@ from counterfoil.disclosure.minimum import minimize
 from counterfoil.disclosure.sharing import sharing
 from counterfoil.disclosure.withholding import withhold
 from counterfoil.errors import SettingsError, suggest
-from counterfoil.explainer.dialogue import MAX_FOILS, Dialogue, deadline
 from counterfoil.model import as_targets
-from counterfoil.results import Explanation, Request
+from counterfoil.results import Context
 from counterfoil.results.wording import Wording
-from counterfoil.search import Engine
+from counterfoil.search import Engine, Query
+from counterfoil.search.query import MAX_FOILS
 from counterfoil.settings import Settings, SettingsLike, load, merge
-from counterfoil.table import Records
 
 
 class Privacy:
@@ -43,7 +42,8 @@ class Privacy:
     a gap that the person shares, and that the model sees.
     """
 
-    _dialogue: Dialogue
+    engine: Engine
+    context: Context
 
     def attributions(
         self,
@@ -69,7 +69,7 @@ class Privacy:
             budget: About how many rows the model may be asked for. By default a million, or
                 250,000 for more than 10 features.
         """
-        policy = self._dialogue.engine.settings.policy
+        policy = self.engine.settings.policy
         own = policy if groups is True else load({"groups": groups or {}})
         person = self._donors.questionnaire.read(
             fact, self._donors.questionnaire.select(withheld, "withheld")
@@ -84,7 +84,7 @@ class Privacy:
         self, facts: Any, count: int = 4, *, preferences: SettingsLike = None
     ) -> list[list[Reason]]:
         """For each fact, up to `count` features that spoke most for its decision, in words."""
-        records, words = self._dialogue.context.schema.read(facts), self._words(preferences)
+        records, words = self.context.schema.read(facts), self.wording(preferences)
         return attribution.reasons(self._donors, records, _count(count, "count"), words)
 
     def withhold(
@@ -107,7 +107,7 @@ class Privacy:
             preferences: The user's own, such as the language.
         """
         forecaster = self._forecaster(fact, features, "features", replacement)
-        return withhold(forecaster, as_targets(target, 1)[0], self._words(preferences))
+        return withhold(forecaster, as_targets(target, 1)[0], self.wording(preferences))
 
     def sharing(
         self,
@@ -123,7 +123,7 @@ class Privacy:
         The arguments are those of `withhold`.
         """
         forecaster = self._forecaster(fact, features, "features", replacement)
-        return sharing(forecaster, as_targets(target, 1)[0], self._words(preferences))
+        return sharing(forecaster, as_targets(target, 1)[0], self.wording(preferences))
 
     def minimize(
         self,
@@ -152,7 +152,7 @@ class Privacy:
             fact, () if refuse is None else refuse, "refuse", replacement, confidence
         )
         costs, n = self._costs(preferences, sensitivity), _count(n, "n", MAX_FOILS)
-        return minimize(forecaster, costs, confidence, n, self._words(preferences))
+        return minimize(forecaster, costs, confidence, n, self.wording(preferences))
 
     def interview(
         self,
@@ -176,7 +176,7 @@ class Privacy:
         person = person._replace(shared=person.shared & ~refused)
         forecaster = Forecaster(self._likeness, person, rows=rows)
         costs = self._costs(preferences, sensitivity)
-        return interview(forecaster, refused, costs, confidence, self._words(preferences))
+        return interview(forecaster, refused, costs, confidence, self.wording(preferences))
 
     def explain_withholding(
         self,
@@ -197,19 +197,13 @@ class Privacy:
         """
         levels = foils.LEVELS if confidence is None else (confidence,)
         forecaster = self._forecaster(fact, features, "features", "nearest", levels[0])
-        settings = self._dialogue.settings(preferences)
-        context, until = self._dialogue.context, deadline(time_limit)
-
-        def search(engine: Engine, records: Records, request: Request) -> Explanation:
-            (case,) = Dialogue(engine, context).cases(records, [request], until)
-            return Explanation(records, case, context, None)
-
-        request, words = Request(as_targets(target, 1)[0], settings, n), Wording(context, settings)
-        return foils.explain(forecaster, request, exclude, levels, words, search)
+        target, settings = as_targets(target, 1)[0], self.engine.settings_for(preferences)
+        query = Query(target, settings, n, time_limit=time_limit)
+        return foils.explain(forecaster, query, exclude, levels, self.context)
 
     @cached_property
     def _donors(self) -> Donors:
-        return Donors.of(self._dialogue.engine)
+        return Donors.of(self.engine)
 
     @cached_property
     def _likeness(self) -> Likeness:
@@ -228,11 +222,12 @@ class Privacy:
         questionnaire.check_required(~person.shared, where)
         return Forecaster(self._likeness, person, replacement, _rows(confidence))
 
-    def _words(self, preferences: SettingsLike) -> Wording:
-        return Wording(self._dialogue.context, self._dialogue.settings(preferences))
+    def wording(self, preferences: SettingsLike = None) -> Wording:
+        """Writes names, values and messages in the language of these preferences."""
+        return Wording(self.context, self.engine.settings_for(preferences))
 
     def _costs(self, preferences: SettingsLike, sensitivity: Mapping[Any, float] | None) -> Floats:
-        questionnaire, settings = self._donors.questionnaire, self._dialogue.settings(preferences)
+        questionnaire, settings = self._donors.questionnaire, self.engine.settings_for(preferences)
         if not isinstance(sensitivity, Mapping | None):
             raise SettingsError("sensitivity is a dict of features or groups and their numbers.")
         own = {
@@ -246,7 +241,7 @@ class Privacy:
         return np.array([settings.sensitivity(name) for name in questionnaire.schema.names])
 
     def _need_decision(self, verb: str) -> None:
-        if not self._dialogue.context.decision.labels:
+        if not self.context.decision.labels:
             raise SettingsError(
                 f"{verb} keeps a decision the same, but the model gives a number. "
                 "Set outcome.threshold in the policy."

@@ -22,7 +22,7 @@ from counterfoil.errors import CounterfoilError, DataError, ModelError
 from counterfoil.explainer.anonymous import anonymous
 from counterfoil.explainer.encoding import Codec
 from counterfoil.explainer.fingerprints import behaviour, digest
-from counterfoil.explainer.learning import Estimates, Learnt, settle
+from counterfoil.explainer.fitting import Estimates, FittedState, resolve
 from counterfoil.explainer.saved_dtypes import is_same_dtype
 from counterfoil.model import BlackBox, Oracle
 from counterfoil.settings import load as load_policy
@@ -35,20 +35,20 @@ _LEARNERS = ("density/*", "distance/*", "table/profile", "model/*", "explainer/s
 _MOST_BYTES, _MOST_JSON_BYTES = 2**31, 2**27
 
 
-def save(learnt: Learnt, path: Path) -> None:
+def save(fitted: FittedState, path: Path) -> None:
     """Write the file, or raise a `DataError` if `load` could not open it."""
-    sample, coherence, chains = learnt.estimates
-    rows, oracle, codec = anonymous(learnt.rows, learnt.oracle), learnt.oracle, Codec()
+    sample, coherence, chains = fitted.estimates
+    rows, oracle, codec = anonymous(fitted.rows, fitted.oracle), fitted.oracle, Codec()
     lasting = {
         "schema": rows.schema,
-        "policy": learnt.policy.given(),
-        "seed": learnt.seed,
+        "policy": fitted.policy.given(),
+        "seed": fitted.seed,
         "matrix": sample.matrix,
         "weights": sample.weights,
         "cells": rows.raw,
     }
     probe = behaviour(oracle.exact(rows)(rows.matrix, np.arange(len(rows))), oracle.decision)
-    estimates = [sample.profiles, coherence, chains, probe, oracle.decision, learnt.answers]
+    estimates = [sample.profiles, coherence, chains, probe, oracle.decision, fitted.answers]
     content, learning = codec.encode(lasting), codec.encode(estimates)
     _refuse_unreadable(rows.schema, codec, content)
     main = {"format": FORMAT, "release": __version__, "code": _code(), "content": content}
@@ -74,7 +74,7 @@ def is_saved(path: Path) -> bool:
     return path.suffix == SUFFIX or (start.startswith(b"PK") and _MAIN.encode() in start)
 
 
-def load(path: Path, model: Any) -> Learnt:
+def load(path: Path, model: Any) -> FittedState:
     """Open a file of this release or an earlier one, for a model on the same columns."""
     try:
         lasting, estimates = _read(path)
@@ -90,20 +90,20 @@ def load(path: Path, model: Any) -> Learnt:
             f"{path} is damaged, or is not a saved explainer. Save it again from the sample."
         ) from error
     given = load_policy(lasting["policy"])
-    box, (policy, _) = BlackBox(model), settle(given, schema)
+    box, (policy, _) = BlackBox(model), resolve(given, schema)
     _check_columns(box, schema, path)
     oracle, answers = Oracle.learn(box, rows, policy.outcome)
     if estimates is None:
         fresh = Estimates.of(
             Sample.of(schema, matrix, weights), policy, np.random.default_rng(seed)
         )
-        return Learnt(given, seed, rows, fresh, oracle, answers)
+        return FittedState(given, seed, rows, fresh, oracle, answers)
     profiles, coherence, chains, probe, decision, own_answers = estimates
     if behaviour(answers, oracle.decision) == probe and oracle.decision.labels == decision.labels:
         # The same model, so its answers for the real rows replace those for the stand-ins.
         oracle, answers = replace(oracle, decision=decision), own_answers
     kept = Estimates(Sample(schema, matrix, weights, profiles), coherence, chains)
-    return Learnt(given, seed, rows, kept, oracle, answers)
+    return FittedState(given, seed, rows, kept, oracle, answers)
 
 
 def _refuse_unreadable(schema: Schema, codec: Codec, content: Any) -> None:

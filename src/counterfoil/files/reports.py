@@ -41,7 +41,6 @@ def document(
     columns: dict[str, Any],
     result: Explanation | str,
     reasons: Sequence[Reason] | None,
-    cut_off: dict[str, Any],
 ) -> str:
     """One fact's part of the output. `result` is its explanation, or why there is none."""
     if format == "html":
@@ -61,7 +60,7 @@ def document(
     content = failed if isinstance(result, str) else result.to_dict()
     if reasons is not None:
         content["principal_reasons"] = [reason._asdict() for reason in reasons]
-    return serial.to_json({"row": number, "columns": columns} | content | cut_off, None)
+    return serial.to_json({"row": number, "columns": columns} | content, None)
 
 
 def write_report(

@@ -14,7 +14,7 @@ import pandas as pd
 from scipy import sparse
 
 from counterfoil._arrays import Flags, Floats, Ints
-from counterfoil._jit import copy, differs, kernel
+from counterfoil._jit import copy, differs, jit
 from counterfoil.model.blackbox import BlackBox
 from counterfoil.table import Category, Number, Records
 
@@ -201,7 +201,7 @@ def _close(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     return np.asarray(same)
 
 
-@kernel
+@jit
 def _assemble(
     effects: _Effects,
     template: Floats,

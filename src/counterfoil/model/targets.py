@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from counterfoil._arrays import Flags, Floats, Ints
-from counterfoil._jit import inner, kernel
+from counterfoil._jit import jit, jit_inner
 from counterfoil.errors import SettingsError
 from counterfoil.model.decision import NO_LABEL, Answers, Decision
 
@@ -74,13 +74,13 @@ class Goal(NamedTuple):
     low: float
     high: float
     is_probability: bool
-    rivals: Flags  # the classes that beat the label at the fact
+    ahead: Flags  # the classes that beat the label at the fact
     rising: bool  # whether the fact's score is below the range rather than above it
 
     @classmethod
     def of(cls, target: Target, decision: Decision, fact: Answers) -> Self:
         strengths, is_probability = fact.strengths[0], decision.kind == "probability"
-        rivals = np.zeros(len(strengths), bool)
+        ahead = np.zeros(len(strengths), bool)
         if target.is_range:
             if decision.kind != "number" and not (is_probability and len(decision.labels) == 2):
                 raise SettingsError(
@@ -90,17 +90,17 @@ class Goal(NamedTuple):
             high = inf if target.max is None else float(target.max)
             column = fact.scores.shape[1] - 1
             rising = bool(fact.scores[0, column] < low)
-            return cls(NO_LABEL, column, low, high, is_probability, rivals, rising)
+            return cls(NO_LABEL, column, low, high, is_probability, ahead, rising)
         if target.probability is not None and not is_probability:
             raise SettingsError("Target: this model gives no probabilities. Name only the label.")
         label = _label(target, decision, fact)
-        rivals = strengths >= strengths[label]
-        rivals[label] = False
-        if not rivals.any():
-            rivals = np.arange(len(rivals)) != label
+        ahead = strengths >= strengths[label]
+        ahead[label] = False
+        if not ahead.any():
+            ahead = np.arange(len(ahead)) != label
         low = -inf if target.probability is None else float(target.probability)
         return cls(
-            label, 0 if decision.kind == "number" else label, low, inf, is_probability, rivals, True
+            label, 0 if decision.kind == "number" else label, low, inf, is_probability, ahead, True
         )
 
     def rate(self, answers: Answers) -> tuple[Floats, Floats]:
@@ -131,7 +131,7 @@ def _label(target: Target, decision: Decision, fact: Answers) -> int:
     return int(likelihood.argmax())
 
 
-@inner
+@jit_inner
 def _gap(above: float, below: float, is_probability: bool) -> float:
     if not is_probability or np.isinf(above - below):
         return above - below
@@ -139,12 +139,12 @@ def _gap(above: float, below: float, is_probability: bool) -> float:
     return float(np.log(a * (1 - b) / (b * (1 - a))))
 
 
-@inner
+@jit_inner
 def meets(goal: Goal, scores: Floats, decided: int) -> bool:
     return goal.low <= scores[goal.column] <= goal.high and goal.label in (decided, NO_LABEL)
 
 
-@kernel
+@jit
 def _rate(
     goal: Goal, scores: Floats, strengths: Floats, decided: Ints, margins: Floats, leads: Floats
 ) -> None:
@@ -153,11 +153,11 @@ def _rate(
         over = _gap(score, goal.low, goal.is_probability)
         under = _gap(goal.high, score, goal.is_probability)
         margin, lead = min(over, under), over if goal.rising else under
-        for other in range(len(goal.rivals) if goal.label != NO_LABEL else 0):
+        for other in range(len(goal.ahead) if goal.label != NO_LABEL else 0):
             if other != goal.label:
-                ahead = strengths[i, goal.label] - strengths[i, other]
-                margin = min(margin, ahead)
-                lead = min(lead, ahead) if goal.rivals[other] else lead
+                over_other = strengths[i, goal.label] - strengths[i, other]
+                margin = min(margin, over_other)
+                lead = min(lead, over_other) if goal.ahead[other] else lead
         # Fewer digits, so that round-off that depends on the batch does not steer the search.
         margin, lead = float(np.float32(margin)), float(np.float32(lead))
         if not np.isfinite(score):  # the model has no answer for this row

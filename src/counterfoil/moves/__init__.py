@@ -1,6 +1,6 @@
 """What a given fact may legally become."""
 
+from counterfoil.moves.constraints import Constraints
 from counterfoil.moves.legal import Moves
-from counterfoil.moves.space import Space
 
-__all__ = ["Moves", "Space"]
+__all__ = ["Constraints", "Moves"]

@@ -3,11 +3,11 @@
 import numpy as np
 
 from counterfoil._arrays import Flags, Floats
-from counterfoil._jit import differs, inner, kernel
+from counterfoil._jit import differs, jit, jit_inner
 from counterfoil.moves.legal import Moves
 
 
-@inner
+@jit_inner
 def kind(moves: Moves, j: int, x: float) -> int:
     """0 where the feature stays, or only follows others. Equal for changes of the same kind."""
     if moves.is_derived[j] or not differs(x, moves.fact[j]):
@@ -28,7 +28,7 @@ def repeats(moves: Moves, rows: Floats, earlier: np.ndarray) -> Flags:
     return np.asarray((kinds(moves, rows) == earlier)[:, earlier != 0].all(axis=1))
 
 
-@kernel
+@jit
 def _fill(moves: Moves, rows: Floats, found: np.ndarray) -> None:
     for i in range(len(rows)):
         for j in range(rows.shape[1]):

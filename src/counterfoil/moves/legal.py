@@ -5,8 +5,8 @@ from typing import NamedTuple, cast
 import numpy as np
 
 from counterfoil._arrays import Flags, Floats, Ints
-from counterfoil._jit import by_reference, differs, first_at_least, inner, kernel
-from counterfoil.distance.metric import Ruler, part
+from counterfoil._jit import by_reference, differs, first_at_least, jit, jit_inner
+from counterfoil.distance.metric import Distance, part
 from counterfoil.moves.machine import Program, evaluate
 
 NONE = cast(int, np.int64(-1))  # as a plain literal, it would have each callee compiled twice
@@ -16,7 +16,7 @@ _REPAIRS = 12  # rules that one change may set off, one after another
 @by_reference
 class Moves(NamedTuple):
     fact: Floats
-    ruler: Ruler
+    distance: Distance
     low: Floats  # per feature, the bounds on a changed value
     high: Floats
     grid: Floats  # all features' round values, each feature's in rising order
@@ -31,7 +31,7 @@ class Moves(NamedTuple):
     stack: Floats  # scratch
 
 
-@kernel
+@jit
 def narrow(moves: Moves) -> None:
     """Shrink each feature's part of the grid to its bounds, and see which clauses hold."""
     for clause in range(len(moves.program.targets), len(moves.holds)):
@@ -43,19 +43,19 @@ def narrow(moves: Moves) -> None:
         moves.first[j], moves.stop[j] = first, first if only_own or moves.is_derived[j] else stop
 
 
-@inner
+@jit_inner
 def can_move(moves: Moves, j: int) -> bool:
     return bool(moves.first[j] < moves.stop[j])
 
 
-@inner
+@jit_inner
 def permits(moves: Moves, j: int, x: float) -> bool:
     if not differs(x, moves.fact[j]):
         return True
-    return moves.low[j] <= x <= moves.high[j] and part(moves.ruler, j, x) < np.inf
+    return moves.low[j] <= x <= moves.high[j] and part(moves.distance, j, x) < np.inf
 
 
-@inner
+@jit_inner
 def snap(moves: Moves, j: int, x: float, side: int) -> float:
     """A legal value for `x`: the next one above (side 1), below (-1) or the nearest (0).
 
@@ -73,7 +73,7 @@ def snap(moves: Moves, j: int, x: float, side: int) -> float:
     return float(own if (moves.grid[at] - own) * (x - own) < 0 else moves.grid[at])
 
 
-@inner
+@jit_inner
 def count_differences(moves: Moves, a: Floats, b: Floats) -> int:
     """Derived features follow their inputs, so they do not count."""
     count = 0
@@ -82,12 +82,12 @@ def count_differences(moves: Moves, a: Floats, b: Floats) -> int:
     return count
 
 
-@inner
+@jit_inner
 def count_changes(moves: Moves, row: Floats) -> int:
     return count_differences(moves, row, moves.fact)
 
 
-@inner
+@jit_inner
 def _is_touched(moves: Moves, expression: int, row: Floats) -> bool:
     program = moves.program
     for at in range(program.first_read[expression], program.first_read[expression + 1]):
@@ -96,7 +96,7 @@ def _is_touched(moves: Moves, expression: int, row: Floats) -> bool:
     return False
 
 
-@inner
+@jit_inner
 def derive(moves: Moves, row: Floats) -> None:
     for formula in range(len(moves.program.targets)):
         j = moves.program.targets[formula]
@@ -107,17 +107,17 @@ def derive(moves: Moves, row: Floats) -> None:
             row[j] = _multiple(np.rint(value / unit), unit) if unit else value
 
 
-@inner
+@jit_inner
 def _multiple(times: float, unit: float) -> float:
     return times * unit if unit >= 1 else times / np.round(1 / unit, 9)
 
 
-@inner
+@jit_inner
 def is_broken(moves: Moves, clause: int, row: Floats) -> bool:
     return evaluate(moves.program, clause, row, moves.fact, moves.stack) == 0
 
 
-@inner
+@jit_inner
 def _first_broken(moves: Moves, row: Floats) -> int:
     for clause in range(len(moves.program.targets), len(moves.program.rule)):
         is_safe = moves.holds[clause] and not _is_touched(moves, clause, row)
@@ -126,7 +126,7 @@ def _first_broken(moves: Moves, row: Floats) -> int:
     return NONE
 
 
-@inner
+@jit_inner
 def _is_within(moves: Moves, row: Floats) -> bool:
     for j in range(len(row)):
         if row[j] != moves.fact[j] and not permits(moves, j, row[j]):
@@ -134,15 +134,15 @@ def _is_within(moves: Moves, row: Floats) -> bool:
     return moves.max_changes >= len(row) or count_changes(moves, row) <= moves.max_changes
 
 
-@inner
+@jit_inner
 def is_legal(moves: Moves, row: Floats) -> bool:
     """Brings the derived features up to date, and checks everything."""
     derive(moves, row)
     return _first_broken(moves, row) == NONE and _is_within(moves, row)
 
 
-@inner
-def settle(moves: Moves, row: Floats, pinned: int) -> bool:
+@jit_inner
+def repair(moves: Moves, row: Floats, pinned: int) -> bool:
     """Move features other than `pinned` as little as the rules demand. False if that fails."""
     repaired = NONE
     for _ in range(_REPAIRS):
@@ -150,14 +150,14 @@ def settle(moves: Moves, row: Floats, pinned: int) -> bool:
         clause = _first_broken(moves, row)
         if clause == NONE:
             return _is_within(moves, row)
-        repaired = _repair(moves, clause, row, pinned, repaired)
+        repaired = _satisfy(moves, clause, row, pinned, repaired)
         if repaired == NONE:
             break
     return False
 
 
-@inner
-def _repair(moves: Moves, clause: int, row: Floats, pinned: int, also_pinned: int) -> int:
+@jit_inner
+def _satisfy(moves: Moves, clause: int, row: Floats, pinned: int, also_pinned: int) -> int:
     """Make the cheapest single change that satisfies a clause. Returns the feature changed."""
     best, best_value, lowest = NONE, 0.0, np.inf
     for at in range(moves.program.first_read[clause], moves.program.first_read[clause + 1]):
@@ -177,7 +177,7 @@ def _repair(moves: Moves, clause: int, row: Floats, pinned: int, also_pinned: in
             if value != value and way >= moves.first[j]:
                 continue
             # Taking a change back is no cheaper than making it, or repairs would undo the search.
-            cost = abs(part(moves.ruler, j, value) - part(moves.ruler, j, now))
+            cost = abs(part(moves.distance, j, value) - part(moves.distance, j, now))
             if cost < lowest and _satisfies(moves, clause, row, j, value):
                 best, best_value, lowest = j, value, cost
         row[j] = now
@@ -186,21 +186,21 @@ def _repair(moves: Moves, clause: int, row: Floats, pinned: int, also_pinned: in
     return best
 
 
-@inner
+@jit_inner
 def _satisfies(moves: Moves, clause: int, row: Floats, j: int, value: float) -> bool:
     row[j] = value
     derive(moves, row)
     return not is_broken(moves, clause, row)
 
 
-@inner
+@jit_inner
 def _nearest(moves: Moves, clause: int, row: Floats, j: int, now: float, side: int) -> float:
     """The first value from `now` towards `side` that satisfies a one-sided clause, or NaN.
 
     An equation seldom has a round solution, so it is solved in the column's own unit.
     """
     unit = moves.units[j] if moves.program.exact[clause] else 0.0
-    now = now if now == now else moves.ruler.medians[j]
+    now = now if now == now else moves.distance.medians[j]
     if unit:
         near = int(np.rint(now / unit)) - side
         end = moves.high[j] if side > 0 else -moves.low[j]
@@ -217,3 +217,17 @@ def _nearest(moves: Moves, clause: int, row: Floats, j: int, now: float, side: i
             near, stride = at, stride * 4
         at = near + side * min(stride, abs(far - near) // 2)
     return found
+
+
+@jit
+def repair_all(moves: Moves, rows: Floats, pinned: Ints, legal: Flags) -> None:
+    for i in range(len(rows)):
+        legal[i] = repair(moves, rows[i], pinned[i])
+
+
+@jit
+def round_all(moves: Moves, rows: Floats) -> None:
+    """Move each changed value to the next legal one that is at least as far from the fact's."""
+    for i in range(len(rows)):
+        for j in range(rows.shape[1]):
+            rows[i, j] = snap(moves, j, rows[i, j], -1 if rows[i, j] < moves.fact[j] else 1)

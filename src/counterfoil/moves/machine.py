@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from counterfoil._arrays import Flags, Floats, Ints
-from counterfoil._jit import by_reference, differs, inner
+from counterfoil._jit import by_reference, differs, jit_inner
 
 STACK = 128  # more than the deepest rule needs
 
@@ -35,7 +35,7 @@ class Program(NamedTuple):
     exact: Flags  # whether it is half of an equation
 
 
-@inner
+@jit_inner
 def evaluate(program: Program, expression: int, row: Floats, fact: Floats, stack: Floats) -> float:
     top = -1
     for at in range(program.first_op[expression], program.first_op[expression + 1]):
@@ -52,7 +52,7 @@ def evaluate(program: Program, expression: int, row: Floats, fact: Floats, stack
     return float(stack[0])
 
 
-@inner
+@jit_inner
 def _leaf(op: int, new: float, old: float) -> float:
     if op == COLUMN:
         return new
@@ -63,7 +63,7 @@ def _leaf(op: int, new: float, old: float) -> float:
     return 1.0 if (differs(new, old) if op == CHANGED else new != new) else 0.0
 
 
-@inner
+@jit_inner
 def _unary(op: int, a: float) -> float:
     if op == NOT:
         return 1 - a
@@ -72,7 +72,7 @@ def _unary(op: int, a: float) -> float:
     return float(np.log(a) if op == LOG else np.sqrt(a) if op == SQRT else np.rint(a))
 
 
-@inner
+@jit_inner
 def _binary(op: int, a: float, b: float) -> float:
     if op == AND:
         return 0.0 if a == 0 or b == 0 else a * b

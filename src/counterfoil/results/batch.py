@@ -10,9 +10,10 @@ import pandas as pd
 from counterfoil._arrays import Flags, Frame
 from counterfoil.errors import SettingsError
 from counterfoil.results import flat, serial
-from counterfoil.results.case import Case, Context
-from counterfoil.results.explanation import CHANGE_COLUMNS, Explanation, Partner
+from counterfoil.results.context import Context
+from counterfoil.results.explanation import CHANGE_COLUMNS, Explanation
 from counterfoil.results.summary import Summary
+from counterfoil.search import Engine, Finding
 from counterfoil.table import Records, tidy_frame
 from counterfoil.table.alignment import aligned
 
@@ -21,12 +22,12 @@ class Batch(Sequence[Explanation]):
     """One `Explanation` per fact, in the facts' order."""
 
     def __init__(
-        self, facts: Records, cases: Sequence[Case], context: Context, partner: Partner | None
+        self, facts: Records, findings: Sequence[Finding], context: Context, engine: Engine | None
     ) -> None:
-        self._facts, self._cases, self._context, self._partner = facts, cases, context, partner
+        self._facts, self._findings, self._context, self._engine = facts, findings, context, engine
 
     def __len__(self) -> int:
-        return len(self._cases)
+        return len(self._findings)
 
     @overload
     def __getitem__(self, position: int) -> Explanation: ...
@@ -35,10 +36,10 @@ class Batch(Sequence[Explanation]):
     def __getitem__(self, position: int | slice) -> "Explanation | Batch":
         if isinstance(position, slice):
             return Batch(
-                self._facts.take(position), self._cases[position], self._context, self._partner
+                self._facts.take(position), self._findings[position], self._context, self._engine
             )
-        case = self._cases[position]
-        return Explanation(self._facts.take([position]), case, self._context, self._partner)
+        finding = self._findings[position]
+        return Explanation(self._facts.take([position]), finding, self._context, self._engine)
 
     def __iter__(self) -> Iterator[Explanation]:
         return (self[position] for position in range(len(self)))
@@ -46,13 +47,13 @@ class Batch(Sequence[Explanation]):
     @property
     def found(self) -> Flags:
         """Which facts have a foil. Polars has no index, so this tells whose rows `best` holds."""
-        return np.array([bool(case.finding.foils) for case in self._cases], bool)
+        return np.array([bool(finding.foils) for finding in self._findings], bool)
 
     @property
     def best(self) -> Frame:
         """The best foil of each fact, on the facts' index. Facts without one are left out."""
         owners = np.flatnonzero(self.found)
-        rows = np.array([self._cases[i].finding.foils[0].point.row for i in owners.tolist()])
+        rows = np.array([self._findings[i].foils[0].point.row for i in owners.tolist()])
         rows = rows.reshape(-1, self._facts.matrix.shape[1])
         return self._facts.for_user(rows, owners, self._facts.index[owners])
 
@@ -66,7 +67,7 @@ class Batch(Sequence[Explanation]):
 
     def to_table(self) -> pd.DataFrame:
         """A row for each foil, and one for each fact without any, on the facts' index."""
-        table = flat.flatten(self._facts, self._cases, self._context)
+        table = flat.flatten(self._facts, self._findings, self._context)
         return table.set_axis(self._facts.index[table.index])
 
     def summary(self, by: Any = None) -> Summary:
@@ -82,7 +83,7 @@ class Batch(Sequence[Explanation]):
         Raises:
             SettingsError: There is no such feature, or a fact has no group.
         """
-        table, name = flat.flatten(self._facts, self._cases, self._context), None
+        table, name = flat.flatten(self._facts, self._findings, self._context), None
         if isinstance(by, str):
             name, j = by, self._facts.schema.position(by, "summary")
             by = [self._facts.value(i, j) for i in range(len(self))]
@@ -103,11 +104,11 @@ class Batch(Sequence[Explanation]):
         return serial.to_json([explanation.to_dict() for explanation in self], indent)
 
     def __repr__(self) -> str:
-        counts = Counter(case.finding.status.value for case in self._cases)
+        counts = Counter(finding.status.value for finding in self._findings)
         return f"Batch of {len(self):,} facts" + "".join(
             f", {n:,} {status}" for status, n in counts.items()
         )
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A pickled result leaves the explainer behind, and with it the sample."""
-        return type(self), (self._facts, self._cases, self._context, None)
+        return type(self), (self._facts, self._findings, self._context, None)

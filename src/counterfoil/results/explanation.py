@@ -3,25 +3,34 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal, Protocol
+from typing import Any, Literal, Self
 
 import numpy as np
 
-from counterfoil._arrays import Floats, Frame
+from counterfoil._arrays import Frame
 from counterfoil.errors import CounterfoilError, SettingsError
 from counterfoil.model import Target, as_targets
 from counterfoil.model.decision import NO_LABEL
-from counterfoil.results import serial
-from counterfoil.results.case import Case, Context, Request
+from counterfoil.results.context import Context
 from counterfoil.results.narrator import Narrator
-from counterfoil.results.parts import Option, Reader, Step
+from counterfoil.results.parts import Option, Step
+from counterfoil.results.reader import Reader
+from counterfoil.results.serial import (
+    ExplanationData,
+    LimitData,
+    RelaxationData,
+    WordedOption,
+    exclusion,
+    to_data,
+    to_json,
+)
+from counterfoil.results.what_if import WhatIf
 from counterfoil.results.wording import Wording
-from counterfoil.search import Finding, Foil
-from counterfoil.settings import Limit, Policy, Settings, SettingsLike, merge
-from counterfoil.table import Records, Sample, changed, tidy_frame
-
-if TYPE_CHECKING:
-    from counterfoil.results.what_if import WhatIf
+from counterfoil.search import Engine, Finding, Query, solve
+from counterfoil.search.query import deadline
+from counterfoil.settings import Limit, Policy, SettingsLike, merge
+from counterfoil.table import Records, tidy_frame
+from counterfoil.table.regrouping import regroup
 
 CHANGE_COLUMNS = (
     "foil",
@@ -37,17 +46,6 @@ CHANGE_COLUMNS = (
 _STEP_COLUMNS = ("foil", "step", "feature", "from", "to", "outcome", "score", "typicality")
 
 
-class Partner(Protocol):
-    """The explainer's side of a dialogue."""
-
-    @property
-    def sample(self) -> Sample: ...
-    def settings(self, preferences: SettingsLike) -> Settings: ...
-    def regroup(self, preferences: SettingsLike) -> SettingsLike: ...
-    def answer(self, fact: Records, request: Request) -> "Explanation": ...
-    def what_if(self, fact: Records, edits: Mapping[Any, Any], request: Request) -> "WhatIf": ...
-
-
 @dataclass(frozen=True)
 class Relaxation:
     """Limits of the user's own, and what was found without them."""
@@ -60,9 +58,16 @@ class Explanation:
     """What would have to be different for one fact. Print it, or read its parts."""
 
     def __init__(
-        self, fact: Records, case: Case, context: Context, partner: Partner | None
+        self, fact: Records, finding: Finding, context: Context, engine: Engine | None
     ) -> None:
-        self._fact, self._case, self._context, self._partner = fact, case, context, partner
+        self._fact, self.finding, self._context, self._engine = fact, finding, context, engine
+
+    @classmethod
+    def of(cls, fact: Records, query: Query, context: Context, engine: Engine) -> Self:
+        """Search for one fact's foils."""
+        informed = engine.with_labels([query.target])
+        (finding,) = solve(informed, fact, [query], deadline(query.time_limit))
+        return cls(fact, finding, context.of(informed), engine)
 
     @property
     def found(self) -> bool:
@@ -76,7 +81,7 @@ class Explanation:
     @property
     def reason(self) -> str | None:
         """Why there is no foil, or fewer than were asked for."""
-        return self.narrator.reason(self._case)
+        return self.narrator.reason(self.finding)
 
     @property
     def timed_out(self) -> bool:
@@ -85,7 +90,7 @@ class Explanation:
     @property
     def target(self) -> Target:
         """The target, with its label filled in where that was left to the default."""
-        goal, target = self.finding.goal, self._case.request.target
+        goal, target = self.finding.goal, self.finding.query.target
         return (
             target
             if goal.label == NO_LABEL
@@ -95,7 +100,7 @@ class Explanation:
     @property
     def preferences(self) -> Policy:
         """All that the user has said so far."""
-        return self._case.request.settings.preferences
+        return self.finding.query.settings.preferences
 
     @property
     def assumptions(self) -> dict[str, str]:
@@ -127,8 +132,8 @@ class Explanation:
     def relaxations(self) -> list[Relaxation]:
         """Where nothing was found, the user's own limits that stand in the way."""
         return [
-            Relaxation(limits, Explanation(self._fact, case, self._context, self._partner))
-            for limits, case in self._case.relaxed
+            Relaxation(limits, Explanation(self._fact, found, self._context, self._engine))
+            for limits, found in self.finding.relaxations
         ]
 
     @property
@@ -147,7 +152,7 @@ class Explanation:
     def steps(self) -> Frame:
         """The way to each foil: a row per change of each step, with the model's answer after it."""
         rows = [
-            serial.point_data(step) | serial.move_data(change) | {"foil": k, "step": number}
+            vars(step) | to_data(change) | {"foil": k, "step": number}
             for k, option in enumerate(self.options)
             for number, step in enumerate(option.steps, 1)
             for change in step.changes
@@ -167,11 +172,6 @@ class Explanation:
         added = {"trace_accepted": trace.accepted, "trace_log_density": trace.log_density}
         return rows.with_columns(**added) if self._fact.polars else rows.assign(**added)
 
-    @property
-    def finding(self) -> Finding:
-        """What the search found, in the terms of its matrix."""
-        return self._case.finding
-
     def refine(
         self,
         preferences: SettingsLike = None,
@@ -188,19 +188,23 @@ class Explanation:
             n: Another number of foils.
             others: Leave out these options, and those left out by the turns just before.
         """
-        partner, earlier = self._needed_partner(), self._case.request
-        request = replace(
+        engine, earlier = self._needed_engine(), self.finding.query
+        own = merge(self.preferences, regroup(preferences, self._fact.schema))
+        shown = (self._fact.edited(exclusion(to_data(option))).matrix[0] for option in self.options)
+        query = replace(
             earlier,
-            settings=partner.settings(merge(self.preferences, partner.regroup(preferences))),
+            settings=engine.settings_for(own),
             target=earlier.target if target is None else as_targets(target, 1)[0],
             n=earlier.n if n is None else n,
-            shown=(*earlier.shown, *map(self._essence, self.finding.foils)) if others else (),
+            shown=(*earlier.shown, *shown) if others else (),
         )
-        return partner.answer(self._fact, request)
+        return self.of(self._fact, query, self._context, engine)
 
-    def what_if(self, edits: Mapping[Any, Any]) -> "WhatIf":
+    def what_if(self, edits: Mapping[Any, Any]) -> WhatIf:
         """The outcome of the person's own edits to the fact, and how realistic they are."""
-        return self._needed_partner().what_if(self._fact, edits, self._case.request)
+        return WhatIf.of(
+            self._fact, edits, self.finding.query, self._context, self._needed_engine()
+        )
 
     def plot(self, kind: Literal["changes", "steps"] = "changes", foil: int = 0) -> Any:
         """A Matplotlib figure of one foil: its changes against the population, or its steps."""
@@ -213,37 +217,37 @@ class Explanation:
         if kind == "steps":
             return plots.steps(self.fact, self.options[foil], self.narrator)
         rows = self._fact.matrix[0], self.finding.foils[foil].point.row
-        return plots.changes(
-            self.options[foil], *rows, self._needed_partner().sample, self.narrator
-        )
+        return plots.changes(self.options[foil], *rows, self._needed_engine().sample, self.narrator)
 
     def to_dict(self) -> dict[str, Any]:
         """Everything, as plain data. docs/api.md describes the keys."""
-        narrator, miss = self.narrator, self.nearest_miss
-        return {
-            "found": self.found,
-            "status": self.status,
-            "reason": self.reason,
-            "text": str(self),
-            "target": vars(self.target).copy(),
-            "fact": serial.point_data(self.fact),
-            "foils": [serial.option_data(o) | {"text": narrator.sentence(o)} for o in self.options],
-            "nearest_miss": miss and serial.step_data(miss),
-            "relaxations": [
-                {
-                    "limits": [limit._asdict() for limit in relaxation.limits],
-                    "preferences": relaxation.explanation.preferences.given(),
-                    "foil": serial.option_data(relaxation.explanation.options[0]),
-                }
-                for relaxation in self.relaxations
-            ],
-            "assumptions": self.assumptions,
-            "timed_out": self.timed_out,
-            "fingerprints": self.fingerprints,
-        }
+        relaxations = [
+            RelaxationData(
+                [LimitData(*limit) for limit in relaxation.limits],
+                relaxation.explanation.preferences.given(),
+                relaxation.explanation.options[0],
+            )
+            for relaxation in self.relaxations
+        ]
+        data = ExplanationData(
+            found=self.found,
+            status=self.status,
+            reason=self.reason,
+            text=str(self),
+            target=self.target,
+            fact=self.fact,
+            foils=[WordedOption(**vars(o), text=self.narrator.sentence(o)) for o in self.options],
+            nearest_miss=self.nearest_miss,
+            relaxations=relaxations,
+            assumptions=self.assumptions,
+            timed_out=self.timed_out,
+            fingerprints=self.fingerprints,
+            **self._context.cut_off,
+        )
+        return to_data(data)
 
     def to_json(self, indent: int | None = None) -> str:
-        return serial.to_json(self.to_dict(), indent)
+        return to_json(self.to_dict(), indent)
 
     def to_html(self) -> str:
         """A fragment with its own styles, in which every value is escaped."""
@@ -264,17 +268,12 @@ class Explanation:
 
     def change_rows(self) -> list[dict[str, Any]]:
         foils = enumerate(self.finding.foils)
-        return [
-            {"foil": k} | serial.change_data(c)
-            for k, foil in foils
-            for c in self._reader.changes(foil)
-        ]
+        return [{"foil": k} | to_data(c) for k, foil in foils for c in self._reader.changes(foil)]
 
     @cached_property
     def narrator(self) -> Narrator:
-        request = self._case.request
-        words = Wording(self._context, request.settings)
-        return Narrator(words, self.finding.goal, is_pruned=request.method == "auto")
+        words = Wording(self._context, self.finding.query.settings)
+        return Narrator(words, self.finding.goal, is_pruned=not self.finding.verbatim)
 
     def __str__(self) -> str:
         narrator = self.narrator
@@ -294,24 +293,18 @@ class Explanation:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A pickled result leaves the explainer behind, and with it the sample."""
-        return type(self), (self._fact, self._case, self._context, None)
+        return type(self), (self._fact, self.finding, self._context, None)
 
     @cached_property
     def _reader(self) -> Reader:
-        policy = self._case.request.settings.policy
+        policy = self.finding.query.settings.policy
         return Reader(self._fact, self._context.decision, self.finding.goal, policy)
 
     def _tidy(self, rows: list[dict[str, Any]], columns: tuple[str, ...]) -> Frame:
         keyed = [row | {"feature": self._fact.schema.key(row["feature"])} for row in rows]
         return tidy_frame(keyed, columns, self._fact.polars)
 
-    def _essence(self, foil: Foil) -> Floats:
-        """The foil with its decisive changes alone."""
-        own, row = self._fact.matrix[0], foil.point.row
-        decisive = np.isin(np.arange(len(row)), list(foil.decisive))
-        return np.where(decisive if decisive.any() else changed(row, own), row, own)
-
-    def _needed_partner(self) -> Partner:
-        if self._partner is None:
+    def _needed_engine(self) -> Engine:
+        if self._engine is None:
             raise CounterfoilError("A pickled explanation has no explainer. Call explain() again.")
-        return self._partner
+        return self._engine

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from counterfoil.results.case import Case, Context
+from counterfoil.results.context import Context
 from counterfoil.results.explanation import Explanation
 from counterfoil.results.targets import target_text
-from counterfoil.search import Foil
+from counterfoil.search import Finding, Foil
 from counterfoil.table import Records, Schema, changed
 
 ERROR = "error"  # the status of a row that could not be read, or that the model refused
@@ -41,19 +41,19 @@ def passing(schema: Schema, names: Iterable[Any]) -> list[Any]:
     return [name for name in names if str(name) not in features]
 
 
-def flatten(facts: Records, cases: Sequence[Case], context: Context) -> pd.DataFrame:
+def flatten(facts: Records, findings: Sequence[Finding], context: Context) -> pd.DataFrame:
     """A row for each foil, and one for each fact without any. The index is the fact's position."""
     rows, positions, foils, decision = [], [], [], context.decision
-    for i, case in enumerate(cases):
-        finding, column = case.finding, case.finding.goal.column
+    for i, finding in enumerate(findings):
+        column = finding.goal.column
         about = {
             "status": finding.status.value,
             "outcome": decision.outcome(finding.fact.answers),
             "score": decision.score(finding.fact.answers, column),
         }
-        explanation = Explanation(facts, case, context, None)  # asked nothing about the fact
+        explanation = Explanation(facts, finding, context, None)  # asked nothing about the fact
         about["target"] = target_text(explanation.target)
-        about["reason"] = explanation.reason if len(finding.foils) < case.request.n else None
+        about["reason"] = explanation.reason if len(finding.foils) < finding.query.n else None
         own = [
             {"foil": k, **_changes(facts, i, foil), "cost": foil.cost, "distance": foil.distance}
             | {"foil_outcome": decision.outcome(foil.point.answers)}
@@ -102,15 +102,6 @@ def stamp(context: Context) -> dict[str, Any]:
     }
 
 
-def cut_off(context: Context) -> dict[str, Any]:
-    """The threshold in force and the outcome whose score it cuts, by the names of their columns."""
-    decision = context.decision
-    if decision.threshold is None:
-        return dict.fromkeys(CUT_OFF)
-    label = decision.labels[1 if decision.favourable is None else decision.favourable]
-    return {"threshold": decision.threshold, "threshold_outcome": str(label)}
-
-
 def _plain(dtype: Any) -> str:
     name = str(dtype).lower()
     return next((d for k, d in _PLAIN.items() if re.match(rf"({k})(\d|ean|\b)", name)), "string")
@@ -119,7 +110,7 @@ def _plain(dtype: Any) -> str:
 def _table(
     rows: list[dict[str, Any]], whole: Mapping[str, Any], index: list[Any], context: Context
 ) -> pd.DataFrame:
-    common, columns = cut_off(context) | stamp(context), {}
+    common, columns = context.cut_off | stamp(context), {}
     for name, dtype in dtypes(context).items():
         cells = whole[name] if name in whole else [row.get(name, common.get(name)) for row in rows]
         cells = np.array(cells, object)

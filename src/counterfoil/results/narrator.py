@@ -7,10 +7,9 @@ from typing import Any
 
 from counterfoil.model import Goal
 from counterfoil.model.decision import NO_LABEL
-from counterfoil.results.case import Case
 from counterfoil.results.parts import Change, Option, Step
 from counterfoil.results.wording import Wording
-from counterfoil.search import Status
+from counterfoil.search import Finding, Status
 from counterfoil.settings import Limit
 
 UNUSUAL = 5.0  # a typicality below this percentile is called unusual
@@ -88,13 +87,15 @@ class Narrator:
             )
         return notes
 
-    def reason(self, case: Case) -> str | None:
+    def reason(self, finding: Finding) -> str | None:
         """Why there is no foil, or fewer than were asked for."""
-        words, finding = self.words, case.finding
+        words = self.words
         if finding.status == Status.FOUND:
-            counts = {"found": len(finding.foils), "wanted": case.request.n}
-            return words.say("shortfall", **counts) if len(finding.foils) < case.request.n else None
-        is_repeat = case.request.shown and finding.status in (Status.NOT_FOUND, Status.IMPOSSIBLE)
+            counts = {"found": len(finding.foils), "wanted": finding.query.n}
+            return (
+                words.say("shortfall", **counts) if len(finding.foils) < finding.query.n else None
+            )
+        is_repeat = finding.query.shown and finding.is_failure
         sentences = [words.say("no_other" if is_repeat else finding.status.value, goal=self.wish())]
         sentences += [
             words.say("broken_rule", rule=words.say("quoted", text=r)) for r in finding.broken_rules

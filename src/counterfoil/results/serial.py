@@ -1,50 +1,81 @@
-"""Results as plain data and as JSON."""
+"""Results as plain data and as JSON. The service's description is made from the same classes."""
 
 import json
+from collections.abc import Mapping
+from dataclasses import dataclass
 from datetime import date
+from functools import cache
 from typing import Any
 
-from counterfoil.results.parts import Change, Option, Step
+from pydantic import TypeAdapter
+
+from counterfoil.model import Target
+from counterfoil.results.parts import Option, Step
+
+
+@dataclass(frozen=True)
+class WordedOption(Option):
+    """A foil, and its sentence."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class LimitData:
+    """One of the user's own limits."""
+
+    feature: str | None
+    key: str
+    value: Any
+
+
+@dataclass(frozen=True)
+class RelaxationData:
+    """Limits that stand in the way, the preferences without them, and the foil that then exists."""
+
+    limits: list[LimitData]
+    preferences: dict[str, Any]
+    foil: Option
+
+
+@dataclass(frozen=True)
+class ExplanationData:
+    """`text` says it all in plain words. `threshold` is the cut-off of `threshold_outcome`."""
+
+    found: bool
+    status: str
+    reason: str | None
+    text: str
+    target: Target
+    fact: Step
+    foils: list[WordedOption]
+    nearest_miss: Step | None
+    relaxations: list[RelaxationData]
+    assumptions: dict[str, str]
+    timed_out: bool
+    threshold: float | None
+    threshold_outcome: str | None
+    fingerprints: dict[str, Any]
+
+
+_adapter = cache(TypeAdapter)
+
+
+def to_data(part: Any) -> dict[str, Any]:
+    """One of the classes above or of `parts`, as a dict of plain values."""
+    data: dict[str, Any] = _adapter(type(part)).dump_python(part, by_alias=True, warnings=False)  # type: ignore[arg-type]
+    return data
 
 
 def to_json(data: Any, indent: int | None) -> str:
     return json.dumps(data, indent=indent, ensure_ascii=False, allow_nan=False, default=_text)
 
 
+def exclusion(option: Mapping[str, Any]) -> dict[str, Any]:
+    """An option of the JSON in the form that `exclude` takes: its decisive changes."""
+    changes = [change for change in option["changes"] if change["decisive"]] or option["changes"]
+    return {change["feature"]: change["to"] for change in changes}
+
+
 def _text(value: Any) -> str:
     return value.isoformat() if isinstance(value, date) else str(value)
-
-
-def change_data(change: Change) -> dict[str, Any]:
-    low, high = change.holds or (None, None)
-    return move_data(change) | {
-        "role": change.role,
-        "decisive": change.role == "decisive",
-        "derived": change.derived,
-        "holds_from": low,
-        "holds_to": high,
-    }
-
-
-def move_data(change: Change) -> dict[str, Any]:
-    return {"feature": change.feature, "from": change.before, "to": change.after}
-
-
-def point_data(step: Step) -> dict[str, Any]:
-    return {
-        key: getattr(step, key)
-        for key in ("values", "outcome", "score", "typicality", "log_density")
-    }
-
-
-def step_data(step: Step) -> dict[str, Any]:
-    return point_data(step) | {"changes": [move_data(change) for change in step.changes]}
-
-
-def option_data(option: Option) -> dict[str, Any]:
-    return point_data(option) | {
-        "changes": [change_data(change) for change in option.changes],
-        "steps": [step_data(step) for step in option.steps],
-        "distance": option.distance,
-        "cost": option.cost,
-    }

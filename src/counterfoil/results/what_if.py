@@ -1,11 +1,28 @@
 """The answer to a person's own edits."""
 
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from math import inf
+from typing import Annotated, Any, Self
 
-from counterfoil.results import serial
+import numpy as np
+from pydantic import GetPydanticSchema, computed_field
+
+from counterfoil.errors import DataError, SettingsError
+from counterfoil.model import Goal, Target
+from counterfoil.model.oracle import refuse_chance, refuse_gaps
+from counterfoil.moves.constraints import with_derived
+from counterfoil.results.context import Context
 from counterfoil.results.narrator import UNUSUAL, Narrator
-from counterfoil.results.parts import Step
+from counterfoil.results.parts import Change, Step, Unsent
+from counterfoil.results.reader import Reader
+from counterfoil.results.serial import to_data, to_json
+from counterfoil.results.wording import Wording
+from counterfoil.search import Engine, Query
+from counterfoil.search.confirm import locate
+from counterfoil.table import Records
+
+_Opaque = GetPydanticSchema(lambda _, schema_of: schema_of(Any))
 
 
 @dataclass(frozen=True, repr=False)
@@ -17,20 +34,84 @@ class WhatIf(Step):
     clashes: list[tuple[str, ...]]  # two features that hardly go together, or one extreme one
     beyond_limits: list[str]  # features changed in a way that no foil may
     broken_rules: list[str]
-    narrator: Narrator = field(compare=False)
-    shown: dict[str, Any] = field(compare=False)  # by feature, where `values` has dummies
+    narrator: Annotated[Narrator, _Opaque, Unsent] = field(compare=False)
+    shown: Annotated[dict[str, Any], Unsent] = field(compare=False)  # `values`, without dummies
 
+    @classmethod
+    def of(
+        cls, fact: Records, edits: Mapping[Any, Any], query: Query, context: Context, engine: Engine
+    ) -> Self:
+        """Ask the model about the edited fact."""
+        if not isinstance(edits, Mapping):
+            raise DataError(
+                f"Edits are a dict of columns and their new values, not {type(edits).__name__}."
+            )
+        engine, settings, schema = engine.with_labels([query.target]), query.settings, fact.schema
+        decision = engine.oracle.decision
+        for name in map(str, edits):
+            if formula := settings.policy.feature(name).derived:
+                raise SettingsError(
+                    f"{name!r} follows from {formula!r}. Edit those columns instead."
+                )
+        edited, constraints = fact.edited(edits), engine.constraints(settings)
+        moves, rows, first = (
+            constraints.around(fact.matrix[0]),
+            edited.matrix.copy(),
+            np.zeros(1, int),
+        )
+        with_derived(moves, rows)
+        before = engine.oracle.exact(fact)(fact.matrix, first)
+        twice = engine.oracle.exact(edited)(rows[[0, 0]], first[[0, 0]])
+        refuse_chance(after := twice.take([0]), twice.take([1]))
+        refuse_gaps(before, fact, "the facts", first)
+        refuse_gaps(after, edited, "the edited facts", first)
+        is_aimless = query.target == Target() and len(decision.labels) < 2
+        anything = Target(decision.labels[0]) if decision.labels else Target(min=-inf)
+        goal = Goal.of(anything if is_aimless else query.target, decision, before)
+
+        start = Reader(fact, decision, goal, settings.policy).step(
+            locate(fact.matrix, before, engine.coherence)[0], fact.matrix[0]
+        )
+        end = Reader(edited, decision, goal, settings.policy).step(
+            locate(rows, after, engine.coherence)[0], rows[0]
+        )
+        shown = {name: edited.value(0, j, rows[0, j]) for j, name in enumerate(schema.names)}
+        changes = [
+            Change(name, old, shown[name])
+            for j, name in enumerate(schema.names)
+            if (old := fact.value(0, j)) != shown[name]
+        ]
+        beyond, broken = constraints.violations(moves, rows[0])
+        clashes = engine.coherence.clashes(rows[0]) if end.typicality < UNUSUAL else []
+        return cls(
+            **vars(replace(end, changes=changes)),
+            fact=start,
+            reached=None if is_aimless else bool(goal.is_met(after)[0]),
+            clashes=[tuple(schema.names[j] for j in clash) for clash in clashes],
+            beyond_limits=[schema.names[j] for j in beyond],
+            broken_rules=broken,
+            narrator=Narrator(Wording(context.of(engine), settings), goal),
+            shown=shown,
+        )
+
+    @computed_field  # type: ignore[prop-decorator]
     @property
     def realistic(self) -> bool:
+        """Whether at least 5% of real rows are less typical."""
         return self.typicality >= UNUSUAL
 
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def text(self) -> str:
+        """All of it in plain words."""
+        return str(self)
+
     def to_dict(self) -> dict[str, Any]:
-        keys = ("reached", "realistic", "clashes", "beyond_limits", "broken_rules")
-        details = {"fact": serial.point_data(self.fact), "text": str(self)}
-        return serial.step_data(self) | {key: getattr(self, key) for key in keys} | details
+        """Everything, as plain data."""
+        return to_data(self)
 
     def to_json(self, indent: int | None = None) -> str:
-        return serial.to_json(self.to_dict(), indent)
+        return to_json(self.to_dict(), indent)
 
     def __str__(self) -> str:
         narrator, words = self.narrator, self.narrator.words

@@ -10,7 +10,7 @@ from babel.dates import format_date, format_datetime
 from babel.numbers import format_decimal, format_percent, format_scientific
 
 from counterfoil.languages import catalogue
-from counterfoil.results.case import Context
+from counterfoil.results.context import Context
 from counterfoil.settings import Settings, Text
 from counterfoil.table import Category
 

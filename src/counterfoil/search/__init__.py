@@ -1,9 +1,21 @@
-"""Finds foils: the four methods, pruning, choosing a diverse set, and the path of steps."""
+"""Finds foils. docs/own-method.md shows how a method of your own plugs in.
 
-from counterfoil.search.engine import Engine, Query
+problem    One fact's whole question: its legal moves, the cost of a row, and its validity.
+validity   What it takes for a row to count as a foil.
+method     A method takes a problem, gives candidates, and says what it has proved.
+methods/   The default search, and the papers'.
+finish     For every method: round, prune, and plan the steps.
+confirm    The user's own model confirms each foil, and each change gets its role.
+runner     Runs all that for many facts in lockstep.
+"""
+
+from counterfoil.search.engine import Engine
 from counterfoil.search.findings import Finding, Foil, Point, Status
-from counterfoil.search.job import Job
-from counterfoil.search.papers import Becker, Density, Foerster, Method, Proposal, Wachter
+from counterfoil.search.method import Method, Proposal
+from counterfoil.search.methods import Becker, Density, Foerster, Wachter
+from counterfoil.search.problem import Problem
+from counterfoil.search.query import Query
+from counterfoil.search.runner import solve
 
 __all__ = [
     "Becker",
@@ -12,11 +24,12 @@ __all__ = [
     "Finding",
     "Foerster",
     "Foil",
-    "Job",
     "Method",
     "Point",
+    "Problem",
     "Proposal",
     "Query",
     "Status",
     "Wachter",
+    "solve",
 ]

@@ -1,19 +1,20 @@
 """The last call: the user's own model confirms each foil, and says how firm its changes are."""
 
+from dataclasses import replace
 from itertools import accumulate, islice, pairwise, takewhile
 from typing import NamedTuple
 
 import numpy as np
 
 from counterfoil._arrays import Floats
-from counterfoil._jit import copy, first_at_least, kernel
+from counterfoil._jit import copy, first_at_least, jit
 from counterfoil.density import Coherence
 from counterfoil.model import Answers
 from counterfoil.moves import Moves
 from counterfoil.moves.legal import derive, is_legal
-from counterfoil.search.findings import Finding, Foil, Held, Point, Status
-from counterfoil.search.job import Job, Outcome
+from counterfoil.search.findings import Finding, Foil, Paths, Point, Status, ValidRange
 from counterfoil.search.lockstep import Asking
+from counterfoil.search.problem import Problem
 
 # Where a changed number is tried again: shares of the grid between it and the fact, or the far end.
 _INWARD = np.array([0.0, 0.25, 0.6])
@@ -29,45 +30,56 @@ class _Trial(NamedTuple):
     inward: int  # how many rows are further in
 
 
-def confirm(job: Job, outcome: Outcome, coherence: Coherence) -> Asking[Finding | None]:
+def confirm(problem: Problem, found: Paths) -> Asking[Finding | None]:
     """None if the model disagrees with what the search was told."""
-    moves, paths = job.problem.moves, [steps for steps, _ in outcome.paths]
-    misses = [] if outcome.nearest_miss is None else [outcome.nearest_miss[None]]
+    moves, paths = problem.moves, [steps for steps, _ in found.foils]
+    misses = [] if found.nearest_miss is None else [found.nearest_miss[None]]
     rows = np.concatenate([moves.fact[None], *paths, *misses])
-    trials = [[_trial(moves, steps[-1], j) for j in job.changes(steps[-1])] for steps in paths]
-    answers = yield np.concatenate([rows, *(trial.rows for some in trials for trial in some)])
+    trials = [[_trial(moves, steps[-1], j) for j in problem.changes(steps[-1])] for steps in paths]
+    validity, coherence = replace(problem.validity, exact=True), problem.engine.coherence
+    tried = [trial.rows for some in trials for trial in some]
+    answers, *_ = yield from validity.answers(np.concatenate([rows, *tried]))
 
-    met = job.goal.is_met(answers).tolist()
+    met = validity.goal.is_met(answers).tolist()
     ends = list(accumulate(map(len, paths), initial=1))  # of the fact, then of each path
-    is_same_fact = job.answers.agree(answers.take(slice(1)))
-    is_same_fact &= answers.decided[0] == job.answers.decided[0]
-    is_same_fact &= met[0] == job.goal.is_met(job.answers)[0]
+    is_same_fact = validity.fact_answers.agree(answers.take(slice(1)))
+    is_same_fact &= answers.decided[0] == validity.fact_answers.decided[0]
+    is_same_fact &= met[0] == validity.goal.is_met(validity.fact_answers)[0]
     if not (is_same_fact and all(met[end - 1] for end in ends[1:])):
         return None
 
-    points, distances = locate(rows, answers, coherence, job), moves.ruler.distances(rows).tolist()
+    points, distances = locate(rows, answers, coherence, problem), moves.distance.to(rows).tolist()
     foils, verdicts = [], iter(met[len(rows) :])
-    for (start, end), (_, cost), some in zip(pairwise(ends), outcome.paths, trials, strict=True):
+    for (start, end), (_, cost), some in zip(pairwise(ends), found.foils, trials, strict=True):
         decisive, holds = set(), {}
         for trial in some:
             j, (without, *others) = trial.feature, islice(verdicts, len(trial.rows))
             if not without:
                 decisive.add(j)
             if not moves.is_category[j]:
-                holds[j] = _held(job, rows[end - 1], trial, others)
+                holds[j] = _valid_range(problem, rows[end - 1], trial, others)
         foils.append(Foil(points[start:end], distances[end - 1], cost, frozenset(decisive), holds))
     miss = Foil(points[-1:], distances[-1]) if misses and not met[len(rows) - 1] else None
-    status = Status.FOUND if foils else Status.ALREADY if met[0] else _failure(outcome)
-    broken = [] if foils or met[0] else job.space.violations(moves, moves.fact)[1]
+    status = Status.FOUND if foils else Status.ALREADY if met[0] else _failure(problem, found)
+    broken = [] if foils or met[0] else problem.constraints.violations(moves, moves.fact)[1]
     return Finding(
-        status, job.goal, points[0], foils, miss, outcome.timed_out, broken, outcome.trace
+        problem.query,
+        status,
+        validity.goal,
+        points[0],
+        foils,
+        miss,
+        found.timed_out,
+        broken,
+        found.trace,
+        found.verbatim,
     )
 
 
 def locate(
-    rows: Floats, answers: Answers, coherence: Coherence, job: Job | None = None
+    rows: Floats, answers: Answers, coherence: Coherence, problem: Problem | None = None
 ) -> list[Point]:
-    measures = coherence.measure(rows, job.problem.gauge if job else None)
+    measures = coherence.measure(rows, problem.objective.scorer if problem else None)
     typicality = coherence.typicality(measures).tolist()
     densities = coherence.kde.log_density(rows).tolist()
     own = answers.take(np.arange(len(rows)))  # a copy, which lets go of the whole batch's answers
@@ -77,22 +89,22 @@ def locate(
     ]
 
 
-def _failure(outcome: Outcome) -> Status:
-    if outcome.exhausted:
+def _failure(problem: Problem, found: Paths) -> Status:
+    if found.exhaustive and problem.constraints.is_complete and problem.validity.is_plain:
         return Status.IMPOSSIBLE
-    return Status.TIMED_OUT if outcome.timed_out else Status.NOT_FOUND
+    return Status.TIMED_OUT if found.timed_out else Status.NOT_FOUND
 
 
-def _held(job: Job, foil: Floats, trial: _Trial, met: list[bool]) -> Held:
+def _valid_range(problem: Problem, foil: Floats, trial: _Trial, met: list[bool]) -> ValidRange:
     j, tried, inward = trial.feature, trial.rows[1:], trial.inward
     nearest = [foil, *(tried[i] for i in takewhile(met.__getitem__, range(inward)))][-1]
     furthest = [foil, *(tried[i] for i in takewhile(met.__getitem__, range(inward, len(met))))][-1]
     is_odder = False
-    if nearest is not foil and not np.isnan(job.fact[j]):
-        own, smaller = job.problem.assess(np.array([foil, nearest]))[1]
+    if nearest is not foil and not np.isnan(problem.fact[j]):
+        own, smaller = problem.objective.assess(np.array([foil, nearest]))[1]
         is_odder = bool(smaller > own + _NOTICEABLE)
     low, high = sorted([float(nearest[j]), float(furthest[j])])
-    return Held(low, high, all(met[inward:]), is_odder)
+    return ValidRange(low, high, all(met[inward:]), is_odder)
 
 
 def _trial(moves: Moves, foil: Floats, j: int) -> _Trial:
@@ -101,7 +113,7 @@ def _trial(moves: Moves, foil: Floats, j: int) -> _Trial:
     return _Trial(j, rows[:count], inward)
 
 
-@kernel
+@jit
 def _fill(
     moves: Moves, foil: Floats, j: int, inward: Floats, outward: Floats, rows: Floats
 ) -> tuple[int, int]:

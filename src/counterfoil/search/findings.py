@@ -1,5 +1,6 @@
 """What the search found for one fact, as plain data in the matrix's terms."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple
@@ -8,6 +9,8 @@ import numpy as np
 
 from counterfoil._arrays import Flags, Floats, Ints
 from counterfoil.model import Answers, Goal
+from counterfoil.search.query import Query
+from counterfoil.settings import Limit
 
 
 class Status(StrEnum):
@@ -28,7 +31,7 @@ class Point:
     log_density: float
 
 
-class Held(NamedTuple):
+class ValidRange(NamedTuple):
     """The unbroken run of values around a changed number's own that were seen to work."""
 
     low: float
@@ -43,7 +46,7 @@ class Foil:
     distance: float
     cost: float | None = None
     decisive: frozenset[int] = frozenset()
-    holds: dict[int, Held] = field(default_factory=dict)  # per changed number
+    holds: dict[int, ValidRange] = field(default_factory=dict)  # per changed number
 
     @property
     def point(self) -> Point:
@@ -67,8 +70,22 @@ class Trace:
         return children
 
 
+class Paths(NamedTuple):
+    """A finished proposal, which the user's own model has yet to confirm."""
+
+    foils: Sequence[tuple[Floats, float]] = ()  # the rows of each foil's steps, and its cost
+    nearest_miss: Floats | None = None
+    exhaustive: bool = False
+    timed_out: bool = False
+    trace: Trace | None = None
+    verbatim: bool = False
+
+
 @dataclass(frozen=True)
 class Finding:
+    """A query and its answer. It holds none of the sample."""
+
+    query: Query
     status: Status
     goal: Goal
     fact: Point
@@ -77,3 +94,9 @@ class Finding:
     timed_out: bool
     broken_rules: list[str]  # by the fact itself, where no foil was found
     trace: Trace | None = None
+    verbatim: bool = False  # the foils are as a method left them, so a change may be needless
+    relaxations: Sequence[tuple[list[Limit], "Finding"]] = ()  # found without these limits
+
+    @property
+    def is_failure(self) -> bool:
+        return self.status in (Status.NOT_FOUND, Status.IMPOSSIBLE)

@@ -4,40 +4,62 @@ A search is written for one fact, as a generator: it yields rows and is sent the
 It cannot tell whether it runs alone, so its result does not depend on the batch.
 """
 
-from collections.abc import Generator, Mapping
-from typing import TypeAlias, TypeVar
+from collections.abc import Generator, Sequence
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 
-from counterfoil._arrays import Floats
+from counterfoil._arrays import Floats, Ints
 from counterfoil.model import Answers
-from counterfoil.model.oracle import Ask
+
+_CELLS_PER_CALL = 8_000_000  # bounds the memory; the other searches wait for the next call
+
+
+class Call(NamedTuple):
+    """Rows for the model."""
+
+    rows: Floats
+    fact_index: int | Ints  # the fact that they vary, or that each of them varies
+    exact: bool  # only the user's own model may answer, and no shortcut
+
 
 Result = TypeVar("Result")
-Asking: TypeAlias = Generator[Floats, Answers, Result]
-
-_CELLS_IN_FLIGHT = 8_000_000
+Asking: TypeAlias = Generator[Call, list[Answers], Result]  # the model's answers, then its rivals'
 
 
-def run(searches: Mapping[int, Asking[Result]], ask: Ask) -> dict[int, Result]:
-    """Run each fact's search to its end."""
-    results: dict[int, Result] = {}
-    replies: dict[int, Answers | None] = dict.fromkeys(searches)
-    while replies:
-        requests, cells = {}, 0
-        for fact in list(replies):
+def together(searches: Sequence[Asking[Result]]) -> Asking[list[Result]]:
+    """Several searches as one, whose calls join theirs.
+
+    An exact call is the dearer kind, so it waits until no search has a quick one to make.
+    """
+    results: list[Any] = [None] * len(searches)
+    replies: dict[int, Any] = dict.fromkeys(range(len(searches)))
+    quick: dict[int, Call] = {}
+    exact: dict[int, Call] = {}
+    while True:
+        cells = 0
+        for i in list(replies):
             try:
-                requests[fact] = searches[fact].send(replies.pop(fact))  # type: ignore[arg-type]
-                cells += requests[fact].size
+                call = searches[i].send(replies.pop(i))
             except StopIteration as end:
-                results[fact] = end.value
-            if cells > _CELLS_IN_FLIGHT:
+                results[i] = end.value
+                continue
+            (exact if call.exact else quick)[i] = call
+            if (cells := cells + call.rows.size) > _CELLS_PER_CALL:
                 break
-        if requests:
-            sizes = [len(rows) for rows in requests.values()]
-            answers = ask(np.concatenate(list(requests.values())), np.repeat(list(requests), sizes))
-            start = 0
-            for fact, size in zip(requests, sizes, strict=True):
-                replies[fact] = answers.take(slice(start, start + size))
-                start += size
-    return results
+        if not (calls := quick or exact):
+            return results
+        answers, start = (yield _joined(list(calls.values()))), 0
+        for i, call in calls.items():
+            own = slice(start, start := start + len(call.rows))
+            replies[i] = [each.take(own) for each in answers]
+        calls.clear()
+
+
+def _joined(calls: list[Call]) -> Call:
+    if len(calls) == 1:
+        return calls[0]
+    facts = [np.full(len(call.rows), call.fact_index) for call in calls]
+    return Call(
+        np.concatenate([call.rows for call in calls]), np.concatenate(facts), calls[0].exact
+    )

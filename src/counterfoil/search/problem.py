@@ -1,82 +1,113 @@
-"""The objective for one fact.
+"""One fact's whole question: its legal moves, the cost of a row, and its validity."""
 
-effort = mu x distance + sparsity x 1.8 x (summed weights of the changed features)
-cost   = effort x (1 + realism x 1.8 x alpha/2.5 x oddness)
-
-Oddness multiplies, so it means the same on any data: an odd foil must be several times smaller
-than a plain one to win, and a small foil is not buried under changes that only make it plainer.
-"""
-
-from typing import NamedTuple, Self
+import time
+from dataclasses import dataclass
+from functools import cached_property
+from hashlib import blake2b
+from math import inf
 
 import numpy as np
 
-from counterfoil._arrays import Flags, Floats
-from counterfoil._jit import by_reference, differs, inner, kernel
-from counterfoil.density import Coherence, Gauge
-from counterfoil.density.coherence import oddness
-from counterfoil.distance.metric import combined, part
-from counterfoil.moves import Moves, Space
-from counterfoil.moves.legal import is_legal
-
-_PER_CHANGE = 1.8  # in MADs
-_PER_ODDNESS = 1.8
-_USUAL_ALPHA = 2.5
-
-
-@by_reference
-class Problem(NamedTuple):
-    moves: Moves
-    gauge: Gauge
-    per_distance: float
-    per_change: float
-    per_oddness: float
-
-    @classmethod
-    def of(cls, fact: Floats, space: Space, coherence: Coherence) -> Self:
-        policy, tastes = space.settings.policy, space.settings.tastes
-        per_change = tastes.sparsity * _PER_CHANGE
-        per_oddness = tastes.realism * _PER_ODDNESS * policy.alpha / _USUAL_ALPHA
-        return cls(space.around(fact), coherence.gauge(fact), policy.mu, per_change, per_oddness)
-
-    def assess(self, rows: Floats) -> tuple[Flags, Floats]:
-        """Whether each row is legal, and how odd. Brings their derived features up to date."""
-        legal, odd = np.empty(len(rows), bool), np.empty(len(rows))
-        _assess(self, rows, legal, odd)
-        return legal, odd
+from counterfoil._arrays import Floats, Frame
+from counterfoil.density import KDE
+from counterfoil.moves import Constraints, Moves
+from counterfoil.search.engine import Engine
+from counterfoil.search.lockstep import Asking
+from counterfoil.search.objective import Objective
+from counterfoil.search.query import Query
+from counterfoil.search.validity import Validity
+from counterfoil.settings import Settings
+from counterfoil.table import Records, changed
 
 
-@inner
-def effort(problem: Problem, row: Floats) -> float:
-    """The cost without oddness, and so a lower bound that is quick to get."""
-    ruler, parts, changes = problem.moves.ruler, 0.0, 0.0
-    for j in range(len(row)):
-        if differs(row[j], ruler.fact[j]):
-            parts, changes = parts + part(ruler, j, row[j]), changes + ruler.weights[j]
-    return problem.per_distance * combined(ruler, parts) + problem.per_change * changes
+@dataclass(frozen=True)
+class Problem:
+    """One fact's whole question, as a search method gets it.
 
+    Rows are those of a matrix with a column per feature. A category is its level's position, a
+    date is days since 1970, and NaN is missing.
+    """
 
-@inner
-def effort_of(problem: Problem, j: int, x: float) -> float:
-    """The effort of changing feature `j` alone."""
-    ruler = problem.moves.ruler
-    if not differs(x, ruler.fact[j]):
-        return 0.0
-    size = combined(ruler, part(ruler, j, x))
-    return float(problem.per_distance * size + problem.per_change * ruler.weights[j])
+    engine: Engine
+    facts: Records  # the whole batch
+    query: Query
+    constraints: Constraints
+    validity: Validity
+    deadline: float = inf
 
+    @cached_property
+    def fact(self) -> Floats:
+        """The fact's row."""
+        return np.asarray(self.facts.matrix[self.validity.fact_index])
 
-@inner
-def with_oddness(problem: Problem, row: Floats, spent: float, enough: float) -> float:
-    """The cost of a row whose effort is `spent`. It may stop early, at any value above `enough`."""
-    weight = problem.per_oddness * spent
-    if weight > 0 and spent <= enough:
-        return spent + weight * oddness(problem.gauge, row, (enough - spent) / weight)
-    return spent
+    @property
+    def sample(self) -> Floats:
+        """The sample's rows, in random order. They are other people's."""
+        return self.engine.sample.matrix
 
+    @property
+    def n(self) -> int:
+        """How many foils are wanted."""
+        return int(self.query.n)
 
-@kernel
-def _assess(problem: Problem, rows: Floats, legal: Flags, odd: Floats) -> None:
-    for i in range(len(rows)):
-        legal[i] = is_legal(problem.moves, rows[i])
-        odd[i] = oddness(problem.gauge, rows[i], np.inf) if legal[i] else np.inf
+    @property
+    def settings(self) -> Settings:
+        """The policy, the user's preferences, and the tastes that follow from both."""
+        return self.query.settings
+
+    @property
+    def seed(self) -> int:
+        """The seed for this fact. It depends on the fact's values, and not on its batch."""
+        values = np.where(self.fact == self.fact, self.fact + 0.0, np.inf).tobytes()
+        return int.from_bytes(blake2b(values + b"%d" % self.engine.seed, digest_size=7).digest())
+
+    @property
+    def is_late(self) -> bool:
+        """Whether the time limit has passed. A method should then return what it has."""
+        return time.monotonic() >= self.deadline
+
+    @property
+    def strides(self) -> Floats:
+        """Per number, the size of an exploring step: its sampling bandwidth."""
+        return self.engine.strides
+
+    @property
+    def kde(self) -> KDE:
+        """The plain density estimate; `kde.log_density(rows)` gives a number per row."""
+        return self.engine.coherence.kde
+
+    @cached_property
+    def moves(self) -> Moves:
+        """The values that each feature of this fact may take, and the rules among them."""
+        return self.constraints.around(self.fact)
+
+    @cached_property
+    def objective(self) -> Objective:
+        """What a row costs."""
+        return Objective.of(self.moves, self.engine.coherence.scorer(self.fact), self.settings)
+
+    @property
+    def shown(self) -> Floats:
+        """The decisive changes of options that must not come again, a row for each."""
+        return np.array(self.query.shown, float).reshape(-1, len(self.fact))
+
+    def rate(self, rows: Floats) -> Asking[tuple[Floats, Floats]]:
+        """Ask the model, in a call that other facts share. Use it with `yield from`.
+
+        Args:
+            rows: Variations of the fact.
+
+        Returns:
+            Each row's margin, which is positive if the row is valid, and its lead. The lead
+            is the margin over what stands in the fact's way alone, so it keeps rising where a
+            change overshoots into the next class.
+        """
+        return self.validity.rate(self.moves, rows)
+
+    def frame(self, rows: Floats) -> Frame:
+        """Rows of the matrix as a frame with the data's own columns and dtypes."""
+        return self.facts.for_user(rows, np.full(len(rows), self.validity.fact_index))
+
+    def changes(self, row: Floats) -> list[int]:
+        """The positions of the features that `row` changes, bar those that follow by a formula."""
+        return np.flatnonzero(changed(row, self.fact) & ~self.moves.is_derived).tolist()

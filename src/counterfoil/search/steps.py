@@ -5,21 +5,21 @@ from itertools import combinations
 import numpy as np
 
 from counterfoil._arrays import Floats
-from counterfoil.search.job import Job
+from counterfoil.search.problem import Problem
 
 _TOLERANCE = 1.5  # how much odder than both ends a row on the way may be
 _MOST_FOR_PAIRS = 12
 
 
-def plan(job: Job, foil: Floats) -> Floats | None:
+def plan(problem: Problem, foil: Floats) -> Floats | None:
     """The row after each step, or None if no legal order is found.
 
     A step changes one feature, unless a rule or a tie in the data needs several to move together.
     A category passes through each value on its route.
     """
-    row = job.fact
+    row = problem.fact
     steps: list[Floats] = []
-    pending = {j: _route(job, j, foil[j]) for j in job.changes(foil)}
+    pending = {j: _route(problem, j, foil[j]) for j in problem.changes(foil)}
     while pending:
         if sum(map(len, pending.values())) == 1:  # the last step leads to the foil, which is legal
             return np.array([*steps, foil])
@@ -30,7 +30,7 @@ def plan(job: Job, foil: Floats) -> Floats | None:
         for candidate, group in zip(rows, groups, strict=False):
             for j in group:
                 candidate[j] = pending[j][0]
-        legal, odd = job.problem.assess(rows)
+        legal, odd = problem.objective.assess(rows)
         usual = max(odd[-2] if legal[-2] else 0, odd[-1]) + _TOLERANCE
         best = min(
             range(len(groups)), key=lambda i: (not legal[i], odd[i] > usual, len(groups[i]), odd[i])
@@ -42,8 +42,8 @@ def plan(job: Job, foil: Floats) -> Floats | None:
     return np.array(steps)
 
 
-def _route(job: Job, j: int, value: float) -> list[float]:
-    routes, own = job.space.reaches[j].routes, job.problem.moves.fact[j]
+def _route(problem: Problem, j: int, value: float) -> list[float]:
+    routes, own = problem.constraints.domains[j].routes, problem.moves.fact[j]
     if routes is None:
         return [value]
     return [*routes.path(int(own) if own == own else len(routes.costs) - 1, int(value))]

@@ -16,11 +16,11 @@ _DRAWS = 200
 
 def made_up_cases(explainer: Explainer) -> list[Case]:
     """The most typical that lack the favourable outcome come first. None, if the model fails."""
-    schema, engine = explainer.internals.schema, explainer.internals.engine
+    schema, engine = explainer.schema, explainer.engine
     facts, decision = _facts(engine), engine.oracle.decision
     try:
         records = schema.read([with_dummies(schema, fact) for fact in facts])
-        answers = engine.oracle.exact(records)(records.matrix, np.arange(len(facts)))
+        answers = explainer.decide(records)
     except CounterfoilError:
         return []
     is_there = answers.decided == decision.favourable
@@ -34,11 +34,11 @@ def made_up_cases(explainer: Explainer) -> list[Case]:
 
 def _facts(engine: Engine) -> list[Values]:
     """The most typical first. They keep the policy's rules, unless none does."""
-    rng, space, columns = np.random.default_rng(0), engine.base, engine.sample.schema.columns
+    rng, constraints, columns = np.random.default_rng(0), engine.base, engine.sample.schema.columns
     rows = np.column_stack([_drawn(engine.sample, j, rng) for j in range(len(columns))])
-    space.derive(rows)
+    constraints.derive(rows)
     rows = rows[np.argsort(-engine.coherence.typicality(engine.coherence.measure(rows)))]
-    legal = [row for row in rows if not space.violations(space.around(row), row)[1]]
+    legal = [row for row in rows if not constraints.violations(constraints.around(row), row)[1]]
     return [
         {column.name: _value(column, code) for column, code in zip(columns, row, strict=True)}
         for row in legal or rows

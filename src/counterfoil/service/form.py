@@ -74,12 +74,12 @@ class Form(BaseModel):
 
 
 def describe(explainer: Explainer, language: str | None) -> Form:
-    policy, decision = explainer.policy, explainer.internals.context.decision
+    policy, decision = explainer.policy, explainer.decision
     sample, settings = (
-        explainer.internals.sample,
+        explainer.sample,
         Settings(policy, language and {"language": language}),
     )
-    words = Wording(explainer.internals.context, settings)
+    words = Wording(explainer.context, settings)
     audiences = {policy.audience: Settings(policy).tastes}
     if is_adjustable(policy, "audience"):
         names = [*AUDIENCES, *policy.audiences]

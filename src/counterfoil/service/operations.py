@@ -12,6 +12,8 @@ from pydantic import BaseModel
 from counterfoil.explainer import Explainer
 from counterfoil.languages import available
 from counterfoil.model import Target
+from counterfoil.results import WhatIf
+from counterfoil.results.serial import ExplanationData
 from counterfoil.service import limits, questions, replies
 from counterfoil.service.examples import made_up_cases
 from counterfoil.service.form import Form, describe, with_dummies
@@ -24,7 +26,7 @@ _EXAMPLES = 5
 class Operation(NamedTuple):
     question: type[Question]
     answer: Callable[[Any, Any], Any]  # a method that takes the question
-    reply: type[BaseModel]
+    reply: type
 
     def call(self, owner: Any, body: bytes, features: Sequence[str] = ()) -> Reply:
         return reply_of(
@@ -133,17 +135,17 @@ class Operations:
         fact, policy = self._fact(question.fact), self.explainer.policy
         absent = [
             column.name
-            for column in self.explainer.internals.schema.columns
+            for column in self.explainer.schema.columns
             if fact.keys().isdisjoint(column.sources) and not policy.feature(column.name).derived
         ]
         return fact, question.withheld or absent
 
     def _fact(self, values: Values) -> Values:
-        return with_dummies(self.explainer.internals.schema, values)
+        return with_dummies(self.explainer.schema, values)
 
     def _goal(self, question: questions.Aimed, fact: Values, withheld: list[str]) -> Target:
         """For a number without a target: a clear step up, or down if few cases lie that high."""
-        engine = self.explainer.internals.engine
+        engine = self.explainer.engine
         if question.goal != Target() or engine.oracle.decision.labels:
             return question.goal
         now, usual = self.explainer.withhold(fact, withheld).outcome, engine.answers.scores[:, 0]
@@ -165,12 +167,12 @@ class Operations:
 
 OPERATIONS = {
     "schema": Operation(questions.Describe, Operations.schema, Form),
-    "explain": Operation(questions.Explain, Operations.explain, replies.Explanation),
-    "what-if": Operation(questions.WhatIf, Operations.what_if, replies.Trial),
+    "explain": Operation(questions.Explain, Operations.explain, ExplanationData),
+    "what-if": Operation(questions.WhatIf, Operations.what_if, WhatIf),
     "withhold": Operation(questions.Withhold, Operations.withhold, replies.Estimate),
     "sharing": Operation(questions.Withhold, Operations.sharing, replies.Sharing),
     "explain-withholding": Operation(
-        questions.ExplainWithholding, Operations.explain_withholding, replies.Explanation
+        questions.ExplainWithholding, Operations.explain_withholding, ExplanationData
     ),
     "attributions": Operation(questions.Attribute, Operations.attributions, replies.Attributions),
     "minimize": Operation(questions.Minimize, Operations.minimize, replies.Minimum),

@@ -1,80 +1,14 @@
 """The main keys of each reply, for OpenAPI. The library's results write the replies themselves."""
 
-from typing import Any, Literal
+from typing import Any
 
 from pydantic import BaseModel, Field
 
-from counterfoil.service.questions import Aim, Values
-
-
-class Move(BaseModel):
-    feature: str
-    before: Any = Field(alias="from")
-    to: Any
-
-
-class Change(Move):
-    decisive: bool = Field(description="Taking it back alone would lose the outcome.")
-    derived: bool
-    holds_from: Any = Field(description="The lowest value that was seen to work.")
-    holds_to: Any
-
-
-class Point(BaseModel):
-    values: Values
-    outcome: Any
-    score: float | None = Field(description="Of the wanted outcome, or the predicted number.")
-    typicality: float = Field(description="The percentage of real rows that are less typical.")
-    log_density: float
-
-
-class Step(Point):
-    changes: list[Move]
-
-
-class Option(Point):
-    changes: list[Change]
-    steps: list[Step]
-    distance: float
-    cost: float | None
-    confidence: float | None = Field(default=None, description="Only where values are private.")
-
-
-class Limit(BaseModel):
-    feature: str | None
-    key: str
-    value: Any
-
-
-class Relaxation(BaseModel):
-    limits: list[Limit]
-    preferences: dict[str, Any] = Field(description="Without these limits, ready to send.")
-    foil: Option
+from counterfoil.results.serial import ExplanationData
 
 
 class Told(BaseModel):
     text: str = Field(description="All of it in plain words.")
-
-
-class Explanation(Told):
-    found: bool
-    status: Literal["found", "already", "not_found", "impossible", "timed_out"]
-    reason: str | None
-    target: Aim
-    fact: Point
-    foils: list[Option]
-    nearest_miss: Step | None
-    relaxations: list[Relaxation]
-    assumptions: dict[str, str]
-
-
-class Trial(Step, Told):
-    fact: Point
-    reached: bool | None
-    realistic: bool
-    clashes: list[list[str]]
-    beyond_limits: list[str]
-    broken_rules: list[str]
 
 
 class Disclosure(BaseModel):
@@ -131,8 +65,8 @@ class PolicyFile(PolicyDraft):
 
 
 class Comparison(BaseModel):
-    before: Explanation
-    after: Explanation
+    before: ExplanationData
+    after: ExplanationData
 
 
 class Comparisons(BaseModel):

@@ -14,7 +14,7 @@ import pandas as pd
 
 from counterfoil.errors import CounterfoilError, DataError
 from counterfoil.model import Target
-from counterfoil.results.serial import to_json
+from counterfoil.results.serial import exclusion, to_json
 from counterfoil.settings import SettingsLike, load, merge
 from counterfoil.settings.loading import as_keys
 from counterfoil.trust import channel
@@ -59,7 +59,7 @@ class Explained(Answer):
     ) -> "Explained":
         """The next turn of the dialogue, as in `Explanation.refine`."""
         earlier = self._question
-        shown = [*earlier.get("exclude", ()), *(_essence(foil) for foil in self["foils"])]
+        shown = [*earlier.get("exclude", ()), *(exclusion(foil) for foil in self["foils"])]
         question = earlier | {
             "preferences": merge(load(earlier.get("preferences")), preferences).given(),
             "target": earlier["target"] if target is None else target,
@@ -212,11 +212,6 @@ class Client:
         if status != httpx.codes.OK:
             raise CounterfoilError(answer["error"])
         return answer
-
-
-def _essence(foil: Mapping[str, Any]) -> dict[str, Any]:
-    changes = [change for change in foil["changes"] if change["decisive"]] or foil["changes"]
-    return {change["feature"]: change["to"] for change in changes}
 
 
 def _row(fact: Any) -> dict[str, Any]:

@@ -21,7 +21,7 @@ _POINTS = {
 _FIELDS = ("item_set", "fact", *_POINTS)
 _COLUMN = re.compile(rf"(?:survey\.(\d+)\.)?player\.({'|'.join(_FIELDS)})")
 _NOTE = (
-    "An effect size is the chance that a rating of the first set is the higher, ties counting "
+    "An effect size is the chance that a rating of the first set is the higher, equations counting "
     "half. Sparseness is reversed, so that 5 is the sparsest. All tests are two-sided."
 )
 

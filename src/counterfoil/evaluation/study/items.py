@@ -49,7 +49,7 @@ def draw_items(
     """
     if count < FEWEST_FACTS:
         raise SettingsError(f"A study needs at least {FEWEST_FACTS} facts, not {count}.")
-    sample, rng = explainer.internals.sample, np.random.default_rng(seed)
+    sample, rng = explainer.sample, np.random.default_rng(seed)
     records, region = sample.schema.read(facts), _region(sample, where or {})
     targets = as_targets(target, len(records))
     pool = rng.permutation(_within(records.matrix, region))[: _TRIES * count]

@@ -18,7 +18,7 @@ _CATEGORY_KEYS = ("allowed", "forbid", "reweight", "frequencies")
 
 
 @dataclass(frozen=True)
-class Reach:
+class FeatureDomain:
     values: Floats = field(default_factory=lambda: np.empty(0))  # that a change may lead to
     low: float = inf
     high: float = -inf
@@ -31,14 +31,14 @@ class Reach:
     most_share: float = inf  # and as a share of the current value
 
 
-def reach(
+def feature_domain(
     column: Column, profile: Profile, chain: Chain | None, layers: tuple[Feature, Feature]
-) -> Reach:
+) -> FeatureDomain:
     for layer in layers:
         _refuse_misfits(column, layer)
     directions = {layer.direction for layer in layers}
     changes = [amount(layer.max_change) for layer in layers if layer.max_change is not None]
-    limits = Reach(
+    limits = FeatureDomain(
         may_fall="up" not in directions,
         may_rise="down" not in directions,
         most=min([size for size, relative in changes if not relative], default=inf),
@@ -49,7 +49,7 @@ def reach(
     else:
         limits = _numbers(column, profile, layers, limits)
     if any(layer.immutable for layer in layers):
-        return Reach(routes=limits.routes)
+        return FeatureDomain(routes=limits.routes)
     return limits
 
 
@@ -71,8 +71,8 @@ def _refuse_misfits(column: Column, layer: Feature) -> None:
 
 
 def _categories(
-    column: Category, chain: Chain, layers: tuple[Feature, Feature], limits: Reach
-) -> Reach:
+    column: Category, chain: Chain, layers: tuple[Feature, Feature], limits: FeatureDomain
+) -> FeatureDomain:
     key, levels = f"features.{column.name}", np.arange(len(column.levels))
     allowed = set(column.offered)
     legal = np.ones(chain.transitions.shape, bool)
@@ -92,8 +92,8 @@ def _categories(
 
 
 def _numbers(
-    column: Number | Date, profile: Profile, layers: tuple[Feature, Feature], limits: Reach
-) -> Reach:
+    column: Number | Date, profile: Profile, layers: tuple[Feature, Feature], limits: FeatureDomain
+) -> FeatureDomain:
     policy, own = layers
 
     def bound(layer: Feature, key: str, default: float) -> float:

@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from counterfoil._arrays import Floats, Ints
-from counterfoil._jit import by_reference, inner
+from counterfoil._jit import by_reference, jit_inner
 from counterfoil.table import Sample
 
 _TERMS = 4  # features in one equation, at most
@@ -18,7 +18,7 @@ _FEWEST_ROWS = 50
 
 
 @by_reference
-class Ties(NamedTuple):
+class Equations(NamedTuple):
     """For each tie, constant + sum(factors x values) lies within -1 and 1 for nearly all rows."""
 
     features: Ints  # a row per tie; an unused place has the factor 0
@@ -40,15 +40,15 @@ class Ties(NamedTuple):
                 spread = sample.profiles[numbers[target]].spread
                 if equation := _equation(values[:, group], spread):
                     found[frozenset(group)] = numbers[group], *equation
-        ties = cls(
+        equations = cls(
             np.zeros((len(found), _TERMS), np.int64),
             np.zeros((len(found), _TERMS)),
             np.zeros(len(found)),
         )
         for t, (features, factors, constant) in enumerate(found.values()):
-            ties.features[t] = np.resize(features, _TERMS)
-            ties.factors[t, : len(factors)], ties.constants[t] = factors, constant
-        return ties
+            equations.features[t] = np.resize(features, _TERMS)
+            equations.factors[t, : len(factors)], equations.constants[t] = factors, constant
+        return equations
 
     def broken(self, row: Floats) -> list[tuple[int, ...]]:
         """The two features that weigh most in each equation that `row` misses."""
@@ -101,10 +101,10 @@ def _equation(values: Floats, spread: float) -> tuple[Floats, float] | None:
     return factors, float(-means @ factors)
 
 
-@inner
-def miss(ties: Ties, t: int, row: Floats) -> float:
+@jit_inner
+def miss(equations: Equations, t: int, row: Floats) -> float:
     """NaN if one of the values is missing."""
-    total: float = ties.constants[t]
-    for k in range(ties.features.shape[1]):
-        total += ties.factors[t, k] * row[ties.features[t, k]]
+    total: float = equations.constants[t]
+    for k in range(equations.features.shape[1]):
+        total += equations.factors[t, k] * row[equations.features[t, k]]
     return total

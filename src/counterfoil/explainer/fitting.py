@@ -1,6 +1,5 @@
-"""Set-up: everything that is learnt once from the model, the sample and the policy."""
+"""Set-up: everything that is fitted once to the model, the sample and the policy."""
 
-from collections.abc import Mapping
 from copy import deepcopy
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
@@ -20,13 +19,12 @@ from counterfoil.settings import (
     Assumption,
     Policy,
     Settings,
-    SettingsLike,
     assume,
     check_adjustable,
     load,
 )
-from counterfoil.settings.loading import as_keys
 from counterfoil.table import Category, Records, Sample, Schema, Table, draw, infer_schema
+from counterfoil.table.regrouping import regroup
 
 # The keys of a feature that decide how the sample is read, and what is estimated from it.
 _TYPING = ("kind", "ignore", "order", "missing")
@@ -58,7 +56,7 @@ class Estimates(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Learnt:
+class FittedState:
     policy: Policy  # as it was given
     seed: int
     rows: Records  # of the sample, as the model takes them
@@ -77,7 +75,7 @@ class Learnt:
     @classmethod
     def _from(cls, drawn: Drawn, box: BlackBox, given: Policy, seed: int) -> Self:
         schema = _schema(drawn.table, box, given)
-        policy, _ = settle(given, schema)
+        policy, _ = resolve(given, schema)
         records = schema.read(drawn.table)
         rows = records.take(slice(NEIGHBOUR_ROWS))
         oracle, answers = Oracle.learn(box, rows, policy.outcome)
@@ -85,7 +83,7 @@ class Learnt:
         estimates = Estimates.of(sample, policy, deepcopy(drawn.rng))
         return cls(given, seed, rows, estimates, oracle, answers, drawn)
 
-    def under(self, policy: Policy) -> Self:
+    def with_policy(self, policy: Policy) -> Self:
         """The same as learning under another policy, but only what that changes is done again."""
         schema, box = self.rows.schema, self.oracle.box
         before, after = _shaping(self.policy), _shaping(policy)
@@ -94,7 +92,7 @@ class Learnt:
             if rows is not self.rows or _shaping(self.policy, _TYPING) != _shaping(policy, _TYPING):
                 sample = Sample.of(rows.schema, rows.matrix, self.estimates.sample.weights)
                 rng = np.random.default_rng(self.seed)
-                estimates = Estimates.of(sample, settle(policy, rows.schema)[0], rng)
+                estimates = Estimates.of(sample, resolve(policy, rows.schema)[0], rng)
                 oracle, answers = Oracle.learn(box, rows, policy.outcome)
                 return type(self)(policy, self.seed, rows, estimates, oracle, answers)
         elif before != after or _schema(self.drawn.table, box, policy).columns != schema.columns:
@@ -106,7 +104,7 @@ class Learnt:
 
     def assemble(self) -> tuple[Engine, Context]:
         sample, coherence, chains = self.estimates
-        policy, assumptions = settle(self.policy, sample.schema)
+        policy, assumptions = resolve(self.policy, sample.schema)
         engine = Engine(
             self.oracle, sample, self.answers, coherence, chains, Settings(policy), self.seed
         )
@@ -116,7 +114,7 @@ class Learnt:
         return engine, Context(sample.schema, decision, assumptions, years, fingerprints(engine))
 
 
-def settle(policy: Policy, schema: Schema) -> tuple[Policy, dict[str, Assumption]]:
+def resolve(policy: Policy, schema: Schema) -> tuple[Policy, dict[str, Assumption]]:
     """The policy checked against the columns, with its assumptions written in, and those."""
     policy = load(regroup(policy, schema))
     for name in policy.features:
@@ -141,25 +139,3 @@ def _shaping(policy: Policy, but: tuple[str, ...] = ()) -> dict[str, Any]:
         for key, value in feature.model_dump(include=set(_SHAPING), exclude_defaults=True).items()
         if key not in but
     }
-
-
-def regroup(settings: SettingsLike, schema: Schema) -> SettingsLike:
-    """Locking or weighting a dummy column does so for the category that it is a part of."""
-    if not schema.groups:
-        return settings
-    keys = as_keys(settings)
-    if not isinstance(keys.get("features"), Mapping):
-        return keys
-    features: dict[str, Any] = {}
-    for key, feature in keys["features"].items():
-        name, group = str(key), schema.groups.get(str(key), str(key))
-        feature = feature.given() if hasattr(feature, "given") else feature
-        if isinstance(feature, Mapping):
-            if name != group and (others := feature.keys() - {"immutable", "weight"}):
-                raise SettingsError(
-                    f"features.{name}.{others.pop()}: {name!r} is a dummy of {group!r}. "
-                    f'Set it there, or give the dummy kind = "number" in the policy.'
-                )
-            feature = {**features.get(group, {}), **feature}
-        features[group] = feature
-    return keys | {"features": features}

@@ -5,6 +5,6 @@ best rows apart and rebuild them along those curves. Only a row that would impro
 shown to the model, and each answer sharpens the curves.
 """
 
-from counterfoil.search.auto.rounds import search
+from counterfoil.search.methods.auto.rounds import search
 
 __all__ = ["search"]

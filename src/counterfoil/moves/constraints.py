@@ -6,34 +6,37 @@ from functools import cached_property
 import numpy as np
 
 from counterfoil._arrays import Flags, Floats
-from counterfoil._jit import kernel
+from counterfoil._jit import jit
 from counterfoil.distance import Chain, Metric
+from counterfoil.moves.domain import FeatureDomain, feature_domain
 from counterfoil.moves.legal import Moves, derive, is_broken, narrow, permits
 from counterfoil.moves.machine import STACK, Program
 from counterfoil.moves.program import compile_rules
-from counterfoil.moves.reach import Reach, reach
-from counterfoil.settings import Settings
+from counterfoil.settings import Limit, Settings, without
 from counterfoil.table import Sample
 
 
-class Space:
-    """`base` is the policy's own space; what the preferences leave alone is taken from it."""
+class Constraints:
+    """`base` is the policy's own; what the preferences leave alone is taken from it."""
 
     def __init__(
         self,
         sample: Sample,
         chains: Mapping[int, Chain],
         settings: Settings,
-        base: "Space | None" = None,
+        base: "Constraints | None" = None,
     ) -> None:
         schema, policy, own = sample.schema, settings.policy, settings.preferences
         for name in own.features:
             schema.position(name, "features")
-        self.settings = settings
-        self.reaches: list[Reach] = [
-            base.reaches[j]
+        self.settings, self._sources = settings, (sample, chains, base)
+        self._relaxed: dict[str, Constraints] = {}
+        self.domains: list[FeatureDomain] = [
+            base.domains[j]
             if base and own.feature(name).model_fields_set <= {"weight"}
-            else reach(schema.columns[j], sample.profiles[j], chains.get(j), settings.layers(name))
+            else feature_domain(
+                schema.columns[j], sample.profiles[j], chains.get(j), settings.layers(name)
+            )
             for j, name in enumerate(schema.names)
         ]
         derived = {name: text for name in schema.names if (text := policy.feature(name).derived)}
@@ -44,18 +47,18 @@ class Space:
         )
         self.is_derived = np.array([name in derived for name in schema.names])
         weights = np.array([settings.weight(name) for name in schema.names]) * ~self.is_derived
-        routes = {j: r.routes for j, r in enumerate(self.reaches) if r.routes}
+        routes = {j: r.routes for j, r in enumerate(self.domains) if r.routes}
         self.metric = Metric(sample, routes, weights, settings.tastes.distance, policy.beta)
 
         self._is_category = schema.is_category
-        self._grid = np.concatenate([r.values for r in self.reaches])
-        self._edges = np.cumsum([0, *(len(r.values) for r in self.reaches)])
+        self._grid = np.concatenate([r.values for r in self.domains])
+        self._edges = np.cumsum([0, *(len(r.values) for r in self.domains)])
         self._low, self._high, self._units, self._most, self._most_share = (
-            np.array([getattr(r, key) for r in self.reaches], float)
+            np.array([getattr(r, key) for r in self.domains], float)
             for key in ("low", "high", "unit", "most", "most_share")
         )
-        self._may_fall = np.array([r.may_fall for r in self.reaches])
-        self._may_rise = np.array([r.may_rise for r in self.reaches])
+        self._may_fall = np.array([r.may_fall for r in self.domains])
+        self._may_rise = np.array([r.may_rise for r in self.domains])
         for j in self.program.targets:  # as many decimals as the sample has
             unit = sample.profiles[j].unit
             fitting = [10.0**-k for k in range(7) if unit and round(unit, k) == unit]
@@ -65,15 +68,23 @@ class Space:
     def is_complete(self) -> bool:
         """Whether the grid holds every legal value, so that trying all of it proves something."""
         return all(
-            r.complete or derived for r, derived in zip(self.reaches, self.is_derived, strict=True)
+            r.complete or derived for r, derived in zip(self.domains, self.is_derived, strict=True)
         )
+
+    def without(self, limits: list[Limit]) -> "Constraints":
+        """With some of the user's own limits dropped. The facts of a batch share the result."""
+        if (key := repr(limits)) not in self._relaxed:
+            sample, chains, base = self._sources
+            settings = Settings(self.settings.policy, without(self.settings.preferences, limits))
+            self._relaxed[key] = Constraints(sample, chains, settings, base)
+        return self._relaxed[key]
 
     def around(self, fact: Floats) -> Moves:
         low, high = self._low.copy(), self._high.copy()
         _bind(fact, self._most, self._most_share, self._may_fall, self._may_rise, low, high)
         moves = Moves(
             fact=fact,
-            ruler=self.metric.ruler(fact),
+            distance=self.metric.distance_from(fact),
             low=low,
             high=high,
             grid=self._grid,
@@ -103,7 +114,7 @@ class Space:
         return np.flatnonzero(beyond).tolist(), list(rules)
 
 
-@kernel
+@jit
 def _bind(
     fact: Floats,
     most: Floats,
@@ -125,13 +136,13 @@ def _bind(
         high[j] = min(high[j], own + room if may_rise[j] else own)
 
 
-@kernel
+@jit
 def with_derived(moves: Moves, rows: Floats) -> None:
     for i in range(len(rows)):
         derive(moves, rows[i])
 
 
-@kernel
+@jit
 def _check(moves: Moves, row: Floats, beyond: Flags, broken: Flags) -> None:
     for j in range(len(row)):
         beyond[j] = not permits(moves, j, row[j])

@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from counterfoil._arrays import Floats, Ints
-from counterfoil._jit import by_reference, copy, inner
+from counterfoil._jit import by_reference, copy, jit_inner
 
 
 @by_reference
@@ -16,27 +16,31 @@ class Archive(NamedTuple):
     margins: Floats
     leads: Floats
     parents: Ints  # the row that each was made from
-    blamed: Ints  # the feature whose effect each was meant to find out
-    size: Ints  # of one element, so that kernels can raise it
+    probed: Ints  # the feature whose effect each was meant to find out
+    size: Ints  # of one element, so that compiled code can raise it
+    scratch: Floats  # a few rows
 
     @classmethod
-    def empty(cls, capacity: int, features: int) -> Self:
-        keys, parents, blamed = np.empty((3, capacity), np.int64)
+    def of(cls, fact: Floats, capacity: int) -> Self:
+        keys, parents, probed = np.empty((3, capacity), np.int64)
         costs, margins, leads = np.empty((3, capacity))
-        rows, size = np.empty((capacity, features)), np.zeros(1, np.int64)
-        return cls(rows, keys, costs, margins, leads, parents, blamed, size)
+        rows, size = np.empty((capacity, len(fact))), np.ones(1, np.int64)
+        rows[0], keys[0], costs[0] = fact, 0, 0.0
+        return cls(
+            rows, keys, costs, margins, leads, parents, probed, size, np.empty((3, len(fact)))
+        )
 
     def with_room(self, more: int) -> Self:
         size = int(self.size[0])
         if size + more <= len(self.keys):
             return self
-        larger = self.empty(size + size // 2 + more, self.rows.shape[1])
+        larger = self.of(self.rows[0], size + size // 2 + more)
         for old, new in zip(self, larger, strict=True):
             new[:size] = old[:size]
         return larger
 
 
-@inner
+@jit_inner
 def mix(bits: int) -> int:
     """The finaliser of SplitMix64."""
     z = np.uint64(bits)
@@ -45,7 +49,7 @@ def mix(bits: int) -> int:
     return np.int64(z ^ (z >> np.uint64(31)))  # type: ignore[return-value]
 
 
-@inner
+@jit_inner
 def key_of(row: Floats, fact: Floats) -> int:
     key = 0
     for j in range(len(row)):
@@ -54,7 +58,7 @@ def key_of(row: Floats, fact: Floats) -> int:
     return key
 
 
-@inner
+@jit_inner
 def find(archive: Archive, key: int) -> int:
     """The position of the row with this key, or -1."""
     found = -1
@@ -63,8 +67,8 @@ def find(archive: Archive, key: int) -> int:
     return found
 
 
-@inner
-def add(archive: Archive, row: Floats, cost: float, parent: int, blamed: int) -> int:
+@jit_inner
+def add(archive: Archive, row: Floats, cost: float, parent: int, probed: int) -> int:
     """The row's position, after adding it if it is new; -1 if there is no room."""
     key, i = key_of(row, archive.rows[0]), archive.size[0]
     known = find(archive, key)
@@ -74,6 +78,6 @@ def add(archive: Archive, row: Floats, cost: float, parent: int, blamed: int) ->
     archive.keys[i] = key
     archive.costs[i] = cost
     archive.parents[i] = parent
-    archive.blamed[i] = blamed
+    archive.probed[i] = probed
     archive.size[0] += 1
     return int(i)

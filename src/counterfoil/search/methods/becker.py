@@ -15,11 +15,11 @@ import numpy as np
 from counterfoil._arrays import Flags, Floats
 from counterfoil.errors import SettingsError
 from counterfoil.moves.kinds import kinds
-from counterfoil.search.job import Job
 from counterfoil.search.lockstep import Asking
-from counterfoil.search.papers.mutation import Mutation
-from counterfoil.search.papers.proposal import Proposal
-from counterfoil.search.papers.terms import Distance, distance_term
+from counterfoil.search.method import Proposal
+from counterfoil.search.methods.mutation import Mutation
+from counterfoil.search.methods.terms import Distance, distance_term
+from counterfoil.search.problem import Problem
 from counterfoil.table import changed
 
 _REVERT = 0.15  # the chance that a child takes back one given change of its parent
@@ -49,23 +49,23 @@ class Becker:
             if not isinstance(value := getattr(self, key), int) or value < 1:
                 raise SettingsError(f"Becker: {key} is a whole number from 1 up, not {value!r}.")
 
-    def __call__(self, job: Job) -> Asking[Proposal]:
-        settings, rng = job.space.settings, np.random.default_rng(job.seed)
-        mutation, distance = Mutation(job), distance_term(self.distance, job)
-        rows, margins, costs = job.fact[None], job.goal.rate(job.answers)[0], np.zeros(1)
+    def __call__(self, problem: Problem) -> Asking[Proposal]:
+        settings, rng = problem.settings, np.random.default_rng(problem.seed)
+        mutation, distance = Mutation(problem), distance_term(self.distance, problem)
+        rows, margins, costs = problem.fact[None], problem.validity.rate_fact()[0], np.zeros(1)
         best, size, stalls = (inf, inf), 0, 0  # the best set is the first `size` rows
         for _ in range(settings.policy.steps if mutation.movable.any() else 0):
-            if stalls >= self.patience or job.is_late:
+            if stalls >= self.patience or problem.is_late:
                 break
             stalls += 1
-            if not len(new := self._offspring(rows, job, mutation, rng)):
+            if not len(new := self._offspring(rows, problem, mutation, rng)):
                 continue
-            counts = (changed(new, job.fact) & mutation.movable).sum(axis=1)
+            counts = (changed(new, problem.fact) & mutation.movable).sum(axis=1)
             costs = np.r_[costs, distance(new) + settings.tastes.sparsity * counts]
-            rows, margins = np.r_[rows, new], np.r_[margins, (yield from job.rate(new))[0]]
+            rows, margins = np.r_[rows, new], np.r_[margins, (yield from problem.rate(new))[0]]
 
-            changes = changed(rows, job.fact) & mutation.movable
-            chosen, rating = _choose(job, rows, changes, np.where(margins > 0, costs, inf))
+            changes = changed(rows, problem.fact) & mutation.movable
+            chosen, rating = _choose(problem, rows, changes, np.where(margins > 0, costs, inf))
             # A fuller set is better whatever its rating. Without one, the nearest miss is rated.
             standing = (-len(chosen), rating if chosen else -margins.max())
             if standing < (best[0], best[1] * (1 - self.tolerance)):
@@ -76,14 +76,14 @@ class Becker:
                 chosen = list(range(size))
             kept = list(dict.fromkeys([*chosen, *self._fittest(changes, margins, costs)]))
             rows, margins, costs = rows[kept], margins[kept], costs[kept]
-        return Proposal(rows[: size or 1], costs[: size or 1])
+        return Proposal(rows[: size or 1], costs[: size or 1], verbatim=True)
 
     def _offspring(
-        self, rows: Floats, job: Job, mutation: Mutation, rng: np.random.Generator
+        self, rows: Floats, problem: Problem, mutation: Mutation, rng: np.random.Generator
     ) -> Floats:
         parents, draws = rng.choice(rows, self.children), mutation.draws(rng, self.children)
         draws.normal[:] *= 10 ** rng.uniform(*_SIZES, draws.normal.shape)
-        reverted = np.where(rng.random(parents.shape) < _REVERT, job.fact, parents)
+        reverted = np.where(rng.random(parents.shape) < _REVERT, problem.fact, parents)
         children, legal = mutation.children(reverted, draws)
         return np.asarray(children[legal & changed(children, parents).any(axis=1)])
 
@@ -99,15 +99,17 @@ class Becker:
         return list(firsts.values())[: self.parents]
 
 
-def _choose(job: Job, rows: Floats, changes: Flags, costs: Floats) -> tuple[list[int], float]:
+def _choose(
+    problem: Problem, rows: Floats, changes: Flags, costs: Floats
+) -> tuple[list[int], float]:
     """Up to n rows of finite cost, each added for the lowest rating of the set; and that rating."""
-    diversity = job.space.settings.tastes.diversity
+    diversity = problem.settings.tastes.diversity
     # Unless near neighbours are wanted, foils that differ only in the size of a change are one.
-    ideas = kinds(job.problem.moves, rows) if diversity else rows
+    ideas = kinds(problem.moves, rows) if diversity else rows
     chosen: list[int] = []
     rating, own_overlap = inf, 0.0
     totals, overlaps = costs, np.zeros(len(rows))  # were each row to join the set
-    while len(chosen) < job.n and totals.min() < inf:
+    while len(chosen) < problem.n and totals.min() < inf:
         size = len(chosen) + 1
         overlap = (own_overlap + overlaps) / max(size * (size - 1) // 2, 1)
         ratings = totals / size * (1 + diversity * overlap)

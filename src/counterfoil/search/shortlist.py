@@ -9,10 +9,11 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from counterfoil._arrays import Floats, Ints
-from counterfoil._jit import by_reference, inner
+from counterfoil._jit import by_reference, jit, jit_inner
 from counterfoil.moves import Moves
 from counterfoil.moves.kinds import kind
-from counterfoil.search.auto.archive import Archive
+from counterfoil.search.archive import Archive
+from counterfoil.search.objective import Objective, base_cost, with_oddness
 
 _RUNNERS_UP = 3  # kept beyond the wanted number, as material for new proposals
 _OVERLAP = 2.0  # changing the same features again weighs like this many times the best foil
@@ -35,7 +36,7 @@ class Shortlist(NamedTuple):
         return [int(i) for i in self.places[: self.wanted] if i]
 
 
-@inner
+@jit_inner
 def _compare(moves: Moves, a: Floats, b: Floats) -> tuple[float, bool, bool, bool]:
     """The share of changed features in common; whether `a` makes all of `b`'s kinds of change;
     whether the two make the same kinds; and whether one does all that the other does, or more.
@@ -56,7 +57,7 @@ def _compare(moves: Moves, a: Floats, b: Floats) -> tuple[float, bool, bool, boo
     return overlap, alike == in_b, alike == in_a == in_b, a_further == in_b or b_further == in_a
 
 
-@inner
+@jit_inner
 def _penalty(
     moves: Moves, archive: Archive, shortlist: Shortlist, row: Floats, place: int
 ) -> float:
@@ -71,7 +72,7 @@ def _penalty(
     return float(shortlist.diversity * _OVERLAP * overlap * (shortlist.ratings[0] + 1))
 
 
-@inner
+@jit_inner
 def was_shown(moves: Moves, shortlist: Shortlist, row: Floats) -> bool:
     for i in range(len(shortlist.shown)):  # noqa: SIM110
         if _compare(moves, row, shortlist.shown[i])[1]:
@@ -79,8 +80,8 @@ def was_shown(moves: Moves, shortlist: Shortlist, row: Floats) -> bool:
     return False
 
 
-@inner
-def bar(moves: Moves, archive: Archive, shortlist: Shortlist, row: Floats) -> float:
+@jit_inner
+def cost_cutoff(moves: Moves, archive: Archive, shortlist: Shortlist, row: Floats) -> float:
     """The cost that `row` must stay under to win one of the wanted places."""
     highest, penalty = 0.0, 0.0
     for place in range(shortlist.wanted):
@@ -93,8 +94,19 @@ def bar(moves: Moves, archive: Archive, shortlist: Shortlist, row: Floats) -> fl
     return highest
 
 
-@inner
-def refill(moves: Moves, archive: Archive, shortlist: Shortlist, penalties: Floats) -> None:
+@jit
+def rank(
+    objective: Objective, archive: Archive, shortlist: Shortlist, start: int, penalties: Floats
+) -> None:
+    """Price the archive's rows from `start` on, and fill every place anew."""
+    moves = objective.moves
+    for i in range(start, archive.size[0]):
+        row, valid = archive.rows[i], archive.margins[i] > 0
+        if was_shown(moves, shortlist, row):
+            archive.costs[i] = np.inf
+        elif np.isnan(archive.costs[i]):
+            base = base_cost(objective, row)
+            archive.costs[i] = with_oddness(objective, row, base, np.inf) if valid else base
     for i in range(archive.size[0]):
         penalties[i] = 0.0 if i > 0 and archive.margins[i] > 0 else np.inf
     for place in range(len(shortlist.places)):

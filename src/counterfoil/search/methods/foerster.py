@@ -20,11 +20,11 @@ import numpy as np
 from counterfoil._arrays import Flags, Floats, Ints
 from counterfoil.moves.kinds import kinds
 from counterfoil.search.findings import Trace
-from counterfoil.search.job import Job
 from counterfoil.search.lockstep import Asking
-from counterfoil.search.papers.mutation import Draws, Mutation
-from counterfoil.search.papers.proposal import Proposal
-from counterfoil.search.papers.terms import Density, Distance, Term, distance_term, rarity_term
+from counterfoil.search.method import Proposal
+from counterfoil.search.methods.mutation import Draws, Mutation
+from counterfoil.search.methods.terms import Density, Distance, Term, distance_term, rarity_term
+from counterfoil.search.problem import Problem
 from counterfoil.table import changed
 
 _BLOCK = 125  # steps whose random numbers are drawn together
@@ -45,25 +45,25 @@ class Foerster:
     density: Density | None = None
     weighs_density: ClassVar[bool] = True
 
-    def __call__(self, job: Job) -> Asking[Proposal]:
+    def __call__(self, problem: Problem) -> Asking[Proposal]:
         """One run for each foil that is wanted. Of runs that end alike, the best stands."""
-        objective, mutation, runs = self._log_objective(job), Mutation(job), []
-        for turn in range(job.n):
-            runs.append(run := _Run(job, objective, mutation))
-            yield from run.optimise(np.random.default_rng([job.seed, turn]))
+        objective, mutation, runs = self._log_objective(problem), Mutation(problem), []
+        for turn in range(problem.n):
+            runs.append(run := _Optimiser(problem, objective, mutation))
+            yield from run.optimise(np.random.default_rng([problem.seed, turn]))
         runs.sort(key=lambda run: (-min(run.margin, 0), run.cost))
-        distinct: dict[bytes, _Run] = {}
+        distinct: dict[bytes, _Optimiser] = {}
         for run in runs:
-            distinct.setdefault(kinds(job.problem.moves, run.parents[-1][None]).tobytes(), run)
+            distinct.setdefault(kinds(problem.moves, run.parents[-1][None]).tobytes(), run)
         rows = np.array([run.parents[-1] for run in distinct.values()])
         costs = np.exp([min(run.cost, _LOG_HUGE) for run in distinct.values()])
-        return Proposal(rows, costs, runs[0].trace())
+        return Proposal(rows, costs, runs[0].trace(), verbatim=True)
 
-    def _log_objective(self, job: Job) -> Term:
+    def _log_objective(self, problem: Problem) -> Term:
         """In log space, where 1/density cannot overflow."""
-        settings = job.space.settings
+        settings = problem.settings
         alpha = settings.policy.alpha * settings.tastes.realism * self.weighs_density
-        distance, rarity = distance_term(self.distance, job), rarity_term(self.density, job)
+        distance, rarity = distance_term(self.distance, problem), rarity_term(self.density, problem)
 
         def objective(rows: Floats) -> Floats:
             far = np.log(settings.policy.mu * distance(rows) + 1e-300)
@@ -81,10 +81,14 @@ class Wachter(Foerster):
     weighs_density: ClassVar[bool] = False
 
 
-class _Run:
-    def __init__(self, job: Job, objective: Term, mutation: Mutation) -> None:
-        self._job, self._objective, self._mutation = job, objective, mutation
-        self.parents, self.margin, self.cost = [job.fact], job.goal.rate(job.answers)[0][0], inf
+class _Optimiser:
+    def __init__(self, problem: Problem, objective: Term, mutation: Mutation) -> None:
+        self._problem, self._objective, self._mutation = problem, objective, mutation
+        self.parents, self.margin, self.cost = (
+            [problem.fact],
+            problem.validity.rate_fact()[0][0],
+            inf,
+        )
         self._steps = 0
         self._winners: list[int] = []
         self._parts: list[tuple[Ints, Floats, Flags]] = [
@@ -92,8 +96,8 @@ class _Run:
         ]
 
     def optimise(self, rng: np.random.Generator) -> Asking[None]:
-        budget = self._job.space.settings.policy.steps
-        while self._steps < budget and not self._job.is_late:
+        budget = self._problem.settings.policy.steps
+        while self._steps < budget and not self._problem.is_late:
             if (at := self._steps % _BLOCK) == 0:
                 block = self._mutation.draws(rng, _BLOCK)
             stalled = self._steps - (self._winners[-1] + 1 if self._winners else 0)
@@ -106,14 +110,14 @@ class _Run:
         children, legal = self._mutation.children(parent, draws)
         moved = changed(children, parent)
         is_new = legal & moved.any(axis=1)
-        rivals, taken = np.flatnonzero(is_new), len(children)
-        if self.margin > 0 and len(rivals):  # only a lower objective is worth asking the model
-            rivals = rivals[self._objective(children[rivals]) < self.cost]
-        if len(rivals):
-            margins, _ = yield from self._job.rate(children[rivals])
+        contenders, taken = np.flatnonzero(is_new), len(children)
+        if self.margin > 0 and len(contenders):  # only a lower objective is worth asking the model
+            contenders = contenders[self._objective(children[contenders]) < self.cost]
+        if len(contenders):
+            margins, _ = yield from self._problem.rate(children[contenders])
             wins = margins > 0 if self.margin > 0 else margins >= self.margin
             if wins.any():
-                winner = int(rivals[wins.argmax()])
+                winner = int(contenders[wins.argmax()])
                 self.parents.append(children[winner].copy())
                 self.margin = margins[wins.argmax()]
                 self.cost = self._objective(children[winner, None])[0] if self.margin > 0 else inf
@@ -129,5 +133,5 @@ class _Run:
         cells, values, is_new = map(np.concatenate, zip(*self._parts, strict=True))
         accepted = np.isin(np.arange(self._steps), self._winners)
         trace = Trace(np.array(self.parents), cells, values, accepted, np.full(self._steps, np.nan))
-        trace.log_density[is_new] = self._job.kde.log_density(trace.children[is_new])
+        trace.log_density[is_new] = self._problem.kde.log_density(trace.children[is_new])
         return trace

@@ -7,7 +7,7 @@ import numpy as np
 
 from counterfoil._arrays import Floats, Frame
 from counterfoil.errors import SettingsError, suggest
-from counterfoil.search.job import Job
+from counterfoil.search.problem import Problem
 from counterfoil.settings.policy import DistanceName
 
 Distance: TypeAlias = DistanceName | Callable[[Frame, Frame], Any]  # of rows from a one-row fact
@@ -28,23 +28,23 @@ class Density:
         self.median = float(np.median(_numbers(log_density(rows), len(rows), "density")))
 
 
-def distance_term(distance: Distance, job: Job) -> Term:
+def distance_term(distance: Distance, problem: Problem) -> Term:
     if not callable(distance):
         if distance not in (names := get_args(DistanceName)):
             raise SettingsError(f"There is no distance {distance!r}. {suggest(distance, names)}")
-        return job.space.metric.ruler(job.fact, distance).distances
-    fact = job.frame(job.fact[None])
-    return lambda rows: _numbers(distance(job.frame(rows), fact), len(rows), "distance", 0)
+        return problem.constraints.metric.distance_from(problem.fact, distance).to
+    fact = problem.frame(problem.fact[None])
+    return lambda rows: _numbers(distance(problem.frame(rows), fact), len(rows), "distance", 0)
 
 
-def rarity_term(density: Density | None, job: Job) -> Term:
+def rarity_term(density: Density | None, problem: Problem) -> Term:
     """The logarithm of 1/density, in units of the median density of real rows."""
     if density is None:
-        return lambda rows: job.kde.median_log_density - job.kde.log_density(rows)
+        return lambda rows: problem.kde.median_log_density - problem.kde.log_density(rows)
     if not isinstance(density, Density):
         raise SettingsError("Give your density as Density(log_density, rows).")
     return lambda rows: (
-        density.median - _numbers(density.log_density(job.frame(rows)), len(rows), "density")
+        density.median - _numbers(density.log_density(problem.frame(rows)), len(rows), "density")
     )
 
 

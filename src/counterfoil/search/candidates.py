@@ -1,0 +1,65 @@
+"""The rows of one search as Python sees them: compiled code adds them, and the model answers."""
+
+import numpy as np
+
+from counterfoil.search.archive import Archive
+from counterfoil.search.lockstep import Asking
+from counterfoil.search.problem import Problem
+from counterfoil.search.shortlist import Shortlist, rank
+
+_ROWS_PER_LOOK = 1_000  # at the clock, where there is a time limit
+
+
+class Candidates:
+    """An archive of rows with their costs and margins, and a shortlist of the best valid ones."""
+
+    def __init__(self, problem: Problem, capacity: int) -> None:
+        self.problem, self.archive = problem, Archive.of(problem.fact, capacity)
+        self.archive.margins[:1], self.archive.leads[:1] = problem.validity.rate_fact()
+        diversity = problem.settings.tastes.diversity
+        self.shortlist = Shortlist.empty(problem.n, diversity, problem.shown)
+        self.asked = 1  # rows of the archive that have their answers
+        self.timed_out = False
+
+    def is_late(self) -> bool:
+        self.timed_out |= self.problem.is_late
+        return self.timed_out
+
+    def with_room(self, rows: int) -> Archive:
+        """The archive, for compiled code that adds up to this many rows."""
+        self.archive = self.archive.with_room(rows)
+        return self.archive
+
+    def ask(self, whole: bool = False) -> Asking[None]:
+        """Have the model answer the new rows.
+
+        Of very many, those left when time is up are lost, unless they are needed `whole`.
+        """
+        archive = self.archive
+        start, end = self.asked, int(archive.size[0])
+        most = end if whole or self.problem.deadline == np.inf else _ROWS_PER_LOOK
+        while self.asked < end and (self.asked == start or not self.is_late()):
+            new = slice(self.asked, min(self.asked + most, end))
+            archive.margins[new], archive.leads[new] = yield from self.problem.rate(
+                archive.rows[new]
+            )
+            self.asked = new.stop
+        if self.asked > start:
+            archive.size[0] = self.asked
+            self._rank(start)
+
+    def reject(self, rows: list[int]) -> None:
+        """These must not be returned, so others take their places."""
+        self.archive.costs[rows] = np.inf
+        self._rank(self.asked)
+
+    def best_miss(self) -> int:
+        """The cheapest of the rows that come nearest; the fact itself if none comes nearer."""
+        margins, costs = self.archive.margins[: self.asked], self.archive.costs[: self.asked]
+        is_cheap = costs < self.shortlist.ratings[0] / 2
+        margins = np.where(is_cheap & (margins < 0), margins, -np.inf)
+        near = margins >= margins.max() - 0.02 * (margins.max() - margins[0])
+        return int(np.where(near, costs, np.inf).argmin())
+
+    def _rank(self, start: int) -> None:
+        rank(self.problem.objective, self.archive, self.shortlist, start, np.empty(self.asked))

@@ -1,0 +1,187 @@
+"""The order of the default search's work for one fact."""
+
+import numpy as np
+
+from counterfoil._arrays import Floats, Ints
+from counterfoil.search.candidates import Candidates
+from counterfoil.search.lockstep import Asking
+from counterfoil.search.method import Proposal
+from counterfoil.search.methods.auto.curves import Curves
+from counterfoil.search.methods.auto.proposals import propose
+from counterfoil.search.methods.auto.state import State, absorb, is_sparse
+from counterfoil.search.methods.auto.sweeps import (
+    GLANCE,
+    add_distant_rows,
+    count_rows,
+    exhaust,
+    sweep,
+)
+from counterfoil.search.methods.auto.tuning import TUNING
+from counterfoil.search.problem import Problem
+
+
+class _Search:
+    """Keeps the compiled state in step with the candidates."""
+
+    def __init__(self, problem: Problem) -> None:
+        tastes = problem.settings.tastes
+        is_closest = tastes.realism == tastes.sparsity == 0
+        self.effort = tastes.effort or (TUNING.closest_effort if is_closest else 1)
+        capacity = 8 * min(len(problem.fact), 100) + 200 * self.effort
+        self.problem, self.candidates = problem, Candidates(problem, capacity)
+        self.state, self._follows_margin = State.of(self.candidates, self.effort), False
+
+    @property
+    def has_foil(self) -> bool:
+        return bool(self.state.shortlist.places[0])
+
+    @property
+    def has_sparse_foil(self) -> bool:
+        best = self.state.archive.rows[self.state.shortlist.places[0]]
+        return is_sparse(self.problem.moves, best)
+
+    def with_room(self, rows: int) -> State:
+        """The state, for compiled code that adds up to this many rows."""
+        if (archive := self.candidates.with_room(rows)) is not self.state.archive:
+            self.state = self.state._replace(archive=archive)
+        return self.state
+
+    def ask(self) -> Asking[None]:
+        start, archive = self.candidates.asked, self.state.archive
+        yield from self.candidates.ask()
+        if self.candidates.asked > start:
+            if self._follows_margin:
+                archive.leads[start:] = archive.margins[start:]
+            absorb(self.state, start, np.empty(self.candidates.asked))
+
+    def follow_margin(self) -> None:
+        """Forget the curves, and learn them of the margin itself in place of the lead."""
+        self._follows_margin, self.state.archive.leads[:] = True, self.state.archive.margins
+        self.state = self.state._replace(curves=Curves.flat(self.problem.fact, self.effort))
+
+
+def search(problem: Problem) -> Asking[Proposal]:
+    run = _Search(problem)
+    yield from _explore(run)
+    yield from _rescue(run)
+    if run.has_foil:
+        yield from _improve(run)
+    exhaustive = yield from _exhaust(run)
+    archive, chosen = run.state.archive, run.state.shortlist.chosen()
+    rows, costs = archive.rows[chosen], archive.costs[chosen]
+    return Proposal(rows, costs, exhaustive=exhaustive, candidates=run.candidates)
+
+
+def _explore(run: _Search) -> Asking[None]:
+    if _is_wide(run):
+        _sweep(run, _movable(run), GLANCE)
+        yield from run.ask()
+    _sweep(run, _promising(run), 1)
+    add_distant_rows(run.with_room(TUNING.first_donors), TUNING.first_donors, 0)
+    yield from run.ask()
+    if not run.has_sparse_foil:
+        yield from _round(run)
+
+
+def _rescue(run: _Search) -> Asking[None]:
+    """Climb from the nearest miss, and look further afield, until a sparse row is valid."""
+    for turn in range(TUNING.rescues):
+        if run.has_sparse_foil or (run.has_foil and turn > 1) or run.candidates.is_late():
+            return
+        if turn == 1 and not run.has_foil:
+            run.follow_margin()  # following the lead over the other classes found nothing
+        resolution = GLANCE if _is_wide(run) and turn != 2 else 1 + turn // 2
+        _sweep(run, _movable(run), resolution, centre=run.candidates.best_miss())
+        if not run.has_foil:
+            strangers = TUNING.strangers * turn
+            add_distant_rows(
+                run.with_room(TUNING.donors + strangers),
+                TUNING.donors if turn else TUNING.donors // 4,
+                strangers,
+            )
+        yield from run.ask()
+        if not run.has_sparse_foil:
+            yield from _round(run)
+
+
+def _improve(run: _Search) -> Asking[None]:
+    stalls, shortlist = 0, run.state.shortlist
+    ratings = shortlist.ratings[: shortlist.wanted]
+    enough = TUNING.progress ** (
+        min(run.problem.n, 5) / run.effort
+    )  # of many foils, one always gains a bit
+    for turn in range(TUNING.rounds * run.effort):
+        if run.candidates.is_late():
+            return
+        if turn == 1 and run.effort > 1:
+            _sweep(run, _promising(run), run.effort, limit=ratings[0])
+        before = _quality(ratings)
+        yield from _round(run)
+        stalls = 0 if _quality(ratings) > before * enough else stalls + 1
+        patience = 1 + run.effort // 2 + int(_scope(run) / 1.5) // run.problem.n
+        if turn > 0 and stalls >= patience:
+            return
+
+
+def _exhaust(run: _Search) -> Asking[bool]:
+    """Try all that is left, where the legal rows are few."""
+    features = len(run.problem.fact)
+    rows = count_rows(run.state, np.zeros(features + 1), TUNING.exhaustible)
+    if rows > TUNING.exhaustible or run.candidates.is_late():
+        return False
+    exhaust(run.with_room(int(rows)), np.empty(features, np.int64))
+    yield from run.ask()
+    return not run.candidates.timed_out
+
+
+def _round(run: _Search) -> Asking[None]:
+    problem = run.problem
+    quota = TUNING.quota * run.effort * (1 + problem.n // 6)
+    tries = int(quota * TUNING.tries * _scope(run) ** 0.75)
+    propose(run.with_room(quota + 2 * problem.n * len(problem.fact)), quota, tries)
+    yield from run.ask()
+
+
+def _scope(run: _Search) -> float:
+    """The dearer the best foil, the more rows are cheaper, and the more it pays to look."""
+    best = float(run.state.shortlist.ratings[0])
+    if best == np.inf:
+        return 0.5
+    least = 1.0 if run.effort > 1 else 0.3
+    return min(max(best / TUNING.usual_cost, least), 4.0)
+
+
+def _sweep(
+    run: _Search, features: Ints, resolution: int, centre: int = 0, limit: float = np.inf
+) -> None:
+    each = (
+        max(2 * TUNING.points, 3 * TUNING.levels // 2) * resolution + 2
+        if resolution != GLANCE
+        else TUNING.levels
+    )
+    sweep(run.with_room(each * len(features)), features, centre, resolution, limit)
+
+
+def _movable(run: _Search) -> Ints:
+    moves = run.problem.objective.moves
+    return np.flatnonzero(moves.first < moves.stop)
+
+
+def _is_wide(run: _Search) -> bool:
+    return (
+        len(run.problem.fact) > 2 * TUNING.close_looks
+        and len(_movable(run)) > 2 * TUNING.close_looks
+    )
+
+
+def _promising(run: _Search) -> Ints:
+    """All features that can move; of a wide table, those that gained most for their cost."""
+    if not _is_wide(run):
+        return _movable(run)
+    curves, features = run.state.curves, _movable(run)
+    worth = (curves.gains / (curves.base_costs + 1e-9)).max(axis=1)[features]
+    return np.sort(features[np.argsort(-worth, kind="stable")[: TUNING.close_looks]])
+
+
+def _quality(ratings: Floats) -> float:
+    return sum(1 / (rating + 1e-9) for rating in ratings.tolist())  # an empty place counts as 0

@@ -1,0 +1,183 @@
+"""Systematic candidates: each feature alone, whole donors, and every legal row."""
+
+import numpy as np
+
+from counterfoil._arrays import Floats, Ints
+from counterfoil._jit import copy, differs, first_at_least, jit, jit_inner
+from counterfoil.density.bins import bin_of
+from counterfoil.density.coherence import score_pairs, sum_affinities
+from counterfoil.moves.legal import NONE, can_move, count_changes, is_legal, permits, repair, snap
+from counterfoil.search.archive import add
+from counterfoil.search.methods.auto.state import State, pick, uniform
+from counterfoil.search.methods.auto.tuning import TUNING
+from counterfoil.search.objective import base_cost, change_cost
+from counterfoil.search.shortlist import cost_cutoff
+
+GLANCE = 0  # the resolution of a sweep with one point per side, and a third of the levels
+
+
+@jit_inner
+def _probe(state: State, centre: int, j: int, x: float, limit: float) -> None:
+    row = state.archive.scratch[0]
+    copy(state.archive.rows[centre], row)
+    row[j] = x
+    if repair(state.objective.moves, row, j) and base_cost(state.objective, row) < limit:
+        add(state.archive, row, np.nan, centre, j)
+
+
+@jit
+def sweep(state: State, features: Ints, centre: int, resolution: int, limit: float) -> None:
+    """Vary each of `features` of an archived row alone, with a base cost below `limit`."""
+    objective, moves, start = state.objective, state.objective.moves, state.archive.rows[centre]
+    score_pairs(objective.scorer, start)
+    sum_affinities(objective.scorer)
+    for j in features:
+        _probe(state, centre, j, moves.fact[j], limit)
+        if moves.is_category[j]:
+            _sweep_levels(state, centre, j, TUNING.levels * resolution or TUNING.levels // 3, limit)
+        else:
+            _sweep_number(state, centre, j, resolution, limit)
+
+
+@jit_inner
+def _sweep_number(state: State, centre: int, j: int, resolution: int, limit: float) -> None:
+    objective, moves, start = state.objective, state.objective.moves, state.archive.rows[centre]
+    grid = moves.grid[moves.first[j] : moves.stop[j]]
+    spare = limit - base_cost(objective, start) + change_cost(objective, j, start[j])
+    origin = start[j] if start[j] == start[j] else snap(moves, j, moves.distance.medians[j], 0)
+    origin = min(max(origin, grid[0]), grid[-1])
+    _probe(state, centre, j, origin, limit)
+    for side in (-1, 1):
+        end = len(grid) - 1 if side > 0 else 0  # the furthest value that is affordable
+        while side * (grid[end] - origin) > 0 and change_cost(objective, j, grid[end]) >= spare:
+            end -= side
+        span, step = side * (grid[end] - origin), TUNING.first_step * state.strides[j]
+        if span <= 0:
+            continue
+        points = min(int(np.log(max(span / step, 1)) / np.log(TUNING.growth) + 1.7), TUNING.points)
+        points = points if resolution == 1 else max(TUNING.points * resolution, 1)
+        for k in range(1, points + 1):
+            # Under a limit the whole span is worth a look; else what is near matters most.
+            if limit < np.inf or points == 1:
+                wish = origin + side * span * k / points
+            else:
+                wish = origin + side * step * (span / step) ** ((k - 1) / (points - 1))
+            x = snap(moves, j, wish, 0)
+            _probe(state, centre, j, x if x != origin else snap(moves, j, wish, side), limit)
+
+
+@jit_inner
+def _sweep_levels(state: State, centre: int, j: int, most: int, limit: float) -> None:
+    """Of many levels, those that cost least and fit the rest of the row best."""
+    objective, moves, scorer = state.objective, state.objective.moves, state.objective.scorer
+    few, last = moves.stop[j] - moves.first[j] <= most + most // 2, -np.inf
+    for turn in range(moves.stop[j] - moves.first[j] if few else most):
+        best, lowest = moves.grid[moves.first[j] + turn], np.inf
+        for at in range(moves.first[j], moves.first[j] if few else moves.stop[j]):
+            x = moves.grid[at]
+            rating = change_cost(objective, j, x) + 1e-9 * at
+            if last < rating + 30 and rating - 30 < lowest:
+                rating -= (
+                    min(objective.per_oddness, 1.0)
+                    * scorer.row_affinities[bin_of(scorer.bins, j, x)]
+                )
+                if last < rating < lowest:
+                    best, lowest = x, rating
+        last = lowest
+        if permits(moves, j, best):
+            _probe(state, centre, j, best, limit)
+
+
+@jit
+def add_distant_rows(state: State, donors: int, strangers: int) -> None:
+    """Rows far from the fact: as near to each donor as it may go, and some at random."""
+    moves, row = state.objective.moves, state.archive.scratch[0]
+    for donor in state.donors[:donors]:
+        for j in range(len(row)):
+            row[j] = snap(moves, j, state.sample[donor, j], 0)
+        _add_legal(state, row)
+    for _ in range(strangers):
+        share, extreme = uniform(state), uniform(state)
+        for j in range(len(row)):
+            row[j] = moves.fact[j]
+            if can_move(moves, j) and uniform(state) < 0.2 + share:
+                span = moves.stop[j] - moves.first[j]
+                at_end = not moves.is_category[j] and uniform(state) < extreme
+                at = pick(state, 2) * (span - 1) if at_end else pick(state, span)
+                x = moves.grid[moves.first[j] + at]
+                row[j] = x if permits(moves, j, x) else row[j]
+        _add_legal(state, row)
+
+
+@jit_inner
+def _add_legal(state: State, row: Floats) -> None:
+    """Add `row`, with changes taken back at random for as long as it breaks a limit."""
+    moves, trial = state.objective.moves, state.archive.scratch[1]
+    while count_changes(moves, row) > 0:
+        copy(row, trial)
+        if count_changes(moves, row) <= moves.max_changes and repair(moves, trial, NONE):
+            add(state.archive, trial, np.nan, 0, NONE)
+            return
+        j = any_change(state, row)
+        row[j] = moves.fact[j]
+
+
+@jit_inner
+def any_change(state: State, row: Floats) -> int:
+    """One of the features that `row` changes, at random."""
+    moves = state.objective.moves
+    skip = pick(state, count_changes(moves, row))
+    for j in range(len(row)):
+        if differs(row[j], moves.fact[j]) and not moves.is_derived[j]:
+            if skip == 0:
+                return j
+            skip -= 1
+    return NONE
+
+
+@jit
+def count_rows(state: State, counts: Floats, enough: int) -> float:
+    """The rows of the grid, or more than `enough`. `counts` holds a 0 per number of changes."""
+    moves = state.objective.moves
+    counts[0] = total = 1.0
+    for j in range(len(moves.fact)):
+        first, stop = moves.first[j], moves.stop[j]
+        at = first_at_least(moves.grid, first, stop, moves.fact[j])
+        others = stop - first - (at < stop and moves.grid[at] == moves.fact[j])
+        for changes in range(min(j + 1, moves.max_changes), 0, -1):
+            total += counts[changes - 1] * others
+            counts[changes] += counts[changes - 1] * others
+        if total > enough:
+            break
+    return total
+
+
+@jit
+def exhaust(state: State, cursor: Ints) -> None:
+    """Add every legal row that could still win a place. `cursor` is scratch, per feature."""
+    objective, moves, shortlist = state.objective, state.objective.moves, state.shortlist
+    row, trial, limit = (
+        state.archive.scratch[0],
+        state.archive.scratch[1],
+        shortlist.ratings[shortlist.wanted - 1],
+    )
+    copy(moves.fact, row)
+    copy(moves.first, cursor)  # type: ignore[arg-type]
+    j = len(row) - 1
+    while j >= 0:  # an odometer, which skips all rows that begin with too many or too large changes
+        if cursor[j] == moves.stop[j]:
+            cursor[j], row[j] = moves.first[j], moves.fact[j]
+            j -= 1
+            continue
+        row[j] = moves.grid[cursor[j]]
+        cursor[j] += 1
+        if row[j] == moves.fact[j] or count_changes(moves, row) > moves.max_changes:
+            cursor[j] = cursor[j] if row[j] == moves.fact[j] else moves.stop[j]
+        elif base_cost(objective, row) < limit:
+            copy(row, trial)
+            is_open = is_legal(moves, trial)
+            if is_open and base_cost(objective, row) < cost_cutoff(
+                moves, state.archive, shortlist, trial
+            ):
+                add(state.archive, trial, np.nan, 0, NONE)
+            j = len(row) - 1

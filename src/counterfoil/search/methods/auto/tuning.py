@@ -1,0 +1,67 @@
+"""Every value that tunes the default search. None of them decides what counts as a foil."""
+
+from typing import NamedTuple
+
+
+class Tuning(NamedTuple):
+    """Compiled code reads these as constants. docs/method.md says how they were chosen."""
+
+    # The sweep tries each feature alone.
+    points: int = 5  # per side of a number: enough to see a curve's shape
+    first_step: float = 0.4  # in MADs, as most foils need about that much
+    growth: float = 3.0  # of the steps, since what is near matters most
+    levels: int = 12  # per category; of more, those that cost least and fit best
+    close_looks: int = 32  # features of a wide table that get a whole sweep
+
+    # Real rows with the wanted outcome lead off a flat score.
+    donors: int = 32
+    first_donors: int = 3  # tried whole in the first call, so that some row is valid
+    strangers: int = 100  # more random rows with each rescue, for outcomes that no donor has
+    rescues: int = 6  # before giving up
+    sparse: int = 12  # changes; a row with more was borrowed whole, and can be bettered
+
+    # A round is one call of the model.
+    quota: int = 36  # rows: fewer need more calls, and more are proposed on stale curves
+    tries: float = 2.6  # proposals per row of the quota, as most cannot win a place
+    usual_cost: float = 5.0  # a dearer foil gets more tries, as more rows could beat it
+    rounds: int = 8  # at most
+    progress: float = 1.005  # a round that gains less has stalled
+    closest_effort: int = 16  # where only distance counts, the last percent does too
+    exhaustible: int = 20_000  # legal rows that can all be tried in a moment
+
+    # A proposal starts from a chosen row, a runner-up, a near miss or the fact (cumulative).
+    from_chosen: float = 0.32
+    from_runner_up: float = 0.6
+    from_miss: float = 0.95
+    misses: int = 4  # near misses that are kept
+    near: float = 0.3  # the share of the way to the goal from which a miss is near
+
+    # It perturbs that row: by a donor's value or a random one, else by undoing part of a change.
+    by_donor: float = 0.48
+    by_new_value: float = 0.55  # cumulative
+    untouched: float = 0.15  # only rebuilt, as the curves may have learnt since
+    reverted: float = 0.15  # rather than shrunk
+    bulk_revert: float = 0.03  # per change, since a borrowed row has far more than it needs
+    ban_undone: float = 0.6  # or rebuilding would just redo it
+    too_dear: float = 1.3  # times the worst chosen cost; trimming seldom saves more
+
+    # It then rebuilds the row along the curves.
+    blind: float = 0.45  # the share that skip this, as curves may be wrong or flat
+    bias: float = 3.5  # the most that chance adds to a feature's price, so that tries differ
+    ban_taken: float = 0.8  # features of other options, so that options differ
+    on_crossing: float = 0.35  # the others aim off it, as a tree's step is not where a line crosses
+    exact_aim: float = 0.3  # until a row is valid the others aim beyond, as gains seldom add up
+    overspend: float = 1.1  # times the worst chosen cost, which trimming may win back
+    hopeless: float = 0.33  # a predicted miss of this share of the fact's gap is not worth asking
+    skip_repeat: float = 0.7  # the others may be mended in another way
+
+    # Last, it makes the row less odd.
+    mends: int = 5  # attempts
+    plain: float = 0.15  # less oddness is not worth a change
+    keep_probed: float = 0.6  # the change that reached the goal mostly stays
+    by_equation: float = 0.8  # a missed equation is the likeliest cause
+    affinity_per_clash: float = 5.5  # what a mending change needs to add, and is credited with
+    least_price: float = 0.35  # in MADs, or tiny changes would always win
+
+
+TUNING = Tuning()

@@ -1,0 +1,82 @@
+"""What a row costs.
+
+base cost = mu x distance + sparsity x 1.8 x (summed weights of the changed features)
+cost      = base cost x (1 + realism x 1.8 x alpha/2.5 x oddness)
+
+Oddness multiplies, so it means the same on any data: an odd foil must be several times smaller
+than a plain one to win, and a small foil is not buried under changes that only make it plainer.
+"""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from counterfoil._arrays import Flags, Floats
+from counterfoil._jit import by_reference, differs, jit, jit_inner
+from counterfoil.density import RealismScorer
+from counterfoil.density.coherence import oddness
+from counterfoil.distance.metric import combined, part
+from counterfoil.moves import Moves
+from counterfoil.moves.legal import is_legal
+from counterfoil.settings import Settings
+
+_PER_CHANGE = 1.8  # in MADs
+_PER_ODDNESS = 1.8
+_USUAL_ALPHA = 2.5
+
+
+@by_reference
+class Objective(NamedTuple):
+    moves: Moves
+    scorer: RealismScorer
+    per_distance: float
+    per_change: float
+    per_oddness: float
+
+    @classmethod
+    def of(cls, moves: Moves, scorer: RealismScorer, settings: Settings) -> Self:
+        policy, tastes = settings.policy, settings.tastes
+        per_oddness = tastes.realism * _PER_ODDNESS * policy.alpha / _USUAL_ALPHA
+        return cls(moves, scorer, policy.mu, tastes.sparsity * _PER_CHANGE, per_oddness)
+
+    def assess(self, rows: Floats) -> tuple[Flags, Floats]:
+        """Whether each row is legal, and how odd. Brings their derived features up to date."""
+        legal, odd = np.empty(len(rows), bool), np.empty(len(rows))
+        _assess(self, rows, legal, odd)
+        return legal, odd
+
+
+@jit_inner
+def base_cost(objective: Objective, row: Floats) -> float:
+    """The cost without oddness, and so a lower bound that is quick to get."""
+    distance, parts, changes = objective.moves.distance, 0.0, 0.0
+    for j in range(len(row)):
+        if differs(row[j], distance.fact[j]):
+            parts, changes = parts + part(distance, j, row[j]), changes + distance.weights[j]
+    return objective.per_distance * combined(distance, parts) + objective.per_change * changes
+
+
+@jit_inner
+def change_cost(objective: Objective, j: int, x: float) -> float:
+    """The base cost of changing feature `j` alone."""
+    distance = objective.moves.distance
+    if not differs(x, distance.fact[j]):
+        return 0.0
+    size = combined(distance, part(distance, j, x))
+    return float(objective.per_distance * size + objective.per_change * distance.weights[j])
+
+
+@jit_inner
+def with_oddness(objective: Objective, row: Floats, base: float, enough: float) -> float:
+    """A row's cost, given its base cost. It may stop early, at any value above `enough`."""
+    weight = objective.per_oddness * base
+    if weight > 0 and base <= enough:
+        return base + weight * oddness(objective.scorer, row, (enough - base) / weight)
+    return base
+
+
+@jit
+def _assess(objective: Objective, rows: Floats, legal: Flags, odd: Floats) -> None:
+    for i in range(len(rows)):
+        legal[i] = is_legal(objective.moves, rows[i])
+        odd[i] = oddness(objective.scorer, rows[i], np.inf) if legal[i] else np.inf

@@ -1,0 +1,40 @@
+"""What a user asks about one fact."""
+
+import time
+from dataclasses import dataclass
+from math import inf
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from counterfoil._arrays import Floats
+from counterfoil.errors import SettingsError
+from counterfoil.model import Target
+from counterfoil.settings import Settings
+
+if TYPE_CHECKING:
+    from counterfoil.search.method import Method
+
+MAX_FOILS = 50
+
+
+@dataclass(frozen=True)
+class Query:
+    """A result keeps it, for the next turn of the dialogue."""
+
+    target: Target
+    settings: Settings
+    n: int = 1
+    method: "str | Method" = "auto"
+    time_limit: float | None = None
+    shown: tuple[Floats, ...] = ()  # foils of earlier turns, which must not come again
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.n, int | np.integer) or not 1 <= self.n <= MAX_FOILS:
+            raise SettingsError(f"n must be a whole number from 1 to {MAX_FOILS}, not {self.n!r}.")
+
+
+def deadline(time_limit: float | None) -> float:
+    if time_limit is not None and not (isinstance(time_limit, int | float) and time_limit >= 0):
+        raise SettingsError(f"time_limit is a number of seconds, not {time_limit!r}.")
+    return inf if time_limit is None else time.monotonic() + time_limit
