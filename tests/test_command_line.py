@@ -346,6 +346,47 @@ def test_text_becomes_dates_for_a_model_that_needs_them(cli):
     assert "change of opened" in cli(f"recheck {files} --results foils.csv --policy policy.toml")[1]
 
 
+def test_a_folder_of_parquet_parts_is_one_table(cli):
+    rows = customers(36, 1).assign(note=[None] * 18 + ["late"] * 18)
+    rows.to_parquet("whole.parquet")
+    for k in range(12):
+        Path(f"parts/half={k // 6}").mkdir(parents=True, exist_ok=True)
+        part = rows[3 * k : 3 * k + 3].astype({"note": object})
+        part.to_parquet(f"parts/half={k // 6}/part.{k}.parquet", index=False)
+    Path("parts/_SUCCESS").touch()
+    for source in ("whole.parquet", "parts"):
+        assert cli(f"{EXPLAIN} --facts {source} --out {source}.csv")[0] == 0
+    table = pd.read_csv("parts.csv")
+    assert table.pop("half").tolist() == [0] * 18 + [1] * 18
+    pd.testing.assert_frame_equal(table, pd.read_csv("whole.parquet.csv"))
+    assert "[features.income]" in cli("init parts")[1]
+    assert "a part of" in cli(f"{EXPLAIN} --facts parts --out parts/foils.parquet")[2]
+
+
+def test_columns_are_named_only_in_the_files_without_a_header(cli):
+    rows = customers(60, 0)
+    rows.to_csv("bare.data", index=False, header=False)
+    rows.to_csv("named.csv", index=False)
+    rows.iloc[:, ::-1].to_csv("turned.csv", index=False)
+    assert "no header" in cli(f"{EXPLAIN} --facts bare.data")[2]
+    for data, facts in [("bare.data", "turned.csv"), ("named.csv", "bare.data")]:
+        cli(f"{EXPLAIN} --data {data} --facts {facts} --columns {','.join(rows)} --out {facts}.csv")
+    one, other = (pd.read_csv(f"{name}.csv") for name in ("turned.csv", "bare.data"))
+    assert one["changes"].any() and one["changes"].equals(other["changes"])
+
+
+def test_a_run_says_how_it_read_a_percentage_and_reads_the_facts_alike(cli):
+    used = [f"{k}.5%" for k in range(1, 99)]
+    pd.DataFrame({"used": used, "cards": range(98)}).to_csv("used.csv", index=False)
+    Path("one.csv").write_text("used,cards\n0.7%,3")
+    Path("rule.py").write_text("model = lambda rows: rows['used'] < 0.5")
+    command = "explain --model rule.py:model --data used.csv --facts one.csv --target True"
+    _, out, errors = cli(f"{command} --format json")
+    assert "'1.5%' is 0.015" in errors and json.loads(out)[0]["status"] == "already"
+    _, out, _ = cli(f"{command} --format json --percent number")
+    assert json.loads(out)[0]["fact"]["values"]["used"] == 0.7
+
+
 def test_recheck_refuses_another_file(cli):
     assert (
         "is not what" in cli("recheck --model lender.py:model --data saved --results facts.csv")[2]

@@ -1,11 +1,14 @@
 import gzip
 import pickle
+import re
+from zipfile import ZipFile
 
 import catboost
 import joblib
 import lightgbm
 import numpy as np
 import onnx
+import openpyxl
 import pandas as pd
 import pytest
 import skops.io
@@ -44,6 +47,10 @@ SPELLINGS = {
     "titled.csv": f"sep=;\nHouses, May;;\n;;\n{GERMAN};;\n\n".encode(),
     "spaced.csv": 'town , price €, rooms,\n Köln , "1,234.5", 3,\n'
     "Bad Tölz, N/A, 4,\n?, -.25, 2 000,".encode(),
+    "aligned.data": '  town  "price €" rooms \nKöln 1234,5 3\n'
+    '"Bad Tölz" NA   4\n? -0,25 2000 '.encode(),
+    "units.csv": "town;price €;rooms\nKöln;1.234,50 €;3 rooms\n"
+    "Bad Tölz;;4 rooms\n;(0,25 €);2000 Rooms".encode(),
     "lines.jsonl": ROWS.to_json(orient="records", lines=True).encode(),
 }
 
@@ -94,6 +101,52 @@ def test_a_number_that_reads_two_ways_is_not_guessed(tmp_path):
 def test_a_file_that_is_no_table(name, content, message, tmp_path):
     with pytest.raises(cf.DataError, match=message):
         read_table(written(tmp_path, name, content))
+
+
+@pytest.mark.parametrize(
+    "content",
+    ["39, Male, 7.5\n50, Male, 8\n", "1 2.5\n3 4.5\n", "a,x\nb,y\na,x2\nb,x\n", "39,M,$5"],
+)
+def test_a_file_without_a_header_says_so_and_takes_names(content, tmp_path):
+    path = written(tmp_path, "a.data", content)
+    with pytest.raises(cf.DataError, match=r"no header.*--columns"):
+        read_table(path)
+    names = [*"pqr"][: 3 if content.startswith("39") else 2]
+    table = read_table(path, columns=names)
+    assert list(table) == names and len(table) == len(content.splitlines())
+    with pytest.raises(cf.DataError, match="--columns names 4"):
+        read_table(path, columns=[*"pqrs"])
+
+
+@pytest.mark.parametrize("header", ["0,1,2", "2019,2020,2022", "400,410,420", "id,2020,17"])
+def test_columns_may_be_named_by_numbers(header, tmp_path):
+    path = written(tmp_path, "a.csv", f"{header}\n5,6,7\n8,9,1\n")
+    assert list(read_table(path)) == header.split(",")
+
+
+def test_r_writes_no_name_above_its_row_numbers(tmp_path):
+    table = read_table(written(tmp_path, "a.txt", '"a" "b"\n"1" 5 "x y"\n"2" 6 "z"\n'))
+    assert table[["a", "b"]].to_dict("list") == {"a": [5, 6], "b": ["x y", "z"]}
+
+
+def test_spaces_within_cells_are_no_separators(tmp_path):
+    path = written(tmp_path, "a.csv", "full name,home town\nJo Bo,Bad Tölz\nAl Ca,New York\n")
+    assert list(read_table(path)) == ["full name", "home town"]
+
+
+def test_a_formula_counts_by_its_stored_value_or_is_a_fault(tmp_path):
+    book = openpyxl.Workbook()
+    for row in (["a", "b"], ["=6*7", 1], ["=1+1", 2], ['=""', 3], ["#DIV/0!", 4], *[[5, 5]] * 30):
+        book.active.append(row)
+    book.save(tmp_path / "fresh.xlsx")
+    with ZipFile(tmp_path / "fresh.xlsx") as fresh, ZipFile(tmp_path / "a.xlsx", "w") as stored:
+        for name in fresh.namelist():
+            content = re.sub(rb"(6\*7</f>)<v ?/?>(</v>)?", rb"\1<v>42</v>", fresh.read(name))
+            stored.writestr(name, content.replace(b'<c r="A4"', b'<c r="A4" t="str"'))
+    bad = {}
+    table = read_table(tmp_path / "a.xlsx", skipped=bad.__setitem__)
+    assert table["a"].fillna(-1).tolist()[:3] == [42, -1, 5]
+    assert list(bad) == [3, 5] and "formula without a stored value" in bad[3]
 
 
 def test_a_slip_in_the_sample_costs_its_row_and_not_its_column(tmp_path):

@@ -1,8 +1,8 @@
 """Explains a file of facts chunk by chunk."""
 
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from hashlib import file_digest
 from itertools import islice
 from pathlib import Path
@@ -14,9 +14,9 @@ from counterfoil.batch.partition import Task, beside, explain_rows
 from counterfoil.errors import SettingsError, suggest
 from counterfoil.explainer import Explainer
 from counterfoil.explainer.workers import in_order
-from counterfoil.files import Chunk, read_facts
+from counterfoil.files import Chunk, Conventions, read_facts
 from counterfoil.files.reports import DOCUMENT, document, write_report
-from counterfoil.files.rows import open_sheet, reading
+from counterfoil.files.rows import open_sheet, parquet_dataset, reading
 from counterfoil.results import Summary
 
 CHUNK_ROWS = 500
@@ -33,6 +33,8 @@ class FileRun:
     format: str
     by: str | None = None
     decimal: str | None = None
+    columns: Sequence[str] = ()
+    conventions: Conventions = field(default_factory=Conventions)
 
     @property
     def chunk_rows(self) -> int:
@@ -41,14 +43,20 @@ class FileRun:
     def parts(self, workers: int = 1, done: int = 0) -> Generator[pd.DataFrame, None, None]:
         own = self.explainer
         stream = read_facts(
-            self.facts, own.schema, own.model, decimal=self.decimal, size=CHUNK_ROWS
+            self.facts,
+            own.schema,
+            own.model,
+            decimal=self.decimal,
+            columns=self.columns,
+            conventions=self.conventions,
+            size=CHUNK_ROWS,
         )
         with closing(stream):
             tasks = ((chunk,) for chunk in islice(stream, done, None))
             yield from in_order(FileRun._part, self, tasks, workers)
 
     def count(self) -> int:
-        with open_sheet(self.facts, self.explainer.schema.inputs) as sheet:
+        with open_sheet(self.facts, self.explainer.schema.inputs, self.columns) as sheet:
             return sum(1 for _ in sheet.rows)
 
     def counted(self, parts: Iterable[pd.DataFrame], summary: Summary) -> Iterator[pd.DataFrame]:
@@ -62,11 +70,13 @@ class FileRun:
         write_report(file, self.format, self.counted(parts, summary), summary=summary, **about)
 
     def identity(self) -> dict[str, Any]:
-        with reading(self.facts), self.facts.open("rb") as file:
-            facts = file_digest(file, "sha256").hexdigest()
+        with reading(self.facts):
+            files = parquet_dataset(self.facts).files if self.facts.is_dir() else [self.facts]
+            facts = " ".join(_digest(Path(file)) for file in files)
         options = {key: repr(value) for key, value in vars(self.task).items()}
         options |= {"format": self.format, "group column": str(self.by)}
         options |= {"decimal mark": str(self.decimal), "chunk size": str(CHUNK_ROWS)}
+        options |= {"columns": [*self.columns], "percent": self.conventions.fractions}
         return self.explainer.fingerprints | {"file of facts": facts} | options
 
     def _part(self, chunk: Chunk) -> pd.DataFrame:
@@ -104,3 +114,8 @@ class FileRun:
                 f"--by: there is no column {self.by!r}. {suggest(self.by, columns)}"
             )
         return columns[self.by]
+
+
+def _digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return file_digest(file, "sha256").hexdigest()

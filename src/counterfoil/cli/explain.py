@@ -10,15 +10,19 @@ import typer
 
 from counterfoil.cli.options import (
     AllowPickleOption,
+    ColumnsOption,
     DataOption,
     DecimalOption,
     FactsOption,
     ModelOption,
+    PercentOption,
     PolicyOption,
     SeedOption,
     TargetOption,
     build_explainer,
+    column_names,
     needed_target,
+    run_conventions,
 )
 from counterfoil.cli.output import (
     BAD_ROWS,
@@ -71,6 +75,8 @@ def explain(
     ] = None,
     seed: SeedOption = None,
     decimal: DecimalOption = None,
+    columns: ColumnsOption = None,
+    percent: PercentOption = None,
     allow_pickle: AllowPickleOption = False,
 ) -> None:
     """Say for each row of a file what would have to be different.
@@ -92,9 +98,23 @@ def explain(
     from counterfoil.settings.loading import as_keys
 
     with reserved(out):
-        explainer = build_explainer(model, data, policy, allow_pickle, seed=seed, decimal=decimal)
+        conventions = run_conventions(percent)
+        explainer = build_explainer(
+            model,
+            data,
+            policy,
+            allow_pickle,
+            seed=seed,
+            decimal=decimal,
+            columns=columns,
+            conventions=conventions,
+        )
+        conventions.learn_sizes(explainer.sample)
         task = Task(needed_target(target, explainer), n, as_keys(preferences), method, reasons)
-        run, totals = FileRun(explainer, facts, task, chosen, by, decimal), Summary(by)
+        run = FileRun(
+            explainer, facts, task, chosen, by, decimal, column_names(columns), conventions
+        )
+        totals = Summary(by)
         if out:
             _write(run, out, workers, restart, totals)
         else:

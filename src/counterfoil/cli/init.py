@@ -5,7 +5,14 @@ from typing import Annotated
 
 import typer
 
-from counterfoil.cli.options import AllowPickleOption, DecimalOption, read_sample
+from counterfoil.cli.options import (
+    AllowPickleOption,
+    ColumnsOption,
+    DecimalOption,
+    PercentOption,
+    read_sample,
+    run_conventions,
+)
 from counterfoil.cli.output import complain, refuse_overwriting
 from counterfoil.errors import CounterfoilError
 
@@ -27,6 +34,8 @@ def init(
     ] = None,
     force: Annotated[bool, typer.Option("--force", help="Replace --out if it exists.")] = False,
     decimal: DecimalOption = None,
+    columns: ColumnsOption = None,
+    percent: PercentOption = None,
     allow_pickle: AllowPickleOption = False,
 ) -> None:
     """Draft a commented policy from data, for you to review."""
@@ -39,7 +48,9 @@ def init(
         raise CounterfoilError(f"{out} exists. Name another file, or replace it with --force.")
     refuse_overwriting([out], [path, model])
     loaded = None if model is None else load_model(model, allow_pickle=allow_pickle)
-    draft = draft_policy(read_sample(path, loaded, decimal), ignore or (), loaded).encode()
+    policy = {"features": {name: {"ignore": True} for name in ignore or ()}}
+    rows = read_sample(path, loaded, decimal, columns, policy, run_conventions(percent))
+    draft = draft_policy(rows, ignore or (), loaded).encode()
     if out is None:
         typer.echo(draft, nl=False)
         return

@@ -13,11 +13,18 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from counterfoil import Explainer, Target
+    from counterfoil.files import Conventions
+    from counterfoil.settings import SettingsLike
 
 
 class Mark(StrEnum):
     POINT = "."
     COMMA = ","
+
+
+class Percent(StrEnum):
+    NUMBER = "number"
+    FRACTION = "fraction"
 
 
 def _option(name: str, metavar: str, help: str) -> Any:
@@ -41,7 +48,14 @@ DataOption = Annotated[
         "A representative sample (CSV, TSV, xlsx, Parquet or JSON Lines), or a saved explainer.",
     ),
 ]
-FactsOption = Annotated[Path, _option("--facts", "FILE", "The rows that the model decided on.")]
+FactsOption = Annotated[
+    Path,
+    _option(
+        "--facts",
+        "FILE",
+        "The rows that the model decided on: a table, or a folder of Parquet parts.",
+    ),
+]
 PolicyOption = Annotated[
     Path | None, _option("--policy", "FILE", "Knowledge and limits in TOML; `init` drafts one.")
 ]
@@ -64,6 +78,30 @@ DecimalOption = Annotated[
 ]
 
 
+ColumnsOption = Annotated[
+    str | None, _option("--columns", "A,B,...", "The columns' names, for files without a header.")
+]
+PercentOption = Annotated[
+    Percent | None,
+    _option(
+        "--percent",
+        "number|fraction",
+        "Whether the model takes 83.7% as 83.7 or as 0.837, where nothing shows it.",
+    ),
+]
+
+
+def column_names(columns: str | None) -> list[str]:
+    return [name.strip() for name in columns.split(",")] if columns else []
+
+
+def run_conventions(percent: Percent | None = None) -> "Conventions":
+    """For all the files of one run, which says how it read them."""
+    from counterfoil.files import Conventions
+
+    return Conventions(percent and percent == Percent.FRACTION, complain)
+
+
 def build_explainer(
     model: str,
     data: Path,
@@ -72,6 +110,8 @@ def build_explainer(
     *,
     seed: int | None = None,
     decimal: str | None = None,
+    columns: str | None = None,
+    conventions: "Conventions | None" = None,
 ) -> "Explainer":
     """From a sample or a saved explainer, whose own policy holds unless another is given."""
     from counterfoil import Explainer
@@ -80,7 +120,8 @@ def build_explainer(
 
     loaded = load_model(model, allow_pickle=allow_pickle)
     if not is_saved(data):
-        return _learn(loaded, read_sample(data, loaded, decimal), policy, seed or 0)
+        sample = read_sample(data, loaded, decimal, columns, policy, conventions)
+        return _learn(loaded, sample, policy, seed or 0)
     explainer = Explainer.load(data, loaded)
     if seed not in (None, own := explainer.fingerprints["seed"]):
         raise SettingsError(f"{data} was saved with seed {own}. Another needs the sample itself.")
@@ -106,13 +147,27 @@ def _learn(model: Any, sample: "pd.DataFrame", policy: Path | None, seed: int) -
     return explainer
 
 
-def read_sample(path: Path, model: Any = None, decimal: str | None = None) -> "pd.DataFrame":
+def read_sample(
+    path: Path,
+    model: Any = None,
+    decimal: str | None = None,
+    columns: str | None = None,
+    policy: "SettingsLike" = None,
+    conventions: "Conventions | None" = None,
+) -> "pd.DataFrame":
     """A sample without its bad rows, which are reported."""
     from counterfoil.files import read_table
 
     bad: list[tuple[int, str]] = []
     sample = read_table(
-        path, model, decimal=decimal, skipped=lambda *row: bad.append(row), draw=True
+        path,
+        model,
+        decimal=decimal,
+        columns=column_names(columns),
+        policy=policy,
+        conventions=conventions or run_conventions(),
+        skipped=lambda *row: bad.append(row),
+        draw=True,
     )
     for number, problem in bad[:MOST_WARNINGS]:
         complain(f"Left out row {number} of {path}: {problem}")
@@ -129,8 +184,11 @@ def read_all_facts(
 
     from counterfoil.files import read_facts
 
-    schema, frames = explainer.schema, []
-    for chunk in read_facts(path, schema, explainer.model, decimal=decimal, partial=partial):
+    schema, model, frames = explainer.schema, explainer.model, []
+    (conventions := run_conventions()).learn_sizes(explainer.sample)
+    for chunk in read_facts(
+        path, schema, model, decimal=decimal, conventions=conventions, partial=partial
+    ):
         if chunk.problems:
             number = min(chunk.problems)
             raise DataError(f"Row {number} of {path}: {chunk.problems[number]}")

@@ -48,6 +48,8 @@ def refuse_overwriting(outputs: Iterable[Path | None], inputs: Iterable[Path | s
     for path in filter(None, outputs):
         if path.resolve() in taken:
             raise CounterfoilError(f"{path} is named twice, and would be replaced. Name another.")
+        if folders := taken.intersection(path.resolve().parents):
+            raise CounterfoilError(f"{path} would become a part of {folders.pop()}. Name another.")
         if not path.parent.is_dir() or (path.exists() and not path.is_file()):
             raise CounterfoilError(f"Cannot write {path}: name a file in a folder that exists.")
         taken.add(path.resolve())

@@ -9,12 +9,15 @@ import typer
 
 from counterfoil.cli.options import (
     AllowPickleOption,
+    ColumnsOption,
     DataOption,
     DecimalOption,
     ModelOption,
+    PercentOption,
     PolicyOption,
     build_explainer,
     parse_target,
+    run_conventions,
 )
 from counterfoil.cli.output import (
     BAD_ROWS,
@@ -54,6 +57,8 @@ def recheck(
         Path | None, typer.Option(metavar="FILE", help="Every foil's verdict, as .csv or .parquet.")
     ] = None,
     decimal: DecimalOption = None,
+    columns: ColumnsOption = None,
+    percent: PercentOption = None,
     allow_pickle: AllowPickleOption = False,
 ) -> None:
     """Show which issued foils survive a retrained model, a new cut-off or new limits.
@@ -72,7 +77,15 @@ def recheck(
     from counterfoil.files.reports import write_report
     from counterfoil.results.flat import CUT_OFF, ERROR
 
-    explainer = build_explainer(model, data, policy, allow_pickle, decimal=decimal)
+    explainer = build_explainer(
+        model,
+        data,
+        policy,
+        allow_pickle,
+        decimal=decimal,
+        columns=columns,
+        conventions=run_conventions(percent),
+    )
     if threshold is not None:
         explainer = with_threshold(explainer, threshold, _cut_outcome(explainer, target))
     elif no_threshold:

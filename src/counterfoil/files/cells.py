@@ -28,6 +28,21 @@ _WRITTEN = {
 }
 
 
+class Percentage(float):
+    """A number that its spreadsheet shows as a percentage: 0.837, shown as 83.7%."""
+
+
+@dataclass(frozen=True)
+class Unreadable:
+    """A spreadsheet's cell that has no value, but is not empty either."""
+
+    shown: str
+    fault: str
+
+    def __str__(self) -> str:
+        return self.shown
+
+
 def fold(text: str) -> str:
     """Text without its letter case and stray spaces."""
     return " ".join(normalize("NFKC", text).casefold().split())
@@ -37,6 +52,11 @@ def is_missing(cell: Any) -> bool:
     if isinstance(cell, str):
         return cell.strip() == "None" or fold(cell) in _MISSING
     return cell is None or cell != cell
+
+
+def is_number(cell: Any) -> bool:
+    """Whether it is a bare number, under either decimal mark."""
+    return bool(_readings(str(cell)))
 
 
 def as_written(cell: Any) -> str | None:
@@ -130,6 +150,7 @@ def _readings(cell: str) -> dict[str, int | float]:
     """What a cell means under each decimal mark that fits it."""
     written = _GROUPING.sub("", fold(cell).replace("\N{MINUS SIGN}", "-"))
     readings: dict[str, int | float] = {}
+    written = re.sub(r"^\(([\d.,]+)\)$", r"-\1", written)  # as accountants write a loss
     for mark, group in (".,", ",."):
         if len(written) < 100 and _WRITTEN[mark].fullmatch(written):
             readings[mark] = _number(written.replace(group, "").replace(mark, "."))
@@ -140,7 +161,7 @@ def _number(plain: str) -> int | float:
     return int(plain) if plain.lstrip("+-").isdigit() else float(plain)
 
 
-def one_of(known: Sequence[Any], numbers: Numbers) -> Read:
+def one_of(known: Sequence[Any], numbers: Read) -> Read:
     """Reads a category in the spelling of the `known` ones. Any other stays as it is."""
     spelled = {fold(v): v for v in reversed(known) if isinstance(v, str)}
     spelled |= {v.strip(): v for v in reversed(known) if isinstance(v, str)}

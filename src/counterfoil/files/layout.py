@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, islice
+from datetime import date
+from itertools import chain, islice, pairwise
 from statistics import median_high
 from typing import Any, NamedTuple
 
-from counterfoil.files.cells import fold, is_missing
+from counterfoil.files.cells import fold, is_missing, is_number
+from counterfoil.files.units import split_unit
 
 TOP = 60  # rows among which the header is sought
 UNNAMED = "Unnamed: "  # and its position, as pandas calls a column without a name
@@ -23,6 +25,13 @@ class Row(NamedTuple):
     problem: str | None = None
 
 
+class Names(NamedTuple):
+    """What is known of a table's columns before it is read."""
+
+    expected: set[str]  # bare names, which help to find the header
+    given: Sequence[str] = ()  # by the user, for a table without a header
+
+
 def bare(name: Any) -> str:
     """A column's name without its letter case, spaces and punctuation."""
     return "".join(filter(str.isalnum, fold(str(name))))
@@ -37,19 +46,25 @@ def fit(top: list[Row], expected: set[str]) -> tuple[int, int, int]:
 
 
 def headed(
-    rows: Iterator[Row], expected: set[str], ragged: bool = False
+    rows: Iterator[Row], known: Names, ragged: bool = False, row_names: bool = False
 ) -> tuple[list[str], Iterator[Row]]:
     """The columns' names, and the rows of data, each as wide as those.
 
-    With `ragged`, cells keep their column however many a row has.
+    With `ragged`, cells keep their column however many a row has. With `row_names`, each row may
+    start with a number that has no cell in the header, as R's `write.table` writes it.
     """
     top = list(islice(rows, TOP))
-    if (header := _header(top, expected)) is None:
+    if (header := _header(top, known.expected)) is None:
         raise ValueError("it is empty")
+    below = top[top.index(header) + 1 :]
+    if not _is_header(header, below, known):
+        below, header = [header, *below], _given_header(header, known.given)
     names = ["" if cell is None else str(cell).strip() for cell in header.cells]
+    if row_names and _has_row_names(names, below):
+        names.insert(0, "")
     body = (
         row
-        for row in chain(top[top.index(header) + 1 :], rows)
+        for row in chain(below, rows)
         if row.cells != header.cells and (row.problem or any(map(_is_filled, row.cells)))
     )
     data = _without_total(_without_units(_squared(body, names, ragged)))
@@ -67,6 +82,63 @@ def _header(top: list[Row], expected: set[str]) -> Row | None:
     usual = median_high(len(_filled(row.cells)) for row in top)
     enough = usual - 1 if usual > 2 else usual  # a column of row numbers often has no name
     return next(row for row in top if len(_filled(row.cells)) >= enough)
+
+
+def _is_header(row: Row, below: list[Row], known: Names) -> bool:
+    """Or is it the first row of data: numbers above numbers, and words that come again below?"""
+    for names in (known.expected, set(map(bare, known.given))):
+        if _matches(row, names) > len(names) / 2 > 0:
+            return True
+    rows = [own.cells for own in below if len(own.cells) >= len(row.cells)]
+    rows = [cells for cells in rows if cells != row.cells]
+    numbers, repeats = [], []
+    for name, *column in zip(row.cells, *rows, strict=False):
+        column = [cell for cell in column if not is_missing(cell)]
+        if is_missing(name) or not column:
+            continue
+        if 2 * sum(map(_is_value, column)) <= len(column):
+            repeats.append(name in column)
+        elif _is_value(name):
+            numbers.append(str(name).strip())
+        else:
+            return True
+    if known.given or not rows:
+        return not (known.given or 2 * sum(map(_is_value, row.cells)) > len(row.cells))
+    if any(repeats) and numbers:
+        return False
+    return _is_series(numbers) if numbers else 2 * sum(repeats) <= len(repeats)
+
+
+def _is_series(names: list[str]) -> bool:
+    """Columns may be numbered, or named after years or wavelengths."""
+    if not all(name.isdecimal() and len(name) < 10 for name in names):
+        return False
+    steps = {int(b) - int(a) for a, b in pairwise(names)}
+    if len(names) > 2 and len(steps) == 1:
+        return steps != {0}
+    is_years = all(1900 <= int(name) <= 2100 for name in names) and 0 not in steps
+    return is_years or (steps <= {1} and names[0] in "01")
+
+
+def _given_header(first: Row, names: Sequence[str]) -> Row:
+    if not names:
+        raise ValueError(
+            f"it has no header, as row {first.number} looks like data. Add a first row with the "
+            "columns' names, or name them in order with --columns age,income,..."
+        )
+    if len(names) != len(first.cells) and len(names) != len(_filled(first.cells)):
+        raise ValueError(f"it has {len(first.cells)} columns, but --columns names {len(names)}")
+    return Row(0, list(names))
+
+
+def _has_row_names(names: list[str], below: list[Row]) -> bool:
+    rows = [row.cells for row in below if row.cells]
+    firsts = {cells[0] for cells in rows if len(cells) == len(names) + 1 and _is_filled(cells[-1])}
+    return len(firsts) == len(rows) > 1 and all(str(first).isdecimal() for first in firsts)
+
+
+def _is_value(cell: Any) -> bool:
+    return isinstance(cell, date) or is_number(split_unit(cell)[0])
 
 
 def _squared(rows: Iterable[Row], names: list[str], ragged: bool) -> Iterator[Row]:

@@ -19,13 +19,13 @@ def first_taken(
     try:
         return learn(sample), len(sample)
     except ModelError:
-        for form in _other_forms(sample, features):
+        for form in other_forms(sample, features):
             with suppress(ModelError):
                 return learn(form), len(form)
         raise
 
 
-def _other_forms(sample: pd.DataFrame, features: Collection[str]) -> Iterator[pd.DataFrame]:
+def other_forms(sample: pd.DataFrame, features: Collection[str]) -> Iterator[pd.DataFrame]:
     """With dates in place of their text, and without the gaps that training must have left out."""
     forms, dates = [sample], {}
     for name in features:

@@ -4,38 +4,38 @@ import csv
 import gzip
 import io
 import json
+import re
 from collections import deque
-from collections.abc import Callable, Collection, Iterable, Iterator
-from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from functools import partial
-from itertools import chain, islice
+from itertools import chain, filterfalse, islice
 from pathlib import Path
 from typing import Any, NamedTuple, TextIO
-from zipfile import ZipFile
 
-from charset_normalizer import from_bytes
+import chardet
 
 from counterfoil.errors import CounterfoilError, DataError
-from counterfoil.files.layout import TOP, Row, bare, fit, headed
+from counterfoil.files.layout import TOP, Names, Row, bare, fit, headed
 
 PARQUET = (".parquet", ".pq")
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
-_BLOCK = 2**20
+_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "cp1252"]
+_NO_SPACE_TABLE = re.compile(r"[;\t|]|\D,|,\D")  # another separator, but for a decimal comma
 _LONGEST_LINE = 2**24
 _LINES_PER_ROW = 1_000
-_MOST_COLUMNS = 16_384  # as in Excel, and so are the rows of a sheet
-_SHEET_ROWS = 2**20
-_WORKBOOK_BYTES = 2**30  # unpacked, which is about 25 million cells
+_MOST_COLUMNS = 16_384  # as in Excel
 
 
 class Sheet(NamedTuple):
     header: list[str]
     rows: Iterator[Row]  # each as wide as the header
     delimiter: str | None = None
+    padded: bool = False  # whether spaces follow the delimiter, which the cells have lost
 
 
 def suffix(path: Path) -> str:
-    return Path(path.name.lower().removesuffix(".gz")).suffix
+    """What tells the format: the ending, bar ".gz". A folder is one of Parquet parts."""
+    return PARQUET[0] if path.is_dir() else Path(path.name.lower().removesuffix(".gz")).suffix
 
 
 @contextmanager
@@ -53,8 +53,10 @@ def reading(path: Path) -> Iterator[None]:
 
 
 @contextmanager
-def open_sheet(path: Path, expected: Collection[str] = ()) -> Iterator[Sheet]:
-    """The names of the `expected` columns help to find the header."""
+def open_sheet(
+    path: Path, expected: Collection[str] = (), columns: Sequence[str] = ()
+) -> Iterator[Sheet]:
+    """The `expected` names help to find the header. `columns` stand in where there is none."""
     if suffix(path) in (".xls", ".ods", ".numbers", ".json", ".zip"):
         raise DataError(f"Cannot read {path}. Save it as CSV, xlsx, Parquet or JSON Lines.")
     opener = _OPENERS.get(suffix(path)) or _delimited
@@ -65,48 +67,43 @@ def open_sheet(path: Path, expected: Collection[str] = ()) -> Iterator[Sheet]:
 
     with ExitStack() as opened:
         with reading(path):
-            sheet = opened.enter_context(opener(path, set(map(bare, expected)) - {""}))
+            sheet = opened.enter_context(
+                opener(path, Names(set(map(bare, expected)) - {""}, columns))
+            )
             if len(sheet.header) > _MOST_COLUMNS:
                 raise ValueError(f"it has more than the limit of {_MOST_COLUMNS:,} columns")
         yield sheet._replace(rows=guarded(sheet.rows))
 
 
 @contextmanager
-def _delimited(path: Path, expected: set[str]) -> Iterator[Sheet]:
+def _delimited(path: Path, names: Names) -> Iterator[Sheet]:
     with _text(path) as file:
         lines = _lines(file)
         top = list(islice(lines, TOP))
-        delimiter = max(",;\t|", key=lambda d: fit(list(_records(top, d)), expected))
-        yield Sheet(*headed(_records(chain(top, lines), delimiter), expected), delimiter)
+        has_others = 2 * sum(bool(_NO_SPACE_TABLE.search(line)) for line in top) >= len(top)
+        delimiter = max(
+            ",;\t|" + " " * (not has_others),
+            key=lambda d: fit(list(_records(top, d)), names.expected),
+        )
+        rows = _records(chain(top, lines), delimiter)
+        padded = delimiter != " " and any(f"{delimiter} " in line for line in top)
+        yield Sheet(*headed(rows, names, row_names=delimiter in " \t"), delimiter, padded)
 
 
 @contextmanager
-def _workbook(path: Path, expected: set[str]) -> Iterator[Sheet]:
-    from openpyxl import load_workbook
+def _workbook(path: Path, names: Names) -> Iterator[Sheet]:
+    from counterfoil.files.workbook import open_workbook
 
-    def rows(page: Any) -> Iterator[Row]:
-        page.reset_dimensions()  # some programs write wrong ones
-        for number, cells in enumerate(page.iter_rows(values_only=True), 1):
-            if number > _SHEET_ROWS:
-                raise ValueError(f"a sheet has more than Excel's {_SHEET_ROWS:,} rows")
-            yield Row(number, cells)
+    def likeness(rows: Callable[[], Iterator[Row]]) -> tuple[int, int]:
+        matches, _, width = fit(list(islice(rows(), TOP)), names.expected)
+        return matches, width
 
-    def likeness(page: Any) -> tuple[int, int]:
-        names, _, width = fit(list(islice(rows(page), TOP)), expected)
-        return names, width
-
-    with ZipFile(path) as archive:
-        if sum(entry.file_size for entry in archive.infolist()) > _WORKBOOK_BYTES:
-            raise ValueError(
-                f"it unpacks to more than {_WORKBOOK_BYTES >> 30} GiB. Save it as CSV or Parquet"
-            )
-    with closing(load_workbook(path, read_only=True, data_only=True)) as book:
-        page = max((p for p in book.worksheets if p.sheet_state == "visible"), key=likeness)
-        yield Sheet(*headed(rows(page), expected, ragged=True))
+    with open_workbook(path) as pages:
+        yield Sheet(*headed(max(pages, key=likeness)(), names, ragged=True))
 
 
 @contextmanager
-def _json_lines(path: Path, expected: set[str]) -> Iterator[Sheet]:
+def _json_lines(path: Path, names: Names) -> Iterator[Sheet]:
     def records() -> Iterator[tuple[int, dict[str, Any] | None]]:
         with _text(path) as file:
             for number, line in enumerate(_lines(file), 1):
@@ -128,16 +125,35 @@ def _json_lines(path: Path, expected: set[str]) -> Iterator[Sheet]:
 
 
 @contextmanager
-def _parquet(path: Path, expected: set[str]) -> Iterator[Sheet]:
-    from pyarrow.parquet import ParquetFile
+def _parquet(path: Path, names: Names) -> Iterator[Sheet]:
+    source = parquet_dataset(path)
+    options = {"batch_size": 2_048, "batch_readahead": 0, "use_threads": False}
+    parts = (part.to_batches(source.schema, **options) for part in source.get_fragments())
+    batches = (zip(*b.to_pydict().values(), strict=True) for b in chain.from_iterable(parts))
+    rows = (Row(n, cells) for n, cells in enumerate(chain.from_iterable(batches), 1))
+    yield Sheet(source.schema.names, rows)
 
-    with ParquetFile(path) as file:
-        batches = (zip(*b.to_pydict().values(), strict=True) for b in file.iter_batches(2_048))
-        rows = (Row(n, cells) for n, cells in enumerate(chain.from_iterable(batches), 1))
-        yield Sheet(file.schema_arrow.names, rows)
+
+def parquet_dataset(path: Path) -> Any:
+    """A Parquet file, or a folder of parts as Spark and Dask write it, with part 2 before 10."""
+    import pyarrow as pa
+    from pyarrow.dataset import dataset
+
+    def by_number(name: str) -> str:
+        return re.sub(r"\d+", lambda digits: digits[0].zfill(20), name)
+
+    path.stat()  # for its words, if there is no such file
+    if not path.is_dir():
+        return dataset(path)
+    if not (files := sorted(dataset(path).files, key=by_number)):
+        raise ValueError("the folder holds no Parquet files")
+    options = {"partitioning": "hive", "partition_base_dir": str(path)}
+    first = dataset(files, **options)
+    schemas = [first.schema, *(part.physical_schema for part in first.get_fragments())]
+    return dataset(files, pa.unify_schemas(schemas, promote_options="permissive"), **options)
 
 
-_OPENERS: dict[str, Callable[[Path, set[str]], AbstractContextManager[Sheet]]] = {
+_OPENERS: dict[str, Callable[[Path, Names], AbstractContextManager[Sheet]]] = {
     **dict.fromkeys((".xlsx", ".xlsm"), _workbook),
     **dict.fromkeys((".jsonl", ".ndjson"), _json_lines),
     **dict.fromkeys(PARQUET, _parquet),
@@ -147,18 +163,10 @@ _OPENERS: dict[str, Callable[[Path, set[str]], AbstractContextManager[Sheet]]] =
 @contextmanager
 def _text(path: Path) -> Iterator[TextIO]:
     with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
-        block = next((b for b in iter(partial(file.read, _BLOCK), b"") if not b.isascii()), b"")
-        if len(block) == _BLOCK:  # its last character may be cut in two
-            block = block.rstrip(bytes(range(128, 256)))
-        fitting = from_bytes(
-            block, cp_isolation=_ENCODINGS, threshold=100, preemptive_behaviour=False
-        )
-        if not fitting:
-            raise ValueError("it is not text in UTF-8, UTF-16 or Windows-1252")
-        # Not the library's own favourite, which for short UTF-8 can be Windows-1252.
-        encoding = min((match.encoding for match in fitting), key=_ENCODINGS.index)
+        telling = filterfalse(bytes.isascii, iter(partial(file.readline, 2**16), b""))
+        found = chardet.detect(b"".join(islice(telling, 1_000)), include_encodings=_ENCODINGS)
         file.seek(0)
-        yield io.TextIOWrapper(file, encoding.replace("utf_8", "utf_8_sig"))
+        yield io.TextIOWrapper(file, found["encoding"])
 
 
 def _lines(file: TextIO) -> Iterator[str]:
@@ -179,6 +187,10 @@ def _records(lines: Iterable[str], delimiter: str) -> Iterator[Row]:
             used.append(line)
         return line
 
+    def trimmed(line: str) -> str:
+        return line.strip(" \r\n") + "\n"
+
+    rest = map(trimmed, rest) if delimiter == " " else rest
     parse, number = partial(csv.reader, delimiter=delimiter, skipinitialspace=True), 1
     while True:
         with suppress(csv.Error):
