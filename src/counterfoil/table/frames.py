@@ -85,6 +85,13 @@ class Table:
 
 def count_rows(data: Any) -> int:
     """The length of a sample, or a `DataError` if it is no table."""
+    if getattr(data, "ndim", 2) > 2:
+        shape = tuple(data.shape)
+        raise DataError(
+            f"The sample is {len(shape)}-D, with shape {shape}, but an explanation needs a table. "
+            "Flatten it with `data.reshape(len(data), -1)`, and pass a function such as "
+            f"`lambda rows: model.predict(np.asarray(rows).reshape{(-1, *shape[1:])})`."
+        )
     if getattr(data, "ndim", 2) != 2 or not hasattr(data, "shape"):
         raise DataError(
             f"The sample must be a frame or a 2-D NumPy array, not {type(data).__name__}."

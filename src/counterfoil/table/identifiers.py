@@ -22,22 +22,27 @@ TIMES = ("date", "datetime", "datetime64")
 _MAX_TEXTS = 20_000  # more different ones are free text or keys
 _FEW = 20  # so few different values may all be unique by chance
 _ENOUGH = 50  # different values, to judge how they are spread
+_THIN = 2.2  # times the usual gap: even spreads seldom reach it, and bell curves mostly do
+_LONG = 10_000  # shorter numbers are only keys if their name says so
 
 _KEY_NAME = re.compile(
     r"(.* )?(id|uuid|guid|ssn|iban)|(row|customer|user|client|account) ?(id|no|nr|num|number)"
     r"|rownames?|index|unnamed \d+|pid|"
 )
 # These may also name a quantity, as in "education num" or "minutes on phone".
-_LIKELY_KEY_NAME = re.compile(
-    r"(.* )?(no|num|key|ref|reference|serial|mobile|tel|fax|msisdn|imei|passport|mrn|handy"
-    r"|\w*(number|nummer|nr|phone|telefon))( ?\d)?|id .*"
+_NUMBER_NAME = re.compile(r"(.* )?(no|nr)|.+ num|.+(number|nummer|nr)")
+_CONTACT_OR_RECORD_NAME = re.compile(
+    r"(.* )?(key|ref|reference|serial|mobile|tel|fax|msisdn|imei|passport|mrn|handy|e ?mail"
+    r"|\w*phone|\w*telefon)( ?\d)?|id .*"
+    r"|customer|client|patient|member|applicant|employee|account|policy|contract|invoice|card"
 )
 _QUANTITY_NAME = re.compile(
-    r"\b(ts|at|on|dt|day|days|ms|ns|us|net|sum|fee|tax|pay|rent|cap|lat|lon|lng|area|count|time"
-    r"|times|value|worth|size|age|eur|usd|wert|zeit)\b|timestamp|date\b|datetime|epoch|unix|second"
-    r"|minute|created|updated|income|salary|wage|earning|price|cost|amount|amt|balance|revenue"
+    r"\b(ts|at|on|dt|date|days?|ms|ns|us|net|sum|fee|tax|pay|rent|cap|lat|lon|lng|km|area|count"
+    r"|times?|value|worth|size|age|eur|usd|wert|zeit)\b|timestamp|datetime|epoch|unix|seconds"
+    r"|minutes|created|updated|income|salary|wage|earning|price|cost|amount|amt|balance|revenue"
     r"|sales|turnover|profit|debt|asset|saving|budget|spend|limit|total|volume|population|bytes"
-    r"|distance|duration|itude|northing|easting|datum|einkommen|gehalt|preis|betrag|umsatz|kosten"
+    r"|distance|duration|mileage|itude|northing|easting"
+    r"|datum|einkommen|gehalt|preis|betrag|umsatz|kosten"
 )
 # From 1990 to 2040, in seconds since 1970
 _EPOCH_SECONDS = (631_152_000, 2_208_988_800)
@@ -61,15 +66,22 @@ def is_identifier(name: str, cells: Cells, feature: Feature, is_code: bool = Fal
     content = pd.api.types.infer_dtype(cells)
     if content in TIMES:
         return False
-    known = cells[~pd.isna(cells)]
+    name, known = words(name), cells[~pd.isna(cells)]
     if content in NUMERIC:
-        return _are_key_numbers(words(name), known, content == "integer", is_code)
+        return _are_key_numbers(name, known, content == "integer", is_code)
     try:
         distinct = len(pd.unique(known))
     except TypeError:  # lists and the like
         return True
-    is_named = bool(_KEY_NAME.fullmatch(words(name))) and _is_varied(distinct, len(known))
-    return is_named or distinct > _MAX_TEXTS or distinct > max(0.9 * len(known), _FEW)
+    if _KEY_NAME.fullmatch(name) and _is_varied(distinct, len(known)):
+        return True
+    if _suggests_key(name) and distinct >= _ENOUGH and not is_code:  # a person may have many rows
+        return True
+    return distinct > _MAX_TEXTS or distinct > max(0.9 * len(known), _FEW)
+
+
+def _suggests_key(name: str) -> bool:
+    return any(p.fullmatch(name) for p in (_KEY_NAME, _NUMBER_NAME, _CONTACT_OR_RECORD_NAME))
 
 
 def _is_varied(distinct: int, rows: int) -> bool:
@@ -80,25 +92,33 @@ def _are_key_numbers(name: str, known: Cells, are_integers: bool, is_code: bool)
     numbers = known.astype(float)
     if not len(numbers) or (np.round(numbers) != numbers).any():
         return False
-    distinct, counts = np.unique(known if are_integers else numbers, return_counts=True)
-    distinct, is_quantity = distinct.astype(float), bool(_QUANTITY_NAME.search(name))
-    if _KEY_NAME.fullmatch(name):
+    exact, counts = np.unique(known if are_integers else numbers, return_counts=True)
+    distinct, is_round = exact.astype(float), np.mean(exact % 10 == 0) > 0.5
+    if is_key_name := bool(_KEY_NAME.fullmatch(name)):
         if _is_varied(len(distinct), len(numbers)):
             return True
-        # A person may have several rows.
-        if not is_code and len(distinct) >= _FEW and np.median(counts) < MIN_ROWS:
-            return True
-    elif is_quantity:
-        return False
-    if np.abs(distinct).max() > MAX_EXACT:  # as floats, they have lost what would make them keys
-        return are_integers
+    elif _QUANTITY_NAME.search(name):  # but a "tax number" is no tax
+        if not _NUMBER_NAME.fullmatch(name) or np.median(distinct) < _LONG:
+            return False
+    if np.abs(distinct).max() > MAX_EXACT:  # floats this large have lost the digits of a key
+        return are_integers and not is_round
     if is_code or len(distinct) < _FEW:
         return False
-    is_round = np.mean(distinct % 10 == 0) > 0.5
-    if _KEY_NAME.fullmatch(name) or _LIKELY_KEY_NAME.fullmatch(name):
-        is_long = np.median(distinct) >= 10_000 and not is_round
-        return bool(is_long or len(distinct) > 0.95 * len(numbers))
+    if is_key_name and np.median(counts) < MIN_ROWS:  # a person may have several rows
+        return True
+    if _suggests_key(name):
+        return _could_be_issued(distinct, counts, is_round)
     return not is_round and _look_issued(distinct[distinct > 0], counts[distinct > 0])
+
+
+def _could_be_issued(distinct: Floats, counts: Ints, is_round: bool) -> bool:
+    """Whether sorted whole numbers are long or never repeat, and do not trail off like counts."""
+    low, middle, high = np.quantile(distinct, [0.05, 0.5, 0.95])
+    is_long = middle >= _LONG and not is_round
+    if not (is_long or counts.max() == 1):
+        return False
+    is_like_phone = (low >= 1e6 and high < 20 * low) or middle >= 1e8
+    return bool(is_like_phone or len(distinct) < _ENOUGH or not _thin_ends(distinct)[1])
 
 
 def _look_issued(distinct: Floats, counts: Ints) -> bool:
@@ -106,7 +126,7 @@ def _look_issued(distinct: Floats, counts: Ints) -> bool:
     if len(distinct) < _ENOUGH:
         return False
     low, middle, high = np.quantile(distinct, [0.05, 0.5, 0.95], method="nearest")
-    if low < 10_000 or _are_times(low, high):
+    if low < _LONG or _are_times(low, high):
         return False
     # Measurements that lie close enough to have neighbours would also repeat.
     neighbours = (np.diff(distinct) == 1).sum()
@@ -115,15 +135,15 @@ def _look_issued(distinct: Floats, counts: Ints) -> bool:
     is_one_length = len(str(int(low))) == len(str(int(high)))
     fills_its_length = is_one_length and high > 5.5 * low
     is_long = middle >= 1e8 or (is_one_length and low >= 1e6) or (fills_its_length and low >= 1e5)
-    return bool(is_long) and not _thin_out(distinct)
+    return bool(is_long) and not any(_thin_ends(distinct))
 
 
-def _thin_out(distinct: Floats) -> bool:
-    """Whether the outer tenth on either side is sparser than the middle, as measurements' are."""
+def _thin_ends(distinct: Floats) -> tuple[bool, bool]:
+    """Whether the lowest and the highest tenth are sparser than the rest, as measurements' are."""
     gaps, tenth = np.diff(distinct), len(distinct) // 10
-    between_blocks = gaps > 100 * np.median(gaps)
-    outer = np.where(between_blocks, 0, gaps)
-    return bool(max(outer[:tenth].mean(), outer[-tenth:].mean()) > 2.2 * gaps[tenth:-tenth].mean())
+    within_blocks = np.where(gaps > 100 * np.median(gaps), 0, gaps)
+    wide = _THIN * gaps[tenth:-tenth].mean()
+    return within_blocks[:tenth].mean() > wide, within_blocks[-tenth:].mean() > wide
 
 
 def _are_times(low: float, high: float) -> bool:
