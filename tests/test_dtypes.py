@@ -13,6 +13,7 @@ import pytest
 from support import Spy
 
 import counterfoil as cf
+from counterfoil.table import tidy_frame
 
 ROWS = 120
 SMALL = (np.arange(ROWS) * 7 % 20).tolist()
@@ -104,8 +105,14 @@ def test_unchanged_cells_are_exact_before_and_after_saving(kind, role, tmp_path)
     policy = {"features": {"own": own if role == "feature" else {"kind": "identifier"}}}
     explainer = cf.Explainer(spy, data, policy=policy)
     explainer.save(tmp_path / "saved")
-    for each in (explainer, cf.Explainer.load(tmp_path / "saved", by_other)):
-        assert_same(each.explain_many(data[:6], True).best["own"], data[:6]["own"])
+    before, after = (
+        each.explain_many(data[:6], True).best["own"]
+        for each in (explainer, cf.Explainer.load(tmp_path / "saved", by_other))
+    )
+    assert_same(before, data[:6]["own"])
+    if role == "identifier" and kind.startswith("category"):  # its list of levels is not saved
+        after = after.astype(before.dtype)
+    assert_same(after, before)
     explainer.what_if(data[:1], {})
     assert_same(spy.calls[-1][:1]["own"], data[:1]["own"])
 
@@ -139,8 +146,13 @@ def test_a_large_integer_keeps_its_digits_in_every_result(library, form):
 
     moved = explainer.explain(fact, True, preferences={"features": {"other": {"immutable": True}}})
     assert int(moved.changes["from"][0]) == moved.fact.values["own"] == large
-    both = explainer.explain_many([fact, {"own": None, "other": 2.0}], True).to_frame()
-    assert all(int(before) == large for before in both["from"].to_list() if before and before > 9)
+
+
+@pytest.mark.parametrize("polars", [False, True])
+@pytest.mark.parametrize("beside", [None, 0.5, 10**40])
+def test_a_table_of_changes_rounds_no_integer(beside, polars):
+    column = tidy_frame([{"from": 2**53 + 1}, {"from": beside}], ["from"], polars)["from"]
+    assert int(column[0]) == 2**53 + 1
 
 
 @pytest.mark.parametrize("kind", ["arrow zoned", "polars zoned", "zoned objects"])

@@ -7,6 +7,7 @@ import numpy as np
 
 from counterfoil._arrays import Flags
 from counterfoil.settings import Policy
+from counterfoil.table.cells import CellError
 from counterfoil.table.columns import Category, Column, Number, OneHot
 from counterfoil.table.frames import Table
 
@@ -50,10 +51,12 @@ def find_dummies(
 def _ones(table: Table, column: Column) -> Flags | None:
     """Where a column of 0 and 1, or of booleans, is 1."""
     is_flag = isinstance(column, Category) and all(isinstance(v, bool) for v in column.levels)
-    cells = table.cells[column.name]
     if not (isinstance(column, Number) or (is_flag and column.levels)):  # type: ignore[union-attr]
         return None
-    values = Number(column.name).read({column.name: cells})[0]
+    try:
+        values = Number(column.name).read(table.cells)[0]
+    except CellError:  # a stray word, which reading the sample reports without quoting it
+        return None
     return values == 1 if np.isin(values, (0, 1)).all() else None
 
 
