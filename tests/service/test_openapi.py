@@ -10,7 +10,8 @@ from serving import ADMIN_TOKEN, FACT, POLICY, bearer
 
 from counterfoil.service.administration import ADMINISTRATION
 from counterfoil.service.operations import OPERATIONS
-from counterfoil.settings.policy import USER_FEATURE_KEYS, USER_KEYS
+from counterfoil.settings.feature import USER_FEATURE_KEYS
+from counterfoil.settings.policy import USER_KEYS
 
 PATHS = [*(f"/v1/{name}" for name in OPERATIONS), *(f"/v1/admin/{name}" for name in ADMINISTRATION)]
 quick = settings(max_examples=25, phases=[Phase.generate], suppress_health_check=list(HealthCheck))

@@ -19,7 +19,7 @@ from counterfoil.results.flat import CUT_OFF, ERROR, stamp
 from counterfoil.results.targets import read_target, target_text
 from counterfoil.search import runner
 from counterfoil.search.validity import Validity
-from counterfoil.settings.policy import FEATURE_LIMITS
+from counterfoil.settings.feature import FEATURE_LIMITS
 from counterfoil.table import Records, changed
 
 HOLDS, LOST = "holds", "lost"

@@ -11,8 +11,9 @@ from counterfoil.results.population import spread
 from counterfoil.results.wording import Wording
 from counterfoil.service.questions import Case, Values
 from counterfoil.settings import Policy, Settings, is_adjustable
+from counterfoil.settings.feature import FEATURE_LIMITS, USER_FEATURE_KEYS
 from counterfoil.settings.layering import AUDIENCES
-from counterfoil.settings.policy import FEATURE_LIMITS, USER_FEATURE_KEYS, USER_KEYS, Tastes
+from counterfoil.settings.policy import USER_KEYS, Tastes
 from counterfoil.table import Category, Column, Date, OneHot, Sample, Schema
 
 _SHARE_DECIMALS = 3

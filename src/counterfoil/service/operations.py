@@ -7,7 +7,6 @@ from math import floor, log10
 from typing import Any, NamedTuple
 
 import numpy as np
-from pydantic import BaseModel
 
 from counterfoil.explainer import Explainer
 from counterfoil.languages import available
@@ -71,7 +70,7 @@ class Operations:
             exclude=question.exclude,
         ).to_dict()
 
-    def what_if(self, question: questions.WhatIf) -> dict[str, Any]:
+    def what_if(self, question: questions.Edit) -> dict[str, Any]:
         """The outcome with some values edited. Without edits, the decision as it stands."""
         return self.explainer.what_if(
             self._fact(question.fact),
@@ -168,7 +167,7 @@ class Operations:
 OPERATIONS = {
     "schema": Operation(questions.Describe, Operations.schema, Form),
     "explain": Operation(questions.Explain, Operations.explain, ExplanationData),
-    "what-if": Operation(questions.WhatIf, Operations.what_if, WhatIf),
+    "what-if": Operation(questions.Edit, Operations.what_if, WhatIf),
     "withhold": Operation(questions.Withhold, Operations.withhold, replies.Estimate),
     "sharing": Operation(questions.Withhold, Operations.sharing, replies.Sharing),
     "explain-withholding": Operation(

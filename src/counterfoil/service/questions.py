@@ -6,7 +6,7 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from counterfoil.model import Target
 from counterfoil.service import limits
-from counterfoil.settings.policy import Language
+from counterfoil.settings.values import Language
 
 Value: TypeAlias = bool | int | float | str
 Values: TypeAlias = dict[str, Value | None]
@@ -75,7 +75,7 @@ class Explain(Aimed, AboutCase):
     exclude: Excluded = []
 
 
-class WhatIf(Aimed, AboutCase):
+class Edit(Aimed, AboutCase):
     edits: Values = Field(default={}, description="New values for some features.")
 
 

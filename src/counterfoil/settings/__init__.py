@@ -1,6 +1,7 @@
 """Policy and preferences as pure data, and their layering."""
 
 from counterfoil.settings.assumptions import Assumption, assume, assumption, words
+from counterfoil.settings.feature import Feature
 from counterfoil.settings.layering import (
     Limit,
     Settings,
@@ -11,8 +12,10 @@ from counterfoil.settings.layering import (
     without,
 )
 from counterfoil.settings.loading import SettingsLike, load
-from counterfoil.settings.policy import Feature, Group, Outcome, Policy, Preferences, Text, amount
+from counterfoil.settings.outcome import Outcome
+from counterfoil.settings.policy import Group, Policy, Preferences
 from counterfoil.settings.rules import Node, parse
+from counterfoil.settings.values import Text, amount
 
 __all__ = [
     "Assumption",

@@ -6,18 +6,10 @@ from math import isclose
 from typing import Any, NamedTuple
 
 from counterfoil.errors import SettingsError, suggest
+from counterfoil.settings.feature import FEATURE_LIMITS, USER_FEATURE_KEYS, Feature
 from counterfoil.settings.loading import SettingsLike, as_keys, load
-from counterfoil.settings.policy import (
-    FEATURE_LIMITS,
-    USER_FEATURE_KEYS,
-    USER_KEYS,
-    Feature,
-    Policy,
-    Strict,
-    Tastes,
-    amount,
-    exceeds,
-)
+from counterfoil.settings.policy import USER_KEYS, Policy, Tastes
+from counterfoil.settings.values import Strict, amount, exceeds
 
 AUDIENCES: dict[str, dict[str, Any]] = {
     "lay": {},

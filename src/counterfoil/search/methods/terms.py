@@ -8,7 +8,7 @@ import numpy as np
 from counterfoil._arrays import Floats, Frame
 from counterfoil.errors import SettingsError, suggest
 from counterfoil.search.problem import Problem
-from counterfoil.settings.policy import DistanceName
+from counterfoil.settings.values import DistanceName
 
 Distance: TypeAlias = DistanceName | Callable[[Frame, Frame], Any]  # of rows from a one-row fact
 Term: TypeAlias = Callable[[Floats], Floats]
