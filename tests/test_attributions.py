@@ -1,14 +1,18 @@
 """Shapley values and principal reasons."""
 
+import sys
 from itertools import combinations
 from math import factorial
 
 import numpy as np
 import pandas as pd
 import pytest
+import shap
+from matplotlib import pyplot
 from support import Spy, chance, make_loans
 
 import counterfoil as cf
+from counterfoil.disclosure import to_shap
 
 
 def enumerate_shapley(function, fact, background, players):
@@ -51,6 +55,29 @@ def test_ten_features_with_gaps_equal_the_enumeration():
     np.testing.assert_allclose(values, expected, atol=1e-8)
     assert values.attrs["exact"] and values.attrs["background"] == 60
     assert values.sum() + tangled(data).mean() == pytest.approx(tangled(fact.to_frame().T)[0])
+
+
+def test_they_equal_shaps_and_need_no_shap(monkeypatch):
+    data = numbers(40, 7)
+    oracle = shap.KernelExplainer(lambda rows: tangled(pd.DataFrame(rows)), data.to_numpy())
+    expected = oracle.shap_values(data.iloc[0].to_numpy(), nsamples=2**7, l1_reg=False)
+    monkeypatch.setitem(sys.modules, "shap", None)
+    values = cf.Explainer(tangled, data).attributions(data.iloc[0])
+    np.testing.assert_allclose(values, expected, atol=1e-8)
+
+
+def test_shap_can_plot_them(explainer, loans):
+    each = [explainer.attributions(loans.iloc[i], background=30) for i in range(6)]
+    one = to_shap(each[0])
+    assert one.base_values + one.values.sum() == pytest.approx(each[0].attrs["output"])
+    labels = shap.plots.waterfall(one, show=False).figure.axes[0].get_yticklabels()
+    assert any(f"{loans['home'][0]} = home" in label.get_text() for label in labels)
+    for plot in (shap.plots.bar, shap.plots.beeswarm):
+        pyplot.figure()
+        assert "income" in str(plot(to_shap(each), show=False).get_yticklabels())
+    pyplot.close("all")
+    with pytest.raises(cf.DataError, match="differ in their features"):
+        to_shap([each[0], each[1].drop("age")])
 
 
 def test_more_features_are_estimated_closely_and_still_add_up():

@@ -79,7 +79,7 @@ class TestWithhold:
     def test_it_says_whether_privacy_helps(self, lender):
         poor = lender.withhold(PERSON, "money")
         assert (poor.full.outcome, poor.outcome, poor.effect) == ("refused", "approved", "helps")
-        assert poor.withheld == ["income", "debt"] and "helps you" in str(poor)
+        assert poor.withheld == ["income", "debt"] and "better for you" in str(poor)
         rich = PERSON | {"income": 2e5, "job_years": 0, "home": "rent", "debt": 25_000}
         assert lender.withhold(rich, ["income"]).effect == "hurts"
         assert lender.withhold(rich, ["income"], target="refused").effect == "helps"
@@ -256,7 +256,7 @@ class TestSharing:
         for s in result.scenarios:
             w = lender.withhold(PERSON, {"income", *s.withhold} - {*s.share})
             assert (w.outcome, w.confidence) == (s.outcome, s.confidence)
-        assert "Had you kept income private" in str(lender.sharing(PERSON, []))
+        assert "Without knowing income, the estimate" in str(lender.sharing(PERSON, []))
 
     def test_several_features_together(self, loans):
         explainer = cf.Explainer(lambda r: (r["debt"] > 27_000) | (r["job_years"] > 38), loans)
@@ -366,7 +366,7 @@ class TestFoils:
 
 def test_german_text(lender):
     german = {"language": "de"}
-    assert "Es nützt Ihnen" in str(lender.withhold(PERSON, "money", preferences=german))
+    assert "für Sie also besser" in str(lender.withhold(PERSON, "money", preferences=german))
     assert "hindeuten" in str(lender.minimize(PERSON, preferences=german))
 
 

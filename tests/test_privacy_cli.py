@@ -53,8 +53,15 @@ def test_the_interview_asks_again_after_a_slip(run):
 
 
 def test_an_empty_answer_stays_private(run):
-    end = ending(run("--interview --format json", "40\n" + "\n" * 9))
+    end = ending(run("--interview --format json", "40\n" + "\n" * 19))
     assert not end["settled"] and end["answered"] == ["age"] and "income" in end["refused"]
+
+
+def test_a_needed_answer_can_be_given_after_all_or_the_interview_stopped(run):
+    result = run("--interview --format json", "40\n\n1\n500000\n")
+    assert "will probably not settle" in result.stderr and ending(result)["settled"]
+    end = ending(run("--interview --format json", "40\n\nx\n3\n"))
+    assert (end["question"], end["needs"], end["answered"]) == (None, ["income"], ["age"])
 
 
 def test_wrong_options(run):

@@ -89,6 +89,7 @@ def test_claims_about_many_small_groups_come_true():
 def test_an_even_chance_is_too_close_to_call(loans):
     w = cf.Explainer(lambda rows: rows["sex"] == "f", loans).withhold({"age": 40})
     assert w.too_close and w.confidence == max(chance for _, chance in w.chances)
+    assert "too close to call" in str(w) and "probably" not in str(w)
 
 
 def test_the_least_to_share_is_no_surer_than_the_outcome():
@@ -99,13 +100,14 @@ def test_the_least_to_share_is_no_surer_than_the_outcome():
     known = {"rents": True, "pets": 1}
     least, now = explainer.minimize(known, refuse="luck"), explainer.withhold(known)
     assert least.confidence == least.outcome_confidence == now.confidence < 0.9
-    assert not least.reached
+    assert not least.reached and "at most" in str(least)
 
 
 def test_an_interview_says_at_once_that_it_needs_a_refused_answer(loans):
     explainer = cf.Explainer(lambda r: r["income"] + 50 * r["age"] + r["debt"] / 9 > 42_000, loans)
     stuck = explainer.interview(refuse=["income", "sex"])
     assert stuck.question and stuck.needs == ["income"] and stuck.chance_to_settle < 0.5
+    assert stuck.notice.startswith("Without income, the other questions")
     fine = explainer.interview(refuse="age")
     assert fine.needs == [] and fine.chance_to_settle > 0.8
 

@@ -1,7 +1,7 @@
 """`counterfoil privacy`, and the health demo."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import partial
 from pathlib import Path
@@ -36,6 +36,14 @@ _PICTURES = (".png", ".svg", ".pdf")
 class Format(StrEnum):
     TEXT = "text"
     JSON = "json"
+
+
+class Step(StrEnum):
+    """What to do about a refused answer that the interview needs, as the person types it."""
+
+    ANSWER = "1"
+    GO_ON = "2"
+    STOP = "3"
 
 
 def privacy(
@@ -89,7 +97,7 @@ def privacy(
     )
     if facts is None:
         complain(session.words.say("privacy_ask"))
-        end = session.interview(lambda state: ask(state, explainer, decimal))
+        end = session.interview(lambda state: ask(state, explainer, decimal), _next_step)
         return typer.echo(end.to_json(2)) if format == Format.JSON else show(str(end))
 
     entries = []
@@ -174,9 +182,16 @@ class Session:
         if (foils := parts.get("foils")) and foils.status != "already":
             yield "\n".join([*map(str, foils.options), *foils.remarks])
 
-    def interview(self, ask: Callable[["Interview"], dict[Any, Any]]) -> "Interview":
-        """`ask` gives the answer by its feature, or nothing if the person refuses."""
-        answers, refused = dict[Any, Any](), list(self.withheld)
+    def interview(
+        self,
+        ask: Callable[["Interview"], dict[Any, Any]],
+        next_step: Callable[["Interview"], Step] = lambda _: Step.GO_ON,
+    ) -> "Interview":
+        """`ask` gives the answer by its feature, or nothing if the person refuses.
+
+        `next_step` is called once for each refused answer without which it will hardly be settled.
+        """
+        answers, refused, told = dict[Any, Any](), list(self.withheld), set[str]()
         while True:
             state = self.explainer.interview(
                 answers,
@@ -187,8 +202,27 @@ class Session:
             )
             if state.question is None:
                 return state
+            if state.needs and state.needs[0] not in told:
+                told.add(needed := state.needs[0])
+                if (step := next_step(state)) == Step.STOP:
+                    return replace(state, question=None, prompt=None, notice=None)
+                if step == Step.ANSWER:
+                    refused = [name for name in state.refused if name != needed]
+                    continue
             answers |= (cells := ask(state))
             refused += [] if cells else [state.question]
+
+
+def _next_step(state: "Interview") -> Step:
+    complain(str(state.notice))
+    choices = state.words.say("privacy_go_on")
+    return Step(typer.prompt(choices, Step.GO_ON.value, value_proc=_step, err=True))
+
+
+def _step(text: str) -> Step:
+    if text.strip() not in list(Step):
+        raise typer.BadParameter(", ".join(Step))
+    return Step(text.strip())
 
 
 def _look_up(fact: dict[Any, Any], state: "Interview") -> dict[Any, Any]:

@@ -1,6 +1,6 @@
 """Attributions and data minimisation: what sharing each fact about a person does."""
 
-from counterfoil.disclosure.attribution import Reason
+from counterfoil.disclosure.attribution import Reason, to_shap
 from counterfoil.disclosure.foils import PrivateExplanation
 from counterfoil.disclosure.form import dummies_of
 from counterfoil.disclosure.interview import Interview
@@ -18,4 +18,5 @@ __all__ = [
     "Sharing",
     "Withholding",
     "dummies_of",
+    "to_shap",
 ]

@@ -1,18 +1,19 @@
 """Shapley values by feature or group, and each decision's principal reasons."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from counterfoil._arrays import Flags
+from counterfoil._extras import require
 from counterfoil.disclosure.donors import Donors
 from counterfoil.disclosure.forecaster import Forecaster
 from counterfoil.disclosure.form import Questionnaire
 from counterfoil.disclosure.shapley import ShapleyGame
 from counterfoil.disclosure.withholding import WantedOutcome
-from counterfoil.errors import SettingsError
+from counterfoil.errors import DataError, SettingsError
 from counterfoil.model import Target
 from counterfoil.model.decision import NO_LABEL
 from counterfoil.model.oracle import refuse_gaps
@@ -51,6 +52,11 @@ def attributions(
     game = game.with_background(background or game.affordable())
     values = np.zeros(len(names))
     values[is_playing], base = game.solve(fact, column)
+
+    def shown(name: str) -> Any:
+        is_feature = name in fact.schema.names and name not in groups
+        return fact.value(0, fact.schema.names.index(name)) if is_feature else None
+
     index = pd.Index([questionnaire.schema.key(name) for name in names], name="feature")
     series = pd.Series(values, index, name="attribution")
     series.attrs = {
@@ -59,8 +65,42 @@ def attributions(
         "output": base + float(values.sum()),
         "background": game.background,
         "exact": game.is_exact,
+        "values": [shown(name) for name in names],
     }
     return series
+
+
+def to_shap(attributions: pd.Series | Iterable[pd.Series]) -> Any:
+    """Convert the result of `Explainer.attributions`, so that shap's plots can draw it.
+
+    Args:
+        attributions: One person's, for `shap.plots.waterfall`, `bar` or `force`. Or a list with
+            the same features for each person, for `shap.plots.beeswarm` and the like.
+
+    Returns:
+        A `shap.Explanation`. It needs the `shap` extra.
+
+    Raises:
+        DataError: If they are not such results, or differ in their features.
+
+    Example:
+        ```python
+        shap.plots.waterfall(to_shap(explainer.attributions(person)))
+        ```
+    """
+    is_one = isinstance(attributions, pd.Series)
+    each = [attributions] if isinstance(attributions, pd.Series) else list(attributions)
+    if not each or not all("base" in getattr(own, "attrs", ()) for own in each):
+        raise DataError("to_shap takes what Explainer.attributions returns, or a list of those.")
+    if not all(own.index.equals(each[0].index) for own in each):
+        raise DataError("to_shap: the attributions differ in their features.")
+    explanation = require("shap", "shap").Explanation(
+        np.array(each),
+        base_values=np.array([own.attrs["base"] for own in each]),
+        data=np.array([own.attrs["values"] for own in each], object),
+        feature_names=[str(name) for name in each[0].index],
+    )
+    return explanation[0] if is_one else explanation
 
 
 def reasons(donors: Donors, facts: Records, count: int, words: Wording) -> list[list[Reason]]:

@@ -32,6 +32,7 @@ class Interview(Report):
             ones left out.
         needs: If that chance is under a half, the refused features that stand in the way, the most
             telling first. Else empty.
+        notice: That in words, while there is still a question. Else None.
     """
 
     question: str | None
@@ -44,15 +45,21 @@ class Interview(Report):
     refused: list[str]
     chance_to_settle: float
     needs: list[str]
+    notice: str | None
 
     def __str__(self) -> str:
         if self.prompt:
             return self.prompt
-        outcome, share = self.words.outcome(self.outcome), self.sure(self.confidence)
-        key = "privacy_settled" if self.settled else "privacy_unsettled"
-        return self.words.say(
-            key, outcome=outcome, share=share, features=self.listed(self.answered)
+        words, key = self.words, "privacy_unsettled" + "_close" * self.too_close
+        ending = words.say(
+            "privacy_settled" if self.settled else key,
+            outcome=words.outcome(self.outcome),
+            share=self.sure(self.confidence),
+            features=self.listed(self.answered),
         )
+        if not self.needs:
+            return ending
+        return f"{ending} {words.say('privacy_needed', feature=words.label(self.needs[0]))}"
 
 
 def interview(
@@ -70,6 +77,7 @@ def interview(
         chance = _chance_to_settle(forecaster, open_, confidence)
     if unsure and chance < 0.5:
         needs = _by_influence(unsure, now.label, refused, np.ones(len(costs)))
+    notice = words.say("privacy_needs", features=words.join(map(words.label, needs)))
     return Interview(
         words,
         question=question,
@@ -82,13 +90,19 @@ def interview(
         refused=questionnaire.names(refused),
         chance_to_settle=chance,
         needs=needs,
+        notice=notice if needs and question else None,
     )
 
 
 def _prompt(name: str, words: Wording) -> str:
-    """With a bare column name, "What is hour?" would seem to ask for a definition."""
-    key = "privacy_question" if words.policy.feature(name).label else "privacy_question_column"
-    return words.say(key, label=words.label(name))
+    """The policy's own question. No sentence fits every label, so the others are kept short."""
+    feature, schema = words.policy.feature(name), words.context.schema
+    levels = getattr(schema.columns[schema.position(name, "interview")], "levels", ())
+    key = "privacy_question" if feature.label else "privacy_question_column"
+    if levels and all(isinstance(level, bool) for level in levels) and not feature.labels:
+        key = "privacy_question_yes_no"
+    own = words.text(feature.question)
+    return own or words.say(key, label=words.label(name), title=words.title(name))
 
 
 def _unsure(forecaster: Forecaster, now: Forecast, confidence: float) -> Forecaster | None:

@@ -54,9 +54,12 @@ class Minimum(Report):
         words, outcome = self.words, self.words.outcome(self.outcome)
         key = "privacy_least" if self.withheld else "privacy_least_all"
         key = key if self.shared else "privacy_least_none"
+        if not self.reached:
+            is_capped = self.confidence == self.outcome_confidence
+            key = "privacy_least_unsure" if is_capped else "privacy_least_missed"
         lines = [
             words.say(
-                key if self.reached else "privacy_least_missed",
+                key,
                 outcome=outcome,
                 features=self.listed(self.shared),
                 share=self.sure(self.confidence),

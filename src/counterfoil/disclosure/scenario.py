@@ -37,6 +37,8 @@ class Scenario(Report):
             share = words.percent(self.chance_of_change or 0)
             return words.say("privacy_if_unknown", features=features, share=share)
         key = "privacy_if_shared" if self.share else "privacy_if_withheld"
+        if self.too_close:
+            return words.say(f"{key}_close", features=features)
         sentence = words.say(key, features=features, outcome=words.outcome(self.outcome))
         if self.confidence is None:
             return f"{sentence}."

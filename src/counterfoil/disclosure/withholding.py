@@ -136,12 +136,13 @@ class Withholding(Report):
             key, names = "privacy_only" if self.shared else "privacy_none_shared", self.shared
         else:
             key, names = "privacy_withheld", self.withheld
+        key += "_close" * self.too_close
         sentences = [words.say(key, features=self.listed(names), outcome=outcome), self._sureness()]
+        if self.few_similar and not self.too_close:
+            sentences.append(words.say("privacy_few_similar"))
         if self.full is not None:
-            is_same = self.full.outcome == self.outcome
-            full = words.outcome(self.full.outcome)
-            sentences.append(words.say("privacy_full" + "_same" * is_same, outcome=full))
-        if self.effect:
+            sentences.append(words.say("privacy_full", outcome=words.outcome(self.full.outcome)))
+        if self.effect in ("helps", "hurts") and not self.too_close:
             sentences.append(words.say(f"privacy_{self.effect}"))
         if words.detail > 1 and self.scored is not None and self.score is not None:
             label, score = words.outcome(self.scored), words.score(self.score)
@@ -153,13 +154,15 @@ class Withholding(Report):
         if self.confidence is None:
             low, high = map(words.quantity, self.interval or ())
             return words.say("privacy_interval", low=low, high=high)
-        # A few strong answers can tip the average away from what most people get.
-        commonest, chance = max(self.chances, key=lambda one: one.chance)
+        if not self.too_close:
+            return words.say("privacy_sure", share=self.sure(self.confidence))
+        first, second, *_ = sorted(self.chances, key=lambda one: -one.chance)
         return words.say(
-            "privacy_sure_but" if chance > self.confidence else "privacy_sure",
-            share=self.sure(self.confidence),
-            other=words.outcome(commonest),
-            other_share=self.sure(chance),
+            "privacy_chances",
+            outcome=words.outcome(first.outcome),
+            share=words.percent(first.chance),
+            other=words.outcome(second.outcome),
+            other_share=words.percent(second.chance),
         )
 
 

@@ -64,10 +64,21 @@ class Privacy:
             withheld: Features that take no part: they always come from the background.
             outcome: The label whose output is explained. By default the policy's favourable one,
                 else the second of two, else the one decided.
-            background: The most rows of the sample to use. By default, as many as the budget
-                allows. `.attrs["background"]` is how many were used.
+            background: The most rows of the sample to use, rounded down to tens and never under
+                30. By default, as many as the budget allows.
             budget: About how many rows the model may be asked for. By default a million, or
                 250,000 for more than 10 features.
+            pooled: Pool the background's rare numbers, as every other verb does. Set it whenever
+                someone who may not see the sample chooses the facts and reads the results.
+
+        Returns:
+            A Series by feature. Its `attrs` hold the `outcome` that is explained, the `base` and
+            the `output`, the size of the `background`, whether the values are `exact`, and the
+            fact's `values`. `counterfoil.disclosure.to_shap` converts it for shap's plots.
+
+        Raises:
+            SettingsError: If a feature, group or outcome is unknown, or all are withheld.
+            ModelError: If the model has no answer for a mix of the fact and a row of the sample.
         """
         policy = self.engine.settings.policy
         own = policy if groups is True else load({"groups": groups or {}})
@@ -105,6 +116,18 @@ class Privacy:
             replacement: Withheld values come from the rows "nearest" in the shared features, or
                 from "random" rows, as in Becker's paper.
             preferences: The user's own, such as the language.
+
+        Returns:
+            The likeliest outcome, its confidence, and what withholding does to it.
+
+        Raises:
+            SettingsError: If a feature is unknown, or is one that the policy requires.
+            DataError: If the fact lacks a feature that is not withheld, or a value does not fit.
+
+        Example:
+            ```python
+            explainer.withhold({"age": 80, "conditions": 4}).confidence
+            ```
         """
         forecaster = self._forecaster(fact, features, "features", replacement)
         return withhold(forecaster, as_targets(target, 1)[0], self.wording(preferences))
@@ -120,7 +143,10 @@ class Privacy:
     ) -> Sharing:
         """What sharing a withheld feature, or withholding a shared one, would do.
 
-        The arguments are those of `withhold`.
+        The arguments and errors are those of `withhold`.
+
+        Returns:
+            The present outcome, and a scenario for each other choice.
         """
         forecaster = self._forecaster(fact, features, "features", replacement)
         return sharing(forecaster, as_targets(target, 1)[0], self.wording(preferences))
@@ -146,6 +172,13 @@ class Privacy:
             n: The most choices wanted: the best, and alternatives.
             replacement: As for `withhold`.
             preferences: The user's own, such as the language.
+
+        Returns:
+            The cheapest choice that was found, and its alternatives.
+
+        Raises:
+            SettingsError: If the model gives a number and the policy no `outcome.threshold`, or
+                if a refused feature is unknown or required.
         """
         self._need_decision("minimize")
         forecaster = self._forecaster(
@@ -166,7 +199,17 @@ class Privacy:
         """The next question, given the `answers` so far; none once the decision is settled.
 
         It keeps nothing: call it again with the answer added, or with the question under `refuse`.
-        The other arguments are those of `minimize`.
+        The other arguments and the errors are those of `minimize`.
+
+        Returns:
+            The next question, the likeliest outcome so far, and any refused answer that it needs.
+
+        Example:
+            ```python
+            answers = {}
+            while question := explainer.interview(answers).question:
+                answers[question] = person[question]
+            ```
         """
         self._need_decision("interview")
         questionnaire, rows = self._donors.questionnaire, _rows(confidence)

@@ -17,6 +17,7 @@ class Spread(NamedTuple):
 
 
 def spread(sample: Sample, j: int) -> Spread:
+    """The histogram of feature `j`, without the bars that fewer than `MIN_ROWS` rows fill."""
     column, profile, values = sample.schema.columns[j], sample.profiles[j], sample.matrix[:, j]
     if isinstance(column, Category):
         edges, kept = np.arange(len(column.levels) + 1) - 0.5, column.offered
@@ -35,4 +36,7 @@ def spread(sample: Sample, j: int) -> Spread:
     weights = np.histogram(values, edges, weights=sample.weights)[0] if len(edges) > 1 else counts
     shares = np.where(counts >= MIN_ROWS, weights, 0) / sample.weights.sum()
     width = float(edges[1] - edges[0]) if len(edges) > 1 else 1.0
+    if not isinstance(column, Category) and shares.any():
+        filled = np.flatnonzero(shares)  # empty bars at the ends would show where a few people are
+        kept = kept[filled[0] : filled[-1] + 1]
     return Spread((edges[:-1] + width / 2)[kept], shares[kept], width)

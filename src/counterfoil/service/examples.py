@@ -1,6 +1,7 @@
 """Cases of nobody, to try the page with: each value is drawn on its own, from common ones."""
 
 import numpy as np
+import pandas as pd
 
 from counterfoil._arrays import Floats
 from counterfoil.errors import CounterfoilError
@@ -9,7 +10,7 @@ from counterfoil.results.population import spread
 from counterfoil.search import Engine
 from counterfoil.service.form import with_dummies
 from counterfoil.service.questions import Case, Values
-from counterfoil.table import MIN_ROWS, Category, Column, Date, Sample
+from counterfoil.table import MIN_ROWS, Category, Column, Date, Sample, changed
 
 _DRAWS = 200
 
@@ -18,6 +19,8 @@ def made_up_cases(explainer: Explainer) -> list[Case]:
     """The most typical that lack the favourable outcome come first. None, if the model fails."""
     schema, engine = explainer.schema, explainer.engine
     facts, decision = _facts(engine), engine.oracle.decision
+    if not facts:
+        return []
     try:
         records = schema.read([with_dummies(schema, fact) for fact in facts])
         answers = explainer.decide(records)
@@ -36,7 +39,13 @@ def _facts(engine: Engine) -> list[Values]:
     """The most typical first. They keep the policy's rules, unless none does."""
     rng, constraints, columns = np.random.default_rng(0), engine.base, engine.sample.schema.columns
     rows = np.column_stack([_drawn(engine.sample, j, rng) for j in range(len(columns))])
+    rows = pd.DataFrame(rows).drop_duplicates().to_numpy().copy()
     constraints.derive(rows)
+    # By chance, and above all where there are only categories, a draw can be a real person's row.
+    twins = np.array([(~changed(engine.sample.matrix, row)).all(axis=1).sum() for row in rows])
+    rows = rows[(twins == 0) | (twins >= MIN_ROWS)]
+    if not len(rows):
+        return []
     rows = rows[np.argsort(-engine.coherence.typicality(engine.coherence.measure(rows)))]
     legal = [row for row in rows if not constraints.violations(constraints.around(row), row)[1]]
     return [

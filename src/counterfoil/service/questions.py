@@ -40,7 +40,14 @@ class Describe(Question):
     language: Language | None = None
 
 
-class AboutCase(Question):
+class UnderPolicy(Question):
+    revision: str | None = Field(
+        default=None,
+        description="The schema's. If another is in force, the request is refused as a conflict.",
+    )
+
+
+class AboutCase(UnderPolicy):
     fact: Values = Field(description="The case by feature. null is a value that nobody knows.")
     preferences: dict[str, Any] | None = Field(
         default=None, description="The person's own limits and tastes, in the shape of a policy."
@@ -88,12 +95,15 @@ class ExplainWithholding(Withhold):
     exclude: Excluded = []
 
 
-class Attribute(Question):
+class Attribute(UnderPolicy):
     fact: Values
     withheld: Withheld = []
     outcome: Value | None = Field(default=None, description="Whose score is explained.")
     budget: int | None = Field(
-        default=None, ge=1, le=limits.BUDGET, description="About how many rows the model scores."
+        default=None,
+        ge=1,
+        le=limits.BUDGET,
+        description="About how many rows the model scores. The background never has under 30 rows.",
     )
 
 
