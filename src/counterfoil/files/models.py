@@ -16,21 +16,29 @@ from counterfoil.model.adapters.onnx import OnnxFile
 # Beside what skops trusts by itself: the insides of the usual models, and of tuning them.
 _TRUSTED = re.compile(
     r"""
-    collections\.OrderedDict | functools\.partial | numpy\.dtype
+    collections\.OrderedDict | functools\.partial | numpy\.(dtype|mean)
     | lightgbm\.(basic\.Booster | sklearn\.LGBM(Classifier|Regressor))
     | xgboost\.(core\.Booster | sklearn\.XGB(RF)?(Classifier|Regressor))
+    | scipy\.interpolate\._bsplines\.BSpline
+    | scipy\._(lib|external)\.array_api_compat\.numpy\._aliases\.asarray
     | sklearn\.(
-        calibration\._(CalibratedClassifier|SigmoidCalibration)
+        calibration\._(CalibratedClassifier|SigmoidCalibration|TemperatureScaling)
+        | cluster\._(bisect_k_means\._BisectingTree|kmeans\._kmeans_single_(lloyd|elkan))
         | compose\._column_transformer\.(make_column_selector|_RemainderColsList)
         | ensemble\._hist_gradient_boosting\.(predictor\.TreePredictor|binning\._BinMapper)
+        | feature_selection\._mutual_info\.mutual_info_(classif|regression)
+        | feature_selection\._univariate_selection\.(chi2|f_classif|[fr]_regression)
+        | gaussian_process\.(_gpc\._BinaryGaussianProcessClassifierLaplace|kernels\.[A-Z]\w+)
         | _loss\.(_?loss|link)\.[A-Z]\w+
         | metrics\._(classification|ranking|regression)\.[a-z]\w+_(score|error|loss)
         | metrics\._dist_metrics\.\w+Distance(32|64)?
         | metrics\._scorer\._(Curve|Multimetric|Passthrough)?Scorer
         | model_selection\._split\.\w*(KFold|Split)
+        | multiclass\._ConstantPredictor
         | neighbors\._(kd_tree\.KDTree|ball_tree\.BallTree)
         | neural_network\._stochastic_optimizers\.(Adam|SGD)Optimizer
         | tree\._tree\.Tree
+        | utils\._bunch\.Bunch
         | utils\._metadata_requests\.(Method)?MetadataRequest
         | utils\.validation\.check_array
     )
@@ -46,7 +54,17 @@ _FORMS = (
 def load_model(source: str | PathLike[str], *, allow_pickle: bool = False) -> Any:
     """The model at `file.py:name` or `module:name`, or in a file whose ending tells its format.
 
-    Opening a pickle runs whatever code it holds, so that needs `allow_pickle`.
+    Args:
+        source: The model's name, or its file: `.skops`, `.onnx`, `.txt` or `.lgb` (LightGBM),
+            `.json` or `.ubj` (XGBoost), `.cbm` (CatBoost), `.pkl`, `.pickle` or `.joblib`.
+        allow_pickle: Whether to open a file that can run any code: a pickle, or a skops file
+            with unusual types.
+
+    Returns:
+        A model for `Explainer`.
+
+    Raises:
+        ModelError: If it cannot be found or opened, or needs `allow_pickle`.
     """
     path, (home, _, name) = Path(source), str(source).rpartition(":")
     try:

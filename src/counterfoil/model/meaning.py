@@ -12,7 +12,7 @@ import pandas as pd
 
 from counterfoil._arrays import Cells
 from counterfoil.errors import ModelError, SettingsError
-from counterfoil.model.adapters import Function, Gives
+from counterfoil.model.adapters import Adapter, Function, Gives
 from counterfoil.model.adapters.base import SEVERAL_OUTPUTS
 from counterfoil.model.blackbox import BlackBox, Output
 from counterfoil.settings import Outcome
@@ -45,7 +45,7 @@ def meaning_of(box: BlackBox, output: Output, outcome: Outcome) -> Meaning:
         ModelError: If the model has several outputs, or too many classes.
         SettingsError: If the policy contradicts the model, or has to say more.
     """
-    gives = _gives(box.adapter.gives, output.scores, outcome)
+    gives = _gives(box.adapter, output.scores, outcome)
     if gives == "activation":  # a number, until a target asks for one of a logit's classes
         return Meaning("number", (), (), from_logits=False, closed=True)
     kind: Kind = "probability" if gives == "logit" else gives
@@ -65,13 +65,14 @@ def meaning_of(box: BlackBox, output: Output, outcome: Outcome) -> Meaning:
     return Meaning(kind, tuple(labels), model_labels, gives == "logit", closed)
 
 
-def _gives(declared: Gives | None, scores: Cells, outcome: Outcome) -> Gives:
+def _gives(adapter: Adapter, scores: Cells, outcome: Outcome) -> Gives:
+    declared = adapter.gives
     content = pd.api.types.infer_dtype(scores.ravel())
     is_numeric = content in ("floating", "integer", "mixed-integer-float")
     in_unit_range = is_numeric and not ((scores < 0) | (scores > 1 + 1e-6)).any()
     names_classes = outcome.favourable is not None or bool(outcome.classes)
     if declared == "probability" and not in_unit_range:
-        declared = "score" if scores.ndim == 2 else None
+        declared = "score" if scores.ndim == 2 or adapter.decides else None
     if declared == "activation" and (in_unit_range or content != "floating"):
         declared = None
     if scores.ndim == 2:

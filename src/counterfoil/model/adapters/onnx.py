@@ -74,7 +74,7 @@ class Onnx(Adapter):
             )
         self._scores = scores[0].name if scores else outputs[0].name
         if labels and scores:
-            self._label, self.decides = labels[0], True
+            self._label, self.decides, self.gives = labels[0], True, "probability"
             if not scores[0].type.startswith("seq"):
                 self._read_classes()
         elif scores:  # converters from scikit-learn and the boosters name a regression so

@@ -9,9 +9,10 @@ import pandas as pd
 from counterfoil._arrays import Frame
 from counterfoil.errors import ModelError
 from counterfoil.model.adapters.base import Adapter, comes_from, own_classes
+from counterfoil.model.adapters.lightgbm import LightGBM
 
 _NAMES = ("feature_names_in_", "feature_names_", "feature_names", "feature_name")
-_WRAPPED = ("best_estimator_", "estimator_", "regressor_", "calibrated_classifiers_", "estimators_")
+_WRAPPED = ("best_estimator_", "estimator_", "regressor_")
 _OUTLIER, _INLIER = -1, 1
 
 
@@ -28,6 +29,10 @@ class Estimator(Adapter):
     @staticmethod
     def accepts(model: Any) -> bool:
         return hasattr(model, "predict_proba") or hasattr(model, "predict")
+
+    @staticmethod
+    def spell(name: str) -> str:
+        return LightGBM.spell(name)  # an estimator that wraps LightGBM copies its names
 
     def scores(self, rows: Frame) -> Any:
         return getattr(self.model, self._method)(rows)
@@ -107,8 +112,7 @@ class Pipeline(Estimator):
         self.preprocessing, self.last = steps, last
         self.gives, self.classes, self.decides = last.gives, last.classes, last.decides
         self.feature_names = _feature_names(steps[0]) if steps else last.feature_names
-        if not steps:
-            self.spell, self.verbatim = last.spell, last.verbatim  # type: ignore[method-assign]
+        self.verbatim = () if steps else last.verbatim
 
     def _parts(self) -> Iterator[Adapter]:
         return iter([] if self.preprocessing else [self.last])
@@ -135,19 +139,15 @@ def _wrapped(model: Any) -> list[Any]:
     """The fitted models directly inside one of scikit-learn's meta-estimators."""
     if not comes_from(model, "sklearn"):
         return []
-    if type(model).__name__ in ("FrozenEstimator", "_CalibratedClassifier"):
+    if type(model).__name__ == "FrozenEstimator":
         return [model.estimator]
-    found = []
-    for attribute in _WRAPPED:
-        inner = vars(model).get(attribute)
-        # A vote has several kinds of model. A forest has one kind, many times over.
-        kept = inner if hasattr(model, "named_estimators_") else None
-        for one in (kept or inner[:1]) if isinstance(inner, list) else [inner]:
-            if type(one).__name__ == "_CalibratedClassifier":
-                found += _wrapped(one)
-            elif _is_step(one) and hasattr(one, "n_features_in_"):
-                found.append(one)
-    return found
+    if hasattr(model, "calibrated_classifiers_"):
+        return [model.calibrated_classifiers_[0].estimator]
+    if hasattr(model, "named_estimators_"):  # a vote or a stack, of different kinds of model
+        return list(model.estimators_)
+    # A forest has one kind of model, many times over.
+    inner = [*getattr(model, "estimators_", ())][:1] + [vars(model).get(name) for name in _WRAPPED]
+    return [one for one in inner if hasattr(one, "n_features_in_")]
 
 
 def _within(model: Any) -> Iterator[Any]:

@@ -47,16 +47,7 @@ class Statsmodels(Adapter):
                 name for name in (used if frame is None else frame) if name in used
             ]
         else:
-            # Parameters such as an ordered model's cut-offs are listed among the columns' names.
-            names = list(getattr(data.orig_exog, "columns", model.exog_names))
-            self._width = len(names) if model.exog is None else model.exog.shape[1]
-            is_ones = data.const_idx is not None and (
-                model.exog is None or model.exog[0, data.const_idx] == 1
-            )
-            self._constant = int(data.const_idx) if is_ones else None
-            names = [str(n) for j, n in enumerate(names[: self._width]) if j != self._constant]
-            is_named = hasattr(data.orig_exog, "columns") or not re.fullmatch(r"x\d+", names[0])
-            self.feature_names = names if is_named else None
+            self._read_columns()
         families = {kind.__name__ for kind in type(model).__mro__}
         families.add(type(getattr(model, "family", None)).__name__)
         self.gives = "probability"
@@ -66,9 +57,27 @@ class Statsmodels(Adapter):
             self.classes = [_level(name) for _, name in sorted(model._ynames_map.items())]
         elif not families & {"BinaryModel", "Binomial"}:
             self.gives = "number"
-        elif isinstance(names := model.endog_names, list) and all("[" in n for n in names):
+        elif len(names := list(getattr(data.orig_endog, "columns", ()))) == 2 and all(
+            "[" in str(n) for n in names
+        ):
             # A label of text or booleans becomes two columns, and the first one counts as success.
             self.classes = [_level(name) for name in reversed(names)]
+
+    def _read_columns(self) -> None:
+        model, data = self.model.model, self.model.model.data
+        if model.exog is None:  # after `remove_data`
+            self._width = len(self.model.params) - getattr(model, "k_extra", 0)
+            self._constant = data.const_idx
+        else:
+            self._width = model.exog.shape[1]
+            is_ones = data.const_idx is not None and model.exog[0, data.const_idx] == 1
+            self._constant = data.const_idx if is_ones else None
+        # Further parameters, such as an ordered model's cut-offs, follow the columns' names.
+        is_frame = hasattr(data.orig_exog, "columns")
+        names = list(data.orig_exog.columns if is_frame else model.exog_names or ())[: self._width]
+        names = [str(name) for j, name in enumerate(names) if j != self._constant]
+        if is_frame or not all(re.fullmatch(r"x\d+", name) for name in names):
+            self.feature_names = names
 
 
 def _variables(formula: Any) -> Iterator[str]:
