@@ -54,7 +54,7 @@ MERIT = (ROWS.income - 5) - 1.5 * (ROWS.debt - 1.2) + (ROWS.years - 4) / 4 + rng
 MIXED_ROWS = ROWS.assign(
     grade=pd.cut(MERIT + rng.normal(0, 1, 460), [-99, -1, 1, 99], labels=["low", "mid", "high"]),
     term=pd.Categorical(rng.choice([12, 36, 24], 460), [36, 12, 24], ordered=True),
-    home=pd.Categorical(np.where(MERIT > rng.normal(0, 2, 460), "own", "None"), ["own", "None"]),
+    home=pd.Categorical(np.where(rng.normal(0, 2, 460) < MERIT, "own", "None"), ["own", "None"]),
 ).rename(columns={"home": "own home"})
 X, MIXED, merit = ROWS[:400], MIXED_ROWS[:400], MERIT[:400]
 y, bands = (merit > 0).astype(int), pd.Series(np.digitize(merit, [-0.7, 0.7]))
@@ -469,6 +469,7 @@ def test_our_decision_is_the_librarys_own_and_it_accepts_every_foil(name, tmp_pa
     if from_csv:
         rows.to_csv(tmp_path / "rows.csv", index=False)
         given = read_table(tmp_path / "rows.csv", model)
+        assert given.astype(str).equals(rows.astype(str).set_axis(given.columns, axis=1))
     explainer = cf.Explainer(model, given[:400], policy=policy)
     assert "repaid" not in explainer.features
     own = np.asarray(predict(rows[400:]))

@@ -1,6 +1,6 @@
 """What a fitted model remembers of its columns, which says how to read a file for it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, Self
 
 import pandas as pd
@@ -13,7 +13,7 @@ class Expected(NamedTuple):
     """The columns and categories that a model expects, as far as it says."""
 
     names: Sequence[str]
-    categories: dict[str, list[Any]]  # as the model spells them
+    categories: Mapping[str, list[Any]]  # as the model spells them
     hashed: Sequence[str] = ()  # columns that it takes letter by letter, as CatBoost does
     adapter: Adapter | None = None
 
@@ -24,8 +24,8 @@ class Expected(NamedTuple):
             return cls((), {})
         box = BlackBox(model)
         if (names := box.feature_names()) is None:  # a pipeline's later steps may still name some
-            return cls((), box.adapter.categories())
-        return cls(names, box.adapter.categories(), box.adapter.verbatim, box.adapter)
+            return cls((), box.categories())
+        return cls(names, box.categories(), box.adapter.verbatim, box.adapter)
 
     def taken(self, names: list[str]) -> set[str]:
         """Those of a table's columns that the model takes; all, if it names none of them."""

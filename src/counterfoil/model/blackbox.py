@@ -1,6 +1,6 @@
 """The user's model, whatever its library: how to call it, and what it says about its columns."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Iterator, Mapping
 from copy import deepcopy
 from typing import Any, NamedTuple
 
@@ -97,9 +97,13 @@ class BlackBox:
             )
         return [spellings[name][0] for name in names]
 
-    def categorical(self) -> "Spelled":
+    def categorical(self) -> Collection[str]:
         """The columns that the model takes as categories, though they may hold numbers."""
-        return Spelled(self.adapter.categorical() if self.feature_names() else (), self.adapter)
+        return _ByColumn(dict.fromkeys(self.adapter.categorical()), self.adapter.spell)
+
+    def categories(self) -> Mapping[str, list[Any]]:
+        """The values that the model knows, for each column that it encodes."""
+        return _ByColumn(self.adapter.categories(), self.adapter.spell)
 
     def feature_names(self) -> list[str] | None:
         """The model's columns as it spells them; None if it only numbers them."""
@@ -108,18 +112,20 @@ class BlackBox:
         return None if is_numbered else names
 
 
-class Spelled(frozenset[str]):
-    """Names of a model's columns, which also contain them as a table spells them."""
+class _ByColumn(Mapping[str, Any]):
+    """Values for a model's columns, found by the model's spelling or by the table's."""
 
-    _adapter: Adapter
+    def __init__(self, values: dict[str, Any], spell: Callable[[str], str]) -> None:
+        self._values, self._spell = values, spell
 
-    def __new__(cls, names: Collection[str], adapter: Adapter) -> "Spelled":
-        spelled = super().__new__(cls, names)
-        spelled._adapter = adapter
-        return spelled
+    def __getitem__(self, name: str) -> Any:
+        return self._values[name if name in self._values else self._spell(name)]
 
-    def __contains__(self, name: object) -> bool:
-        return super().__contains__(name) or super().__contains__(self._adapter.spell(str(name)))
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._values)
+
+    def __len__(self) -> int:
+        return len(self._values)
 
 
 def _per_row(output: Any, rows: int) -> Cells:

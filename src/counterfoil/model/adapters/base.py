@@ -46,6 +46,10 @@ class Adapter:
         self.model, self._adapt = model, adapt
         self._inspect()
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Only the model knows how to pickle its insides, so they are read from it again.
+        return type(self), (self.model, self._adapt)
+
     @staticmethod
     def accepts(model: Any) -> bool:
         """Whether the model is one of this library's."""

@@ -16,9 +16,13 @@ class CatBoost(Adapter):
     def scores(self, rows: Frame) -> Any:
         if self.classes is None:
             return self.model.predict(rows)
+        if hasattr(self.model, "predict_proba"):
+            return self.model.predict_proba(rows)
         return self.model.predict(rows, prediction_type="Probability")
 
     def labels(self, rows: Frame) -> Any:
+        if hasattr(self.model, "predict_proba"):
+            return self.model.predict(rows)
         return self.model.predict(rows, prediction_type="Class")
 
     def _inspect(self) -> None:

@@ -105,7 +105,7 @@ class LightGBM(Adapter):
             return j in self._unordered
         seen = self._ranges.get(self._names[j], {"min_value": 0, "max_value": 0})
         low, high = seen["min_value"], seen["max_value"]
-        return low >= -1 and high < len(known) and low % 1 == high % 1 == 0
+        return bool(low >= -1 and high < len(known) and low % 1 == high % 1 == 0)
 
     def _places(self, holds: Callable[[int, list[Any]], bool]) -> tuple[list[int], list[int]]:
         """The first and the last column that each list of categories can belong to.

@@ -24,11 +24,11 @@ def is_search(model: Any) -> bool:
 
 
 class Estimator(Adapter):
-    """Anything with `predict_proba` or `predict`."""
+    """Anything with `predict_proba`, `decision_function` or `predict`."""
 
     @staticmethod
     def accepts(model: Any) -> bool:
-        return hasattr(model, "predict_proba") or hasattr(model, "predict")
+        return any(hasattr(model, m) for m in ("predict_proba", "decision_function", "predict"))
 
     @staticmethod
     def spell(name: str) -> str:
@@ -75,7 +75,7 @@ class Estimator(Adapter):
 
     def _parts(self) -> Iterator[Adapter]:
         """The models that it hands its own rows to, as a calibrator or a vote does."""
-        steps = getattr(self.model, "steps", ())
+        steps = getattr(self.model, "steps", [])
         for inner in [steps[0][1]] if len(steps) == 1 else _wrapped(self.model):
             part = self._adapt(inner)
             if part is not None and part.feature_names:
