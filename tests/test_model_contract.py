@@ -419,8 +419,8 @@ def pytorch(name, _):
         labels = decided(output, 0.5 if name == "sigmoid" else 0)
         return np.array(["no", "yes"])[labels] if name == "named" else labels
 
-    policy = {"logit": {"kind": "probability"}, "named": {"classes": ["no", "yes"]}}.get(name, {})
-    return Case(network, predict, policy={"outcome": policy})
+    outcome = {"classes": ["no", "yes"]} if name == "named" else {}
+    return Case(network, predict, policy={"outcome": outcome})
 
 
 @case("sigmoid", "softmax", "logit", "number", "named inputs")

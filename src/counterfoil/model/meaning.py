@@ -47,7 +47,8 @@ def meaning_of(box: BlackBox, output: Output, outcome: Outcome) -> Meaning:
     """
     gives = _gives(box.adapter, output.scores, outcome)
     if gives == "activation":  # a number, until a target asks for one of a logit's classes
-        return Meaning("number", (), (), from_logits=False, closed=True)
+        may_be_logit = bool((output.scores < 0).any() and (output.scores > 0).any())
+        return Meaning("number", (), (), from_logits=False, closed=not may_be_logit)
     kind: Kind = "probability" if gives == "logit" else gives
     if kind == "number" and outcome.threshold is None:
         return Meaning(kind, (), (), from_logits=False, closed=True)
