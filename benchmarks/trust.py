@@ -53,8 +53,8 @@ def main(folder):
     fact = example.facts.dropna().to_dict("records")[0]
     options = f"--model={model}", f"--data={saved}", "--allow-pickle", "--workers=1"
     with simulator.boot() as tcti:
-        platform = enrol_tpm(Tpm(tcti), simulator.authorities, 15, range(8), True)
-        trust = TrustFile(manifest=measure(str(model), saved), platform=platform)
+        platform = enrol_tpm(Tpm(tcti), simulator.authorities, allow_simulator=True)
+        trust = TrustFile.issue(measure(str(model), saved), platform, days=1)
         with (
             service(*options) as plain,
             service(*options, "--attest=tpm", f"--tcti={tcti}") as attested,

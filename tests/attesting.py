@@ -1,4 +1,4 @@
-"""A wiretap, and a made-up confidential VM with a made-up chip maker."""
+"""A wiretap, the genuine samples, and made-up boots, chip makers and confidential VMs."""
 
 import select
 import socket
@@ -7,16 +7,47 @@ import struct
 import threading
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
+from hashlib import sha256
 from pathlib import Path
 from uuid import UUID
 
 from cryptography import x509
 from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.hazmat.primitives.asymmetric.utils import decode_dss_signature
-from cryptography.hazmat.primitives.hashes import SHA384
+from cryptography.hazmat.primitives.hashes import SHA256, SHA384
 from cryptography.hazmat.primitives.serialization import Encoding
+from support import need
 
 CANARY = 73_519_246
+DAY = timedelta(1)
+# The PCRs that each kind of system extends before the service starts.
+BOOTS = {
+    "grub": (*range(11), 14),
+    "unified image": (*range(8), 9, 10, 11, 15),
+    "systemd-boot": (*range(8), 9, 10, 12),
+}
+
+
+def genuine_file(name):
+    path = Path(__file__).parents[2] / "shared" / "attestation" / name
+    need(path.exists(), "needs ../shared/attestation")
+    return path
+
+
+def start_up(tpm, pcrs):
+    for pcr in pcrs:
+        tpm.extend(pcr, sha256(b"grub %d" % pcr).digest())
+
+
+def revocation_list(issuer, key, serials=(), age=timedelta(0)):
+    """In DER. It is current for a week."""
+    issued = datetime.now(UTC) - age
+    builder = x509.CertificateRevocationListBuilder(issuer, issued, issued + 7 * DAY)
+    for serial in serials:
+        builder = builder.add_revoked_certificate(
+            x509.RevokedCertificateBuilder(serial, issued).build()
+        )
+    return builder.sign(key, SHA256()).public_bytes(Encoding.DER)
 
 
 @contextmanager
@@ -50,7 +81,11 @@ class MadeUpVm:
         "c0b406a4-a803-4952-9743-3fb6014cd0ae",
     )
 
-    def __init__(self, folder, monkeypatch):
+    VLEK = "a8074bc2-a25a-483e-aae6-39c045a0b8a1"
+
+    def __init__(self, folder, monkeypatch, tcb=None):
+        """`tcb` has the certified versions, by the last number of AMD's extension."""
+        self.tcb = tcb or dict.fromkeys((1, 2, 3, 8), 5)
         self.folder, self.root = folder / "tsm", folder / "root.pem"
         self.provider, self.generation, self.step, self.edits = b"sev_guest\n", 0, 1, {}
         self.folder.mkdir()
@@ -89,19 +124,20 @@ class MadeUpVm:
 
     def table(self):
         entries, blobs = b"", b""
-        for guid, certificate in zip(self.GUIDS, self.chain, strict=True):
+        for guid, certificate in zip(self.GUIDS, self.chain, strict=False):
             der = certificate.public_bytes(Encoding.DER)
             entries += UUID(guid).bytes + struct.pack("<II", 4 * 24 + len(blobs), len(der))
             blobs += der
-        return entries + bytes(24) + blobs
+        return entries.ljust(4 * 24, b"\0") + blobs
 
     def _certificate(self, level):
         above, now, day = min(level + 1, 2), datetime.now(UTC), timedelta(1)
         issuer, subject = (x509.Name.from_rfc4514_string(f"CN={k}") for k in (above, level))
         builder = x509.CertificateBuilder(
-            issuer, subject, self.keys[level].public_key(), 1, now - day, now + day
+            issuer, subject, self.keys[level].public_key(), level + 1, now - day, now + day
         )
-        for number in (1, 2, 3, 8):
+        for number, version in self.tcb.items():
             oid = x509.ObjectIdentifier(f"1.3.6.1.4.1.3704.1.3.{number}")
-            builder = builder.add_extension(x509.UnrecognizedExtension(oid, b"\2\1\5"), False)
+            extension = x509.UnrecognizedExtension(oid, bytes([2, 1, version]))
+            builder = builder.add_extension(extension, False)
         return builder.sign(self.keys[above], SHA384())

@@ -48,8 +48,8 @@ def stranger(tmp_path_factory, connect_tpm):
 @pytest.fixture(scope="session")
 def trust(machine, manifest, connect_tpm):
     with machine.boot() as tcti:
-        platform = enrolment.enrol_tpm(connect_tpm(tcti), machine.authorities, 15, range(8), True)
-    return TrustFile(manifest=manifest, platform=platform)
+        platform = enrolment.enrol_tpm(connect_tpm(tcti), machine.authorities, allow_simulator=True)
+    return TrustFile.issue(manifest, platform, days=1)
 
 
 @pytest.fixture

@@ -2,13 +2,16 @@
 
 import json
 import pickle
+from datetime import UTC, datetime
 from secrets import token_bytes
 from types import SimpleNamespace
 
 import numpy as np
 import polars as pl
 import pytest
-from attesting import CANARY, wiretap
+from attesting import CANARY, DAY, revocation_list, wiretap
+from cryptography import x509
+from cryptography.hazmat.primitives.serialization import load_pem_private_key
 from serving import running
 
 import counterfoil as cf
@@ -20,6 +23,7 @@ from counterfoil.service.workers import Workers
 from counterfoil.trust import Client, TrustError, binding, channel
 from counterfoil.trust.attester import Attester, launch_on_tpm
 from counterfoil.trust.documents import Challenge
+from counterfoil.trust.verification import verify
 
 
 @pytest.fixture(scope="module")
@@ -203,6 +207,32 @@ def test_old_evidence_is_renewed(service, monkeypatch):
     monkeypatch.setattr("counterfoil.trust.client._FRESH_SECONDS", 0)
     service.connect().schema()
     assert service.wire.count(b"POST /v1/evidence") == 2
+
+
+def test_an_expired_trust_file_sends_nothing_even_after_a_fresh_check(service, trust, fact):
+    real, expired = service.launch(), changed(trust, expires=datetime.now(UTC) - DAY)
+    with service.connect() as client:
+        service.wire.clear()
+        client.trust = expired
+        for ask in (lambda: client.explain(fact), lambda: service.connect(expired)):
+            with pytest.raises(TrustError, match="expired on"):
+                ask()
+    assert b"POST" not in service.wire
+    evidence = real.evidence(Challenge(nonce=bytes(32), pcrs=trust.platform.selection))
+    with pytest.raises(TrustError, match="expired on"):
+        verify(evidence, bytes(32), expired)
+
+
+def test_a_chip_that_was_revoked_after_enrolment(service, machine, trust, tmp_path):
+    service.launch()
+    key = load_pem_private_key((machine.authorities.parent / "signkey.pem").read_bytes(), None)
+    chip, path = x509.load_der_x509_certificate(trust.platform.chain[0]), tmp_path / "maker.crl"
+    path.write_bytes(revocation_list(chip.issuer, key))
+    with Client(service.url, trust, allow_simulator=True, crl=path) as client:
+        assert "This list was checked: “swtpm-localca”" in str(client.notice())
+    path.write_bytes(revocation_list(chip.issuer, key, [chip.serial_number]))
+    with pytest.raises(TrustError, match="chip's certificate is revoked"):
+        Client(service.url, trust, allow_simulator=True, crl=[path])
 
 
 def test_a_reply_that_trickles_is_given_up(service, monkeypatch):

@@ -2,16 +2,17 @@ import os
 import subprocess
 import sys
 from contextlib import contextmanager
+from datetime import UTC, datetime
 
 import httpx
 import pytest
-from attesting import CANARY, MadeUpVm, wiretap
+from attesting import BOOTS, CANARY, DAY, MadeUpVm, revocation_list, start_up, wiretap
 from serving import running
 from typer.testing import CliRunner
 
 from counterfoil import CounterfoilError
 from counterfoil.cli import app
-from counterfoil.trust import Client
+from counterfoil.trust import Client, TrustFile
 
 COMMAND = [sys.executable, "-m", "counterfoil"]
 
@@ -50,8 +51,9 @@ def started(folder, *arguments):
 
 
 def test_a_canary_shows_nowhere_between_enrolment_and_the_page(
-    files, machine, tcti, fact, tmp_path
+    files, machine, tcti, tpm, fact, tmp_path
 ):
+    start_up(tpm, BOOTS["unified image"])
     trust, sealed = tmp_path / "trust.json", tmp_path / "sealed"
     attest, consent = ["--attest=tpm", f"--tcti={tcti}"], "--allow-simulator"
     enrol = [*COMMAND, "trust", "enrol", *attest, *files.options, f"--ca={machine.authorities}"]
@@ -92,7 +94,10 @@ def test_the_commands_in_a_made_up_vm(files, fact, tmp_path, monkeypatch):
 
     monkeypatch.setattr("counterfoil.service.server.run", ask)
     monkeypatch.setattr("counterfoil.trust.attester.leave_nothing_on_disk", lambda: None)
-    assert "shielded" in run("trust", "enrol", *options, "--ca", vm.root, "--out", trust).output
+    (crl := tmp_path / "amd.crl").write_bytes(revocation_list(vm.chain[2].subject, vm.keys[2]))
+    told = run("trust", "enrol", *options, "--ca", vm.root, "--crl", crl, "--out", trust).output
+    assert all(words in told for words in ("shielded", "This list was checked", "expires on"))
+    assert 89 * DAY < TrustFile.read(trust).expires - datetime.now(UTC) <= 90 * DAY
     run("serve", *options, "--allow-pickle", "--port=0", "--workers=0")
     assert answers[-1].found
 

@@ -17,7 +17,7 @@ def copies(files, tmp_path, monkeypatch):
     monkeypatch.setattr(measuring, "PACKAGE", package)
     names = {"model": files.model, "explainer": files.data, "policy": files.policy}
     return {name: Path(shutil.copy(path, tmp_path)) for name, path in names.items()} | {
-        "code": package / "search" / "engine.py",
+        "code": package / "errors.py",
         "page": package / "service" / "page" / "common" / "api.js",
     }
 
@@ -38,6 +38,16 @@ def test_versions_and_options_count(files, manifest):
         manifest.require(older)
     with pytest.raises(TrustError, match="options"):
         measure(str(files.model), files.data, files.policy, seed=1).require(manifest)
+
+
+def test_the_operators_messages_count(files, manifest, tmp_path, monkeypatch):
+    monkeypatch.setenv("COUNTERFOIL_LANGUAGES", str(tmp_path))
+    (tmp_path / "en").mkdir()
+    digests = {manifest.digest}
+    for text in ("one", "another"):
+        (tmp_path / "en" / "trust.toml").write_text(f'trust_title = "{text}"')
+        digests.add(measure(str(files.model), files.data, files.policy).digest)
+    assert len(digests) == 3
 
 
 def test_a_script_is_measured_with_its_folder_and_not_run(files, tmp_path):
@@ -64,7 +74,7 @@ def test_the_first_format_is_read_and_a_later_one_is_named(tmp_path):
     }
     (path := tmp_path / "trust.json").write_text(json.dumps(first), "utf-8-sig")
     assert TrustFile.read(path).manifest.digest.hex().startswith("b23e937f5d757835")
-    path.write_text(json.dumps(first | {"format": 2, "new": 1}))
+    path.write_text(json.dumps(first | {"format": 3, "new": 1}))
     with pytest.raises(TrustError, match="upgrade"):
         TrustFile.read(path)
     path.write_text("{")

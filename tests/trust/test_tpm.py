@@ -8,11 +8,10 @@ from damage import altered, damaged
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from counterfoil.trust import TrustError, TrustFile, binding, sealed
+from counterfoil.trust import TrustError, TrustFile, sealed
 from counterfoil.trust.attester import launch_on_tpm
 from counterfoil.trust.documents import Challenge, Evidence
 from counterfoil.trust.enrolment import enrol_tpm
-from counterfoil.trust.notice import notice
 from counterfoil.trust.quotes import verify as verify_quote
 from counterfoil.trust.verification import verify
 
@@ -137,17 +136,6 @@ def test_sealing_destroys_no_file(sealing, locked, files, trust, tpm):
         with pytest.raises(TrustError, match="only copy"):
             sealing.seal(files.data, out, trust, tpm)
         assert out.read_bytes() == before
-
-
-def test_the_notice_claims_no_more_than_was_checked(trust):
-    def words(language="en", **changes):
-        platform = trust.platform.model_copy(update=changes)
-        return str(notice(trust.model_copy(update={"platform": platform}), language))
-
-    assert "no hardware protection" in words()
-    assert "kein Schutz" in words("de")
-    assert "started up was not checked" in words(simulator=False)
-    assert "not checked" not in words(simulator=False, boot={0: binding.history(bytes(32))})
 
 
 def spoilt(document):

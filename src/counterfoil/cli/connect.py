@@ -7,7 +7,7 @@ import typer
 
 from counterfoil._extras import require
 from counterfoil.cli.demo import LanguageOption
-from counterfoil.cli.hardware import AllowSimulatorOption, TrustOption
+from counterfoil.cli.hardware import AllowSimulatorOption, CrlOption, TrustOption
 from counterfoil.cli.output import show
 from counterfoil.cli.serve import PortOption
 
@@ -18,6 +18,7 @@ def connect(
     port: PortOption = 8001,
     language: LanguageOption = "en",
     allow_simulator: AllowSimulatorOption = False,
+    crl: CrlOption = None,
 ) -> None:
     """Check a service, then offer its page on this machine and send it only encrypted entries.
 
@@ -31,7 +32,7 @@ def connect(
 
     token = os.environ.get("COUNTERFOIL_TOKEN")
     with (
-        Client(url, trust, token=token, allow_simulator=allow_simulator) as client,
+        Client(url, trust, token=token, allow_simulator=allow_simulator, crl=crl or ()) as client,
         server.reserve("127.0.0.1", port) as listener,
     ):
         title, paragraphs = client.notice(language)

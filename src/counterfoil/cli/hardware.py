@@ -13,7 +13,9 @@ if TYPE_CHECKING:
     from counterfoil.trust.documents import Manifest
     from counterfoil.trust.tsm import Tsm
 
-PCR, TSM = 15, Path("/sys/kernel/config/tsm/report")
+PCR = None  # chosen by the way the system boots
+TSM = Path("/sys/kernel/config/tsm/report")
+VALID_DAYS = 90
 
 
 class Kind(StrEnum):
@@ -26,7 +28,13 @@ TctiOption = Annotated[
     str | None, typer.Option(metavar="NAME", help="The TPM, such as device:/dev/tpmrm0.")
 ]
 PcrOption = Annotated[
-    int, typer.Option(min=0, metavar="N", help="The TPM's register that only the service uses.")
+    int | None,
+    typer.Option(
+        min=0,
+        metavar="N",
+        help="The TPM's register that only the service uses. By default 15, or 8 with a unified "
+        "kernel image.",
+    ),
 ]
 TsmOption = Annotated[
     Path, typer.Option(metavar="FOLDER", help="Where a confidential VM gives its reports.")
@@ -35,9 +43,13 @@ CollateralOption = Annotated[
     Path | None,
     typer.Option(
         metavar="FILE",
-        help="For TDX, Intel's collateral in JSON. For SEV-SNP, VCEK, ASK and ARK in PEM, if the "
-        "host does not supply them.",
+        help="For TDX, Intel's collateral in JSON. For SEV-SNP, what the host does not supply, in "
+        "PEM: the whole chain from the VCEK on, or only AMD's intermediate and root.",
     ),
+]
+CrlOption = Annotated[
+    list[Path] | None,
+    typer.Option(metavar="FILE", help="A current revocation list of the chip's maker. Repeatable."),
 ]
 AllowSimulatorOption = Annotated[
     bool,
@@ -61,7 +73,7 @@ def launch(
     data: Path,
     kind: Kind,
     tcti: str | None,
-    pcr: int,
+    pcr: int | None,
     tsm: Path,
     collateral: Path | None,
 ) -> "Launch":

@@ -1,5 +1,7 @@
 """`counterfoil trust`"""
 
+from contextlib import suppress
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated
 
@@ -13,7 +15,12 @@ from counterfoil.errors import SettingsError
 
 trust = typer.Typer(help="Approve a service, so that it can prove itself.", no_args_is_help=True)
 OutOption = Annotated[Path, typer.Option(metavar="FILE", help="The file to write.")]
-_BOOT_PCRS = range(8)  # firmware, boot loader and the state of Secure Boot
+_MOST_DAYS = 3650
+_BOOT_ADVICE = (
+    "These do not cover all of the firmware, the kernel, its command line and the initial file "
+    "system. Boot through UEFI, with GRUB's tpm module or a unified kernel image, and enrol "
+    "without --boot-pcr."
+)
 
 
 @trust.command()
@@ -52,64 +59,100 @@ def enrol(
         typer.Option(
             metavar="FILE",
             help="The chip maker's certificates in PEM, the root last. Those of Intel TDX and AMD "
-            "Milan are built in.",
+            "Milan, Genoa and Turin are built in.",
         ),
     ] = None,
     tcti: hardware.TctiOption = None,
     pcr: hardware.PcrOption = hardware.PCR,
     boot_pcr: Annotated[
         list[int] | None,
-        typer.Option(min=0, metavar="N", help="Pin it as it stands. Repeatable; 0-7 by default."),
+        typer.Option(
+            min=0, metavar="N", help="Pin it as it stands. Repeatable; 0-9 and 11-14 by default."
+        ),
     ] = None,
     tsm: hardware.TsmOption = hardware.TSM,
     collateral: hardware.CollateralOption = None,
+    crl: hardware.CrlOption = None,
+    valid_days: Annotated[
+        int,
+        typer.Option(min=1, max=_MOST_DAYS, metavar="N", help="Then clients refuse the file."),
+    ] = hardware.VALID_DAYS,
     allow_simulator: hardware.AllowSimulatorOption = False,
 ) -> None:
     """Check this machine's hardware, and write a trust file that approves it with these files."""
-    from counterfoil.trust import TrustFile, enrolment, manifest
+    from counterfoil.trust import TrustError, TrustFile, boot, enrolment, manifest, revocation
     from counterfoil.trust.documents import ApprovedTpm, ApprovedVm
     from counterfoil.trust.notice import notice
 
-    refuse_overwriting([out], [model, data, policy, ca, collateral])
+    refuse_overwriting([out], [model, data, policy, ca, collateral, *(crl or ())])
     manifest.keep_apart(model, out)
     measured = manifest.measure(model, data, policy, seed=seed, decimal=decimal)
+    lists = revocation.read(crl or (), datetime.now(UTC))
     platform: ApprovedTpm | ApprovedVm
     if attest != hardware.Kind.TPM:
-        platform = enrolment.enrol_vm(hardware.reports(attest, tsm, collateral), ca)
+        reports = hardware.reports(attest, tsm, collateral)
+        platform = enrolment.enrol_vm(reports, ca, revocation_lists=lists)
     elif ca is None:
         raise SettingsError("Name the TPM maker's root and intermediate certificates with --ca.")
     else:
         from counterfoil.trust.tpm import Tpm
 
-        platform = enrolment.enrol_tpm(Tpm(tcti), ca, pcr, boot_pcr or _BOOT_PCRS, allow_simulator)
-    approved = TrustFile(manifest=measured, platform=platform)
+        earlier = None
+        with suppress(TrustError):
+            earlier = TrustFile.read(out).platform
+        platform = enrolment.enrol_tpm(
+            Tpm(tcti),
+            ca,
+            pcr,
+            boot_pcr or None,
+            allow_simulator,
+            revocation_lists=lists,
+            earlier=earlier,
+        )
+    approved = TrustFile.issue(measured, platform, valid_days, lists)
     approved.write(out)
     complain(f"Wrote {out}, for manifest {measured.digest.hex()}.")
+    if isinstance(platform, ApprovedTpm):
+        complain(f"It pins PCRs {sorted(platform.boot)}. The service uses PCR {platform.pcr}.")
+        if boot.coverage(platform) != boot.Coverage.WHOLE:
+            complain(_BOOT_ADVICE)
     complain(f"People who connect will read:\n{notice(approved)}")
 
 
 @trust.command()
 def seal(
-    data: Annotated[Path, typer.Option(metavar="FILE", help="A saved explainer.")],
+    data: Annotated[Path, typer.Option(metavar="FILE", help="A saved or sealed explainer.")],
     approved: hardware.TrustOption,
     out: OutOption,
     tcti: hardware.TctiOption = None,
+    sealed_for: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="If --data is sealed: the trust file it was sealed for."),
+    ] = None,
 ) -> None:
     """Encrypt a saved explainer, so that it opens only on this TPM in the approved state."""
     from counterfoil.explainer.saving import is_saved
-    from counterfoil.trust import TrustFile, sealing
+    from counterfoil.trust import TrustFile, sealed, sealing
     from counterfoil.trust.notice import SIMULATOR
     from counterfoil.trust.tpm import Tpm
 
-    if data.exists() and not is_saved(data):
+    refuse_overwriting([out], [])
+    is_sealed = data.is_file() and sealed.is_sealed(data)
+    if is_sealed and not sealed_for:
+        raise SettingsError(f"{data} is sealed already. Name its trust file with --sealed-for.")
+    if data.exists() and not is_sealed and not is_saved(data):
         raise SettingsError(f"{data} is no saved explainer. Make one with `counterfoil save`.")
-    sealing.seal(data, out, TrustFile.read(approved), tpm := Tpm(tcti))
+    earlier = TrustFile.read(sealed_for) if is_sealed and sealed_for else None
+    sealing.seal(data, out, TrustFile.read(approved), tpm := Tpm(tcti), earlier)
     if tpm.is_simulator():
         complain(SIMULATOR)
-    complain(
-        f"Wrote {out}. Move {data} to a safe place off this machine: after any update, or on "
-        "another TPM, the sealed file no longer opens."
-    )
+    if earlier:
+        complain(f"Wrote {out}. Reboot before you start the service.")
+    else:
+        complain(
+            f"Wrote {out}. Move {data} to a safe place off this machine: after a change to the "
+            "boot, or on another TPM, the sealed file no longer opens."
+        )
 
 
 trust.command()(demo)

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from counterfoil.cli.hardware import PCR
+from counterfoil.cli.hardware import VALID_DAYS
 from counterfoil.cli.output import show
 from counterfoil.errors import CounterfoilError
 
@@ -39,8 +39,8 @@ def demo() -> None:
         with simulator.boot() as tcti:
             _step("2. Enrol the TPM, and seal the explainer to it")
             tpm = Tpm(tcti)
-            platform = enrolment.enrol_tpm(tpm, simulator.authorities, PCR, range(8), True)
-            trust = TrustFile(manifest=measure(str(model), saved), platform=platform)
+            platform = enrolment.enrol_tpm(tpm, simulator.authorities, allow_simulator=True)
+            trust = TrustFile.issue(measure(str(model), saved), platform, VALID_DAYS)
             sealing.seal(saved, sealed, trust, tpm)
             show(f"Approved manifest {trust.manifest.digest.hex()}", indent=3)
 
@@ -55,11 +55,11 @@ def demo() -> None:
                 _step("5. A client that expects another policy sends nothing")
                 other = measure(str(model), sealed, example.policy)
                 with _refused():
-                    Client(url, TrustFile(manifest=other, platform=platform), allow_simulator=True)
+                    Client(url, TrustFile.issue(other, platform, VALID_DAYS), allow_simulator=True)
 
         _step("6. After a reboot with that other policy, the sealed file stays shut")
         with simulator.boot() as tcti, _refused():
-            launch_on_tpm(other, sealed, Tpm(tcti), PCR)
+            launch_on_tpm(other, sealed, Tpm(tcti))
 
 
 def _step(title: str) -> None:

@@ -2,14 +2,15 @@
 
 The service     `manifest` measures the files, `attester` binds them and a key into evidence from a
                 `tpm` or, through `tsm`, from a confidential VM. `sealing` keeps a file for a TPM.
-Whoever vouches `enrolment` checks the hardware and makes the trust file.
-The client      `client` has `verification` check the evidence (`quotes`, `tdx`, `snp`), and only
-                then uses the `channel`. It needs no TPM library.
+Whoever vouches `enrolment` checks the hardware's `certificates`, and pins its `boot`.
+The client      `client` has `verification` check the evidence (`quotes`, `tdx`, `snp`,
+                `revocation`), and only then uses the `channel`. It needs no TPM library.
+                `notice` tells the person what was checked.
 """
 
 from counterfoil._extras import require
 
-for _module in ("cryptography.hazmat.primitives.hpke", "httpx"):
+for _module in ("cryptography.hazmat.primitives.hpke", "httpx", "asn1crypto", "OpenSSL"):
     require(_module, "trust")
 
 from counterfoil.trust.client import Answer, Client  # noqa: E402

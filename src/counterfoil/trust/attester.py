@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PrivateKey
 
-from counterfoil.trust import binding, sealed
+from counterfoil.trust import binding, boot, sealed
 from counterfoil.trust.documents import Challenge, Evidence, Manifest, Quote, Report, TrustError
 from counterfoil.trust.tsm import Tsm
 
@@ -54,15 +54,17 @@ class Launch:
             yield Path(f"/proc/self/fd/{file.fileno()}")
 
 
-def launch_on_tpm(manifest: Manifest, data: Path, tpm: "Tpm", pcr: int) -> Launch:
+def launch_on_tpm(manifest: Manifest, data: Path, tpm: "Tpm", pcr: int | None = None) -> Launch:
     """Call it before the model is loaded, as loading may run the model's code."""
     from counterfoil.trust.sealing import unseal
 
+    pcr = boot.service_pcr(tpm) if pcr is None else pcr
     binding.refuse_resettable([pcr])
     if tpm.read([pcr])[pcr] != binding.UNUSED:
         raise TrustError(
             f"PCR {pcr} has been used since the machine booted, so no client would accept it. "
-            "Reboot before a restart. If the system itself uses it, enrol with another --pcr."
+            "Reboot before a restart. If the system itself uses it, give `enrol` and `serve` "
+            "another --pcr."
         )
     attester = Attester(manifest, lambda asked, key: tpm.quote(asked.nonce, asked.pcrs or [pcr]))
     tpm.extend(pcr, manifest.digest)

@@ -4,6 +4,7 @@ import json
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
+from datetime import UTC, datetime
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
@@ -17,7 +18,7 @@ from counterfoil.model import Target
 from counterfoil.results.serial import exclusion, to_json
 from counterfoil.settings import SettingsLike, load, merge
 from counterfoil.settings.loading import as_keys
-from counterfoil.trust import channel
+from counterfoil.trust import channel, revocation
 from counterfoil.trust.documents import ApprovedTpm, Challenge, Evidence, TrustError, TrustFile
 from counterfoil.trust.notice import SIMULATOR, Notice, notice
 from counterfoil.trust.verification import verify
@@ -74,6 +75,24 @@ class Client:
 
     A fact is a dict, a Series or a one-row frame. Further keywords are the keys of the service's
     API, such as `n`, `preferences` and `method`.
+
+    Args:
+        url: The address of a service that was started with `--attest`.
+        trust: The trust file, or its path.
+        token: The service's access token, if it needs one.
+        allow_simulator: Whether to accept a software TPM, which gives no hardware protection.
+        crl: Files with the chip maker's current revocation lists, in DER or PEM. They are read
+            once, and checked besides those in the trust file.
+
+    Raises:
+        TrustError: If the service fails a check, here or at a later call. No record is sent then.
+
+    Example:
+        ```python
+        with Client("https://explain.example.org", "trust.json") as client:
+            print(client.notice())
+            print(client.explain(fact, "approved"))
+        ```
     """
 
     def __init__(
@@ -83,8 +102,12 @@ class Client:
         *,
         token: str | None = None,
         allow_simulator: bool = False,
+        crl: str | PathLike[str] | Sequence[str | PathLike[str]] = (),
     ) -> None:
-        self.trust = trust if isinstance(trust, TrustFile) else TrustFile.read(Path(trust))
+        trust = trust if isinstance(trust, TrustFile) else TrustFile.read(Path(trust))
+        paths = map(Path, [crl] if isinstance(crl, str | PathLike) else crl)
+        lists = [*trust.revocation_lists, *revocation.read(paths, datetime.now(UTC))]
+        self.trust = trust.model_copy(update={"revocation_lists": list(dict.fromkeys(lists))})
         if self.trust.is_simulated and not allow_simulator:
             raise TrustError(
                 f"{SIMULATOR} To use it all the same, pass allow_simulator=True or "
@@ -174,6 +197,7 @@ class Client:
         return f"<Client of {self._url}. {self.notice().title}>"
 
     def _key(self) -> bytes:
+        self.trust.refuse_expired(datetime.now(UTC))  # also while the last check is fresh
         verified, platform = self._verified, self.trust.platform
         if verified is None or time.monotonic() - verified[1] > _FRESH_SECONDS:
             pcrs = platform.selection if isinstance(platform, ApprovedTpm) else []

@@ -2,16 +2,25 @@
 
 import json
 from codecs import BOM_UTF8
+from collections.abc import Sequence
+from datetime import UTC, datetime, timedelta
 from hashlib import sha256
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, TypeAlias
+from typing import Annotated, Any, ClassVar, Literal, Self, TypeAlias
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+from pydantic import (
+    AwareDatetime,
+    BaseModel,
+    ConfigDict,
+    Field,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
 
 from counterfoil._atomic import write_atomically
 from counterfoil.errors import CounterfoilError
 
-FORMAT = 1
 FIRST_RESETTABLE = 16  # from here on, a PCR can be reset without a reboot
 
 Kind: TypeAlias = Literal["tpm", "tdx", "snp"]
@@ -44,13 +53,17 @@ class Document(BaseModel):
 class Stored(Document):
     """A document that later releases must read."""
 
-    format: int = FORMAT
+    LATEST_FORMAT: ClassVar[int] = 1
+
+    format: int = 1
 
     @field_validator("format")
     @classmethod
     def _known(cls, number: int) -> int:
-        if number != FORMAT:
-            raise ValueError(f"this release reads format {FORMAT}, not {number}: upgrade it")
+        if not 1 <= number <= cls.LATEST_FORMAT:
+            raise ValueError(
+                f"this release reads up to format {cls.LATEST_FORMAT}, not {number}: upgrade it"
+            )
         return number
 
 
@@ -62,7 +75,7 @@ class Manifest(Document):
     model: Bytes32
     explainer: Bytes32
     policy: Bytes32 | None
-    options: dict[str, str]  # those that change what is learnt from the sample
+    options: dict[str, str]  # those that change what is learnt or said
     dependencies: dict[str, str]
 
     @property
@@ -79,11 +92,14 @@ class Manifest(Document):
 
 
 class ApprovedTpm(Document):
+    """The one TPM that may sign, and the boot that it must have recorded."""
+
     kind: Literal["tpm"] = "tpm"
     signer: bytes  # the attestation key, in DER
     simulator: bool
     pcr: Pcr  # the service's own
     boot: dict[Pcr, Bytes32]
+    chain: list[bytes] = []  # from the endorsement certificate to the root; format 1 has none
 
     @property
     def selection(self) -> list[int]:
@@ -98,24 +114,105 @@ class Machine(Document):
 
 
 class ApprovedVm(Document):
+    """A confidential VM, on any chip under one root."""
+
     kind: Literal["tdx", "snp"]
     root: Bytes32  # the fingerprint of the chip maker's certificate
     machine: Machine  # its TCB is the minimum
 
 
 class TrustFile(Stored):
+    """What a client expects of a service. `counterfoil trust enrol` writes it.
+
+    Attributes:
+        format: 2, or 1 for a file without an end date.
+        manifest: The approved code, model, explainer and policy.
+        platform: The approved hardware and boot.
+        expires: When clients stop accepting the file. None in format 1.
+        revocation_lists: The chip maker's lists, in DER, which each verification checks.
+    """
+
+    LATEST_FORMAT = 2
+
     manifest: Manifest
     platform: ApprovedTpm | ApprovedVm = Field(discriminator="kind")
+    expires: AwareDatetime | None = None
+    revocation_lists: list[bytes] = []
+
+    @model_validator(mode="after")
+    def _has_an_end(self) -> Self:
+        if self.format > 1 and self.expires is None:
+            raise ValueError("it lacks its end date, `expires`")
+        return self
+
+    @classmethod
+    def issue(
+        cls,
+        manifest: Manifest,
+        platform: ApprovedTpm | ApprovedVm,
+        days: int,
+        revocation_lists: Sequence[bytes] = (),
+    ) -> Self:
+        """Make a trust file of the latest format.
+
+        Args:
+            manifest: What the service may run.
+            platform: The enrolled hardware.
+            days: How long the file is valid, from now.
+            revocation_lists: The lists that the hardware was checked against, in DER.
+
+        Returns:
+            The trust file, not yet written.
+        """
+        return cls(
+            format=cls.LATEST_FORMAT,
+            manifest=manifest,
+            platform=platform,
+            expires=datetime.now(UTC).replace(microsecond=0) + timedelta(days),
+            revocation_lists=list(revocation_lists),
+        )
 
     @property
     def is_simulated(self) -> bool:
+        """Whether it approves a software TPM, which gives no hardware protection."""
         return isinstance(self.platform, ApprovedTpm) and self.platform.simulator
+
+    def refuse_expired(self, now: datetime) -> None:
+        """Check the end date.
+
+        Args:
+            now: The present, with a time zone.
+
+        Raises:
+            TrustError: If the file has expired.
+        """
+        if self.expires and now >= self.expires:
+            raise TrustError(
+                f"The trust file expired on {self.expires:%Y-%m-%d}. "
+                "Ask whoever gave it to you for a new one."
+            )
 
     @classmethod
     def read(cls, path: Path) -> Self:
+        """Read a trust file of this or an earlier release, even if it has expired.
+
+        Args:
+            path: The JSON file.
+
+        Returns:
+            Its content.
+
+        Raises:
+            TrustError: If it is unreadable, malformed or of a later format.
+        """
         return cls.parse(read_file(path), f"The trust file {path}")
 
     def write(self, path: Path) -> None:
+        """Write it as JSON, atomically.
+
+        Args:
+            path: The file to make or replace.
+        """
         with write_atomically(path) as file:
             file.write(self.dump(indent=2) + b"\n")
 

@@ -1,77 +1,127 @@
 """Checks the hardware once, and notes what clients shall expect of it."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from datetime import UTC, datetime
 from hashlib import sha256
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from cryptography import x509
-from cryptography.hazmat.primitives.hashes import SHA256
 from cryptography.hazmat.primitives.serialization import load_der_public_key
-from cryptography.x509 import verification as paths
 
-from counterfoil.trust import binding, channel, snp, tdx
-from counterfoil.trust.documents import ApprovedTpm, ApprovedVm, TrustError, read_file
+from counterfoil.trust import binding, certificates, channel, revocation, snp, tdx
+from counterfoil.trust.boot import BOOT_PCRS, SERVICE_PCRS, service_pcr
+from counterfoil.trust.documents import ApprovedTpm, ApprovedVm, Report, TrustError
 from counterfoil.trust.notice import SIMULATOR
 from counterfoil.trust.tsm import Tsm
-from counterfoil.trust.verification import VERIFIERS
+from counterfoil.trust.verification import VERIFIERS, check_vm_revocation
 
 if TYPE_CHECKING:
     from counterfoil.trust.tpm import Identity, Tpm
 
-_ROOTS = {"tdx": tdx.ROOT, "snp": snp.ROOT}
-
 
 def enrol_tpm(
-    tpm: "Tpm", authorities: Path, pcr: int, boot: Collection[int], allow_simulator: bool = False
+    tpm: "Tpm",
+    authorities: Path,
+    pcr: int | None = None,
+    boot: Collection[int] | None = None,
+    allow_simulator: bool = False,
+    *,
+    revocation_lists: Sequence[bytes] = (),
+    earlier: ApprovedTpm | ApprovedVm | None = None,
 ) -> ApprovedTpm:
-    """`authorities` are the TPM maker's certificates. The `boot` PCRs are pinned as they stand."""
+    """Approve this TPM, and the boot that it has recorded.
+
+    Args:
+        tpm: The TPM of the server.
+        authorities: Its maker's root and intermediate certificates, in PEM.
+        pcr: The service's PCR. By default, one that suits the way the system boots.
+        boot: The PCRs to pin as they stand. By default, all that record the boot.
+        allow_simulator: Whether to accept a software TPM.
+        revocation_lists: The maker's lists, in DER.
+        earlier: The approval that is being renewed. If nothing has changed since, the service
+            may be running.
+
+    Returns:
+        What clients shall expect of the TPM.
+
+    Raises:
+        TrustError: If the TPM is not genuine or is revoked, or the service's PCR is in use.
+    """
+    pcr = service_pcr(tpm) if pcr is None else pcr
+    boot = [other for other in BOOT_PCRS if other != pcr] if boot is None else boot
     binding.refuse_resettable([pcr, *boot])
     if pcr in boot:
         raise TrustError(f"PCR {pcr} cannot be both the service's and a boot PCR.")
     identity = tpm.identity()
-    _check_endorsement(identity, _certificates(authorities))
+    chain = _endorsement(identity, certificates.read(authorities))
+    revocation.check(revocation_lists, chain)
     _activate(identity, tpm)
     if (simulator := tpm.is_simulator()) and not allow_simulator:
         raise TrustError(f"{SIMULATOR} To enrol it all the same, add --allow-simulator.")
     signer = identity.signer.to_der()
-    return ApprovedTpm(signer=signer, simulator=simulator, pcr=pcr, boot=tpm.read(boot))
+    approved = ApprovedTpm(
+        signer=signer, simulator=simulator, pcr=pcr, boot=tpm.read(boot), chain=chain
+    )
+    if approved != earlier:  # or else this same boot was seen to leave the PCR unused
+        _require_unused(pcr, tpm)
+    return approved
 
 
-def enrol_vm(tsm: Tsm, authorities: Path | None = None) -> ApprovedVm:
-    """Approves this VM as it stands. The last of `authorities` replaces the built-in root."""
-    root = _certificates(authorities)[-1].fingerprint(SHA256()) if authorities else _ROOTS[tsm.kind]
+def enrol_vm(
+    tsm: Tsm, authorities: Path | None = None, *, revocation_lists: Sequence[bytes] = ()
+) -> ApprovedVm:
+    """Approve this confidential VM as it stands.
+
+    Args:
+        tsm: The source of its reports.
+        authorities: Certificates in PEM, of which the last replaces the built-in roots.
+        revocation_lists: AMD's lists, in DER.
+
+    Returns:
+        What clients shall expect of the VM.
+
+    Raises:
+        TrustError: If its report is not genuine, fresh and safe, or a certificate is revoked.
+    """
     fresh = channel.new_secret() + bytes(32)
-    machine, data = VERIFIERS[tsm.kind](tsm.report(fresh), root, datetime.now(UTC))
+    report = tsm.report(fresh)
+    root = sha256(certificates.read(authorities)[-1]).digest() if authorities else _root(report)
+    machine, data = VERIFIERS[tsm.kind](report, root, datetime.now(UTC))
+    check_vm_revocation(report, revocation_lists)
     if data != fresh:
         raise TrustError("The report was made for another request: it is replayed.")
     return ApprovedVm(kind=tsm.kind, root=root, machine=machine)
 
 
-def _certificates(path: Path) -> list[x509.Certificate]:
-    try:
-        return x509.load_pem_x509_certificates(read_file(path))
-    except ValueError:
-        raise TrustError(f"{path} holds no certificates in PEM.") from None
-
-
-def _check_endorsement(identity: "Identity", authorities: list[x509.Certificate]) -> None:
-    # The default policies are the web's, and refuse every endorsement certificate.
-    anything = paths.ExtensionPolicy.permit_all()
-    authority = anything.require_present(x509.BasicConstraints, paths.Criticality.AGNOSTIC, None)
-    try:
-        certificate = x509.load_der_x509_certificate(identity.certificate)
-        roots = paths.Store([one for one in authorities if one.subject == one.issuer])
-        builder = paths.PolicyBuilder().store(roots)
-        builder = builder.extension_policies(ca_policy=authority, ee_policy=anything)
-        builder.build_client_verifier().verify(certificate, authorities)
-    except (paths.VerificationError, ValueError) as error:
+def _root(report: Report) -> bytes:
+    """The built-in root that the report claims to be under."""
+    if report.kind == "tdx":
+        return tdx.ROOT
+    if (root := sha256(snp.chain(report)[-1]).digest()) not in snp.ROOTS.values():
         raise TrustError(
-            f"This is an unknown TPM: its certificate does not lead to a given root ({error})."
-        ) from None
-    if certificate.public_key() != load_der_public_key(identity.endorsement_key.to_der()):
+            f"The report's certificates do not end in a pinned root ({', '.join(snp.ROOTS)}). "
+            "Name another with --ca."
+        )
+    return root
+
+
+def _require_unused(pcr: int, tpm: "Tpm") -> None:
+    values = tpm.read({pcr, *SERVICE_PCRS})
+    if values[pcr] == binding.UNUSED:
+        return
+    free = next((other for other in SERVICE_PCRS if values[other] == binding.UNUSED), None)
+    advice = "no other is free" if free is None else f"give `enrol` and `serve` --pcr {free}"
+    raise TrustError(
+        f"PCR {pcr} is in use, and the service needs one to itself. If the service has run since "
+        f"the machine booted, reboot and enrol before it starts. If not, {advice}."
+    )
+
+
+def _endorsement(identity: "Identity", authorities: list[bytes]) -> list[bytes]:
+    chain = certificates.endorsement_chain(identity.certificate, authorities, datetime.now(UTC))
+    if certificates.public_key(chain[0]) != load_der_public_key(identity.endorsement_key.to_der()):
         raise TrustError("The TPM's certificate is for another endorsement key.")
+    return chain
 
 
 def _activate(identity: "Identity", tpm: "Tpm") -> None:

@@ -1,12 +1,14 @@
 """Measures files without running any of them. Where they lie makes no difference."""
 
 import json
+import os
 import platform
 from collections.abc import Iterable
 from hashlib import file_digest, sha256
 from importlib.metadata import distributions
 from pathlib import Path
 
+from counterfoil.languages.catalogue import VARIABLE as LANGUAGES
 from counterfoil.trust import sealed
 from counterfoil.trust.documents import Manifest, TrustError
 
@@ -14,8 +16,15 @@ PACKAGE = Path(__file__).parents[1]
 
 
 def measure(model: str, data: Path, policy: Path | None = None, **options: object) -> Manifest:
+    """The manifest of these files and options, with this installation and the operator's messages.
+
+    Raises:
+        TrustError: If a file is unreadable, or the model could load what is not measured.
+    """
     keep_apart(model, data)
     try:
+        if messages := os.environ.get(LANGUAGES):
+            options["languages"] = _of_folder(Path(messages).resolve(strict=True)).hex()
         return Manifest(
             code=_of_folder(PACKAGE, but=PACKAGE / "service" / "page"),
             page=_of_folder(PACKAGE / "service" / "page"),

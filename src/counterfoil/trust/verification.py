@@ -1,8 +1,9 @@
 """The one decision: does this evidence, made for this nonce, show the approved service?"""
 
+from collections.abc import Sequence
 from datetime import UTC, datetime
 
-from counterfoil.trust import binding, quotes, snp, tdx
+from counterfoil.trust import binding, quotes, revocation, snp, tdx
 from counterfoil.trust.documents import (
     ApprovedTpm,
     ApprovedVm,
@@ -18,11 +19,14 @@ VERIFIERS = {"tdx": tdx.verify, "snp": snp.verify}
 
 def verify(evidence: Evidence, nonce: bytes, trust: TrustFile) -> bytes:
     """The service's key, or else a TrustError with the cause."""
+    trust.refuse_expired(now := datetime.now(UTC))
     match evidence.proof, trust.platform:
         case Quote() as quote, ApprovedTpm() as tpm:
             signed_nonce, history = quotes.verify(quote, tpm)
+            check_tpm_revocation(tpm, trust.revocation_lists)
         case Report() as report, ApprovedVm() as vm if report.kind == vm.kind:
-            data = verify_report(report, vm, datetime.now(UTC))
+            data = verify_report(report, vm, now)
+            check_vm_revocation(report, trust.revocation_lists)
             signed_nonce, history = data[:32], data[32:]
         case proof, platform:
             raise TrustError(f"The evidence is from {proof.kind}, not from {platform.kind}.")
@@ -49,3 +53,21 @@ def verify_report(report: Report, approved: ApprovedVm, now: datetime) -> bytes:
         if machine.tcb[name] < least:
             raise TrustError(f"The TCB is too old: {name} is {machine.tcb[name]}, below {least}.")
     return data
+
+
+def check_tpm_revocation(approved: ApprovedTpm, lists: Sequence[bytes]) -> None:
+    """Refuse the enrolled TPM if one of these revocation lists names it."""
+    if lists and not approved.chain:
+        raise TrustError(
+            "This trust file lacks the TPM's certificates, so no revocation list can be checked. "
+            "Ask for a new one."
+        )
+    revocation.check(lists, approved.chain)
+
+
+def check_vm_revocation(report: Report, lists: Sequence[bytes]) -> None:
+    """Check the chain of this very report, as an approved VM may move to another chip."""
+    if report.kind == "snp":
+        revocation.check(lists, snp.chain(report))
+    elif lists:
+        raise TrustError("TDX takes no --crl: Intel's revocation lists are in the collateral.")
