@@ -114,7 +114,7 @@ def enrol(
     complain(f"Wrote {out}, for manifest {measured.digest.hex()}.")
     if isinstance(platform, ApprovedTpm):
         complain(f"It pins PCRs {sorted(platform.boot)}. The service uses PCR {platform.pcr}.")
-        if boot.coverage(platform) != boot.Coverage.WHOLE:
+        if boot.coverage(platform).has_gap:
             complain(_BOOT_ADVICE)
     complain(f"People who connect will read:\n{notice(approved)}")
 

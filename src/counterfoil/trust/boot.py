@@ -35,6 +35,11 @@ class Coverage(Enum):
     WHOLE = auto()
     UNKNOWN = auto()  # the measurements do not show what went into them
 
+    @property
+    def has_gap(self) -> bool:
+        """Whether some of the boot is known not to be pinned."""
+        return self in (Coverage.NONE, Coverage.PART)
+
 
 def service_pcr(tpm: "Tpm") -> int:
     """The default for the service: 15, or GRUB's 8 where systemd takes 15.

@@ -86,6 +86,7 @@ class Client:
 
     Raises:
         TrustError: If the service fails a check, here or at a later call. No record is sent then.
+        CounterfoilError: From any question that the service refuses, with its reason.
 
     Example:
         ```python
@@ -126,41 +127,133 @@ class Client:
             raise
 
     def verify(self) -> None:
-        """Check the service now. It also happens at the start, and when the last check is old."""
+        """Check the service now. It also happens at the start, and when the last check is old.
+
+        Raises:
+            TrustError: If the service fails a check or cannot be reached.
+        """
         self._verified = None
         self._key()
 
     def notice(self, language: str = "en") -> Notice:
-        """What was verified, and what that protects against."""
+        """Say what was verified, and what that protects against.
+
+        Args:
+            language: The code of a language.
+
+        Returns:
+            A title and paragraphs, in plain words.
+        """
         return notice(self.trust, language)
 
     def schema(self, language: str | None = None) -> Answer:
+        """Ask for the features and outcomes.
+
+        Args:
+            language: The code of a language.
+
+        Returns:
+            The API's reply.
+        """
         return self._ask("schema", language=language)
 
     def explain(self, fact: Any, target: Any = None, **more: Any) -> Explained:
+        """Ask what would have to be different.
+
+        Args:
+            fact: The row that the model decided on.
+            target: The wanted outcome.
+            **more: Further keys of the API's question.
+
+        Returns:
+            The API's reply, which can be refined.
+        """
         question = {"fact": _row(fact), "target": target, **more}
         return Explained(self._ask("explain", **question), self, question)
 
     def what_if(self, fact: Any, edits: Any, target: Any = None, **more: Any) -> Answer:
+        """Ask for the decision on an edited fact.
+
+        Args:
+            fact: The row that the model decided on.
+            edits: New values, by feature.
+            target: The wanted outcome.
+            **more: Further keys of the API's question.
+
+        Returns:
+            The API's reply.
+        """
         return self._ask("what-if", fact=_row(fact), edits=_row(edits), target=target, **more)
 
     def attributions(self, fact: Any, *, withheld: Sequence[str] = (), **more: Any) -> Answer:
+        """Ask how much each feature contributed to the decision.
+
+        Args:
+            fact: The row that the model decided on.
+            withheld: Features that are not sent.
+            **more: Further keys of the API's question.
+
+        Returns:
+            The API's reply.
+        """
         return self._ask("attributions", **_without(fact, withheld), **more)
 
     def withhold(self, fact: Any, features: Sequence[str] = (), **more: Any) -> Answer:
+        """Ask for the decision without some features.
+
+        Args:
+            fact: The row that the model decided on.
+            features: Features that are not sent.
+            **more: Further keys of the API's question.
+
+        Returns:
+            The API's reply.
+        """
         return self._ask("withhold", **_without(fact, features), **more)
 
     def sharing(self, fact: Any, features: Sequence[str] = (), **more: Any) -> Answer:
+        """Ask what sharing the withheld features could change.
+
+        Args:
+            fact: The row that the model decided on.
+            features: Features that are not sent.
+            **more: Further keys of the API's question.
+
+        Returns:
+            The API's reply.
+        """
         return self._ask("sharing", **_without(fact, features), **more)
 
     def explain_withholding(
         self, fact: Any, features: Sequence[str] = (), target: Any = None, **more: Any
     ) -> Answer:
+        """Ask what would have to be different, without sharing some features.
+
+        Args:
+            fact: The row that the model decided on.
+            features: Features that are not sent.
+            target: The wanted outcome.
+            **more: Further keys of the API's question.
+
+        Returns:
+            The API's reply.
+        """
         return self._ask("explain-withholding", **_without(fact, features), target=target, **more)
 
     def minimize(
         self, fact: Any, confidence: float = 0.95, *, refuse: Sequence[str] = (), **more: Any
     ) -> Answer:
+        """Ask which of the fact's features suffice for the decision.
+
+        Args:
+            fact: The row that the model decided on.
+            confidence: How sure the decision must be without the other features.
+            refuse: Features that are neither sent nor asked for.
+            **more: Further keys of the API's question.
+
+        Returns:
+            The API's reply.
+        """
         return self._ask("minimize", **_without(fact, refuse), confidence=confidence, **more)
 
     def interview(
@@ -171,11 +264,33 @@ class Client:
         refuse: Sequence[str] = (),
         **more: Any,
     ) -> Answer:
+        """Ask for the next question, or the decision once enough is known.
+
+        Args:
+            answers: The values given so far, by feature.
+            confidence: How sure the decision must be without the other features.
+            refuse: Features that are neither sent nor asked for.
+            **more: Further keys of the API's question.
+
+        Returns:
+            The API's reply.
+        """
         known = _without({} if answers is None else answers, refuse)
         return self._ask("interview", **known, confidence=confidence, **more)
 
     def call(self, operation: str, body: bytes) -> tuple[int, bytes]:
-        """An operation of the service's API, with JSON in, and the status and JSON out."""
+        """Send any operation of the service's API, encrypted.
+
+        Args:
+            operation: Its name, such as `explain`.
+            body: The question in JSON.
+
+        Returns:
+            The HTTP status and the reply in JSON.
+
+        Raises:
+            TrustError: If the service fails a check or cannot be reached.
+        """
         request = channel.Request(channel.new_secret(), operation, body)
         try:
             ciphertext = request.encrypt(self._key())
@@ -185,6 +300,7 @@ class Client:
             raise
 
     def close(self) -> None:
+        """Close the connection."""
         self._http.close()
 
     def __enter__(self) -> Self:

@@ -47,12 +47,11 @@ def notice(trust: TrustFile, language: str = DEFAULT) -> Notice:
         The title and the paragraphs.
     """
     words, boot = catalogue(language), coverage(trust.platform)
-    has_gap = boot in (Coverage.NONE, Coverage.PART)
     if trust.is_simulated:
         title = "trust_simulated_title"
-        worth = ["trust_simulated", _BOOT[boot]] if has_gap else ["trust_simulated"]
+        worth = ["trust_simulated", _BOOT[boot]] if boot.has_gap else ["trust_simulated"]
     else:
-        title = "trust_partial_title" if has_gap else "trust_title"
+        title = "trust_partial_title" if boot.has_gap else "trust_title"
         worth = ["trust_tpm" if trust.platform.kind == "tpm" else "trust_vm", _BOOT[boot]]
     paragraphs = [words.say(key) for key in ("trust_checked", *worth)]
     paragraphs += [" ".join(_revocation(trust, words)), _end(trust, words)]
