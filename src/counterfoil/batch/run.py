@@ -76,7 +76,7 @@ class FileRun:
         options = {key: repr(value) for key, value in vars(self.task).items()}
         options |= {"format": self.format, "group column": str(self.by)}
         options |= {"decimal mark": str(self.decimal), "chunk size": str(CHUNK_ROWS)}
-        options |= {"columns": [*self.columns], "percent": self.conventions.fractions}
+        options |= {"columns": str(self.columns), "percent": str(self.conventions.fractions)}
         return self.explainer.fingerprints | {"file of facts": facts} | options
 
     def _part(self, chunk: Chunk) -> pd.DataFrame:

@@ -99,7 +99,7 @@ def run_conventions(percent: Percent | None = None) -> "Conventions":
     """For all the files of one run, which says how it read them."""
     from counterfoil.files import Conventions
 
-    return Conventions(percent and percent == Percent.FRACTION, complain)
+    return Conventions(None if percent is None else percent == Percent.FRACTION, complain)
 
 
 def build_explainer(

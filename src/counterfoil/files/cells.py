@@ -42,6 +42,9 @@ class Unreadable:
     def __str__(self) -> str:
         return self.shown
 
+    def __repr__(self) -> str:
+        return repr(self.shown)
+
 
 def fold(text: str) -> str:
     """Text without its letter case and stray spaces."""

@@ -45,8 +45,7 @@ def read_column(name: str, column: Sequence[Any], read: Read) -> Values:
     for i, cell in enumerate(column):
         try:
             if isinstance(cell, Unreadable):
-                cell, fault = cell.shown, cell.fault
-                raise ValueError(fault)
+                raise ValueError(cell.fault)
             values.append(remembered(cell) if isinstance(cell, str) else read(cell))
         except ValueError as error:
             values.append(None)
