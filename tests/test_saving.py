@@ -5,12 +5,14 @@ import threading
 import tomllib
 from contextlib import suppress
 from datetime import date
+from decimal import Decimal
 from pathlib import Path
 from zipfile import ZIP_BZIP2, ZipFile
 
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 from damage import altered, damaged, damaged_inside, unzipped, zipped
 from hypothesis import given, settings
@@ -182,6 +184,56 @@ def test_a_file_of_format_1_from_an_earlier_release_still_opens(refused):
     assert len(best) > 20 and (chance(best) >= 0.6).all()
     assert explainer.policy.feature("school").order == SCHOOLS
     assert explainer.fingerprints["seed"] == 7
+
+
+def arrow_and_sparse():
+    """The sample of version-1-dtypes.counterfoil."""
+    k = np.arange(40)
+    return pd.DataFrame(
+        {
+            "income": k * 1_000,
+            "debt": pd.array([Decimal(int(n)) / 4 for n in k], pd.ArrowDtype(pa.decimal128(10, 2))),
+            "home": pd.array(["rent", "own"] * 20, pd.ArrowDtype(pa.dictionary("int8", "string"))),
+            "fines": pd.arrays.SparseArray(k % 3 / 2, fill_value=0.0),
+            "sent": pd.date_range("2024", periods=40, freq="7h", tz="America/New_York"),
+        }
+    ).astype({"sent": pd.ArrowDtype(pa.timestamp("us", "America/New_York"))})
+
+
+def two_unnamed_classes(rows):
+    approved = np.asarray(rows["income"] > 20_000, float)
+    return np.c_[1 - approved, approved]
+
+
+def test_a_file_of_the_first_release_keeps_its_dtypes_and_its_favourable_outcome(path):
+    """Never write this file again: the first release saved it, and could not load it."""
+    data = arrow_and_sparse()
+    with pytest.warns(UserWarning, match="class 1 to be 'approved'"):
+        first = cf.Explainer.load(VERSION_1.with_stem("version-1-dtypes"), two_unnamed_classes)
+    for explainer in (first, reloaded(first, two_unnamed_classes, path)):
+        locked = {"features": {name: {"immutable": True} for name in data.columns[1:]}}
+        e = explainer.explain(data[:1], preferences=locked)
+        assert e.options[0].outcome == "approved" and e.foils["income"][0] > 20_000
+        pd.testing.assert_frame_equal(e.foils.iloc[:, 1:], data.iloc[:1, 1:])
+        assert e.fact.values["sent"].isoformat() == "2024-01-01T00:00:00-05:00"
+    fresh = cf.Explainer(two_unnamed_classes, data)
+    assert first.fingerprints["sample"] == fresh.fingerprints["sample"]
+
+
+def test_a_model_that_needs_the_real_identifiers_is_refused_when_saving(path):
+    data = with_secrets(100)
+    bonus = dict.fromkeys(data["customer_id"], 1.0)
+    explainer = cf.Explainer(lambda rows: chance(rows) * rows["customer_id"].map(bonus), data)
+    with pytest.raises(cf.ModelError, match=r"cannot be saved.*identifiers"):
+        explainer.save(path)
+    assert not path.exists()
+
+
+def test_a_file_too_large_to_load_is_not_saved(explainer, path, monkeypatch):
+    monkeypatch.setattr("counterfoil.explainer.saving._MOST_JSON_BYTES", 100)
+    with pytest.raises(cf.DataError, match="more than the limit"):
+        explainer.save(path)
+    assert not path.exists()
 
 
 @pytest.mark.parametrize(

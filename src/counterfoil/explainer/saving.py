@@ -19,24 +19,27 @@ from numpy.lib.format import read_array, write_array
 from counterfoil._atomic import write_atomically
 from counterfoil._version import __version__
 from counterfoil.errors import CounterfoilError, DataError, ModelError
+from counterfoil.explainer import migrations
 from counterfoil.explainer.anonymous import anonymous
 from counterfoil.explainer.encoding import Codec
 from counterfoil.explainer.fingerprints import behaviour, digest
 from counterfoil.explainer.fitting import Estimates, FittedState, resolve
 from counterfoil.explainer.saved_dtypes import is_same_dtype
 from counterfoil.model import BlackBox, Oracle
+from counterfoil.model.meaning import UnnamedClassesError
 from counterfoil.settings import load as load_policy
 from counterfoil.table import Records, Sample, Schema
 
 FORMAT = 1
+_REVISION = 1  # counts additions to the format; files of the first release have none
 SUFFIX = ".counterfoil"
 _MAIN, _ESTIMATES = "explainer.json", "estimates.json"
-_LEARNERS = ("density/*", "distance/*", "table/profile", "model/*", "explainer/saving")
+_LEARNERS = ("density/*", "distance/*", "table/profile", "model/**/*", "explainer/saving")
 _MOST_BYTES, _MOST_JSON_BYTES = 2**31, 2**27
 
 
 def save(fitted: FittedState, path: Path) -> None:
-    """Write the file, or raise a `DataError` if `load` could not open it."""
+    """Write the file, or raise a `CounterfoilError` if `load` could not open it."""
     sample, coherence, chains = fitted.estimates
     rows, oracle, codec = anonymous(fitted.rows, fitted.oracle), fitted.oracle, Codec()
     lasting = {
@@ -47,11 +50,12 @@ def save(fitted: FittedState, path: Path) -> None:
         "weights": sample.weights,
         "cells": rows.raw,
     }
-    probe = behaviour(oracle.exact(rows)(rows.matrix, np.arange(len(rows))), oracle.decision)
+    probe = _behaviour_on_stand_ins(fitted, rows)
     estimates = [sample.profiles, coherence, chains, probe, oracle.decision, fitted.answers]
     content, learning = codec.encode(lasting), codec.encode(estimates)
     _refuse_unreadable(rows.schema, codec, content)
     main = {"format": FORMAT, "release": __version__, "code": _code(), "content": content}
+    main["revision"] = _REVISION
     main["checksums"] = {"content": digest(content), "estimates": digest(learning)}
     with (
         write_atomically(path, 0o600) as file,
@@ -62,6 +66,7 @@ def save(fitted: FittedState, path: Path) -> None:
         for name, array in codec.arrays.items():
             with archive.open(f"{name}.npy", "w") as member:
                 write_array(member, array, allow_pickle=False)
+        _refuse_large(archive, path)
 
 
 def is_saved(path: Path) -> bool:
@@ -77,10 +82,13 @@ def is_saved(path: Path) -> bool:
 def load(path: Path, model: Any) -> FittedState:
     """Open a file of this release or an earlier one, for a model on the same columns."""
     try:
-        lasting, estimates = _read(path)
+        revision, lasting, estimates = _read(path)
         schema, seed = lasting["schema"], lasting["seed"]
         matrix, weights = lasting["matrix"], lasting["weights"]
         rows = Records(schema, matrix, lasting["cells"], pd.RangeIndex(len(matrix)))
+        if not revision:
+            rows = migrations.with_dtype_details(rows)
+            schema, matrix = rows.schema, rows.matrix
     except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
         raise DataError(f"Cannot read {path}: {error.strerror}.") from error
     except CounterfoilError:
@@ -92,7 +100,13 @@ def load(path: Path, model: Any) -> FittedState:
     given = load_policy(lasting["policy"])
     box, (policy, _) = BlackBox(model), resolve(given, schema)
     _check_columns(box, schema, path)
-    oracle, answers = Oracle.learn(box, rows, policy.outcome)
+    try:
+        oracle, answers = Oracle.learn(box, rows, policy.outcome)
+    except UnnamedClassesError:
+        if revision:
+            raise
+        given = migrations.with_class_names(given, path)
+        oracle, answers = Oracle.learn(box, rows, given.outcome)
     if estimates is None:
         fresh = Estimates.of(
             Sample.of(schema, matrix, weights), policy, np.random.default_rng(seed)
@@ -106,6 +120,18 @@ def load(path: Path, model: Any) -> FittedState:
     return FittedState(given, seed, rows, kept, oracle, answers)
 
 
+def _behaviour_on_stand_ins(fitted: FittedState, rows: Records) -> str:
+    """Asks the model just as `load` will."""
+    try:
+        oracle, answers = Oracle.learn(fitted.oracle.box, rows, fitted.policy.outcome)
+    except ModelError as error:
+        raise ModelError(
+            "The explainer cannot be saved: a file holds stand-ins for identifiers and rare "
+            f"categories, and the model must answer for those. {error}"
+        ) from error
+    return behaviour(answers, oracle.decision)
+
+
 def _refuse_unreadable(schema: Schema, codec: Codec, content: Any) -> None:
     """Fail while the sample is still at hand, rather than when the file is opened."""
     again = codec.decode(json.loads(json.dumps(content)))["schema"].layout.dtypes
@@ -117,7 +143,8 @@ def _refuse_unreadable(schema: Schema, codec: Codec, content: Any) -> None:
             )
 
 
-def _read(path: Path) -> tuple[dict[str, Any], list[Any] | None]:
+def _read(path: Path) -> tuple[int, dict[str, Any], list[Any] | None]:
+    """The file's revision, its lasting content, and its estimates if this code wrote them."""
     with ZipFile(path) as archive:
         _refuse_large(archive, path)
 
@@ -142,7 +169,8 @@ def _read(path: Path) -> tuple[dict[str, Any], list[Any] | None]:
     # The compiled search trusts these numbers. Files of release 0.1.0 have the zip's checks alone.
     if "checksums" in main and any(main["checksums"][k] != digest(v) for k, v in parts.items()):
         raise ValueError("a checksum differs")
-    return codec.decode(parts["content"]), codec.decode(parts.get("estimates"))
+    lasting, estimates = codec.decode(parts["content"]), codec.decode(parts.get("estimates"))
+    return main.get("revision", 0), lasting, estimates
 
 
 def _refuse_large(archive: ZipFile, path: Path) -> None:

@@ -97,8 +97,9 @@ def _are_key_numbers(name: str, known: Cells, are_integers: bool, is_code: bool)
     if is_key_name := bool(_KEY_NAME.fullmatch(name)):
         if _is_varied(len(distinct), len(numbers)):
             return True
-    elif _QUANTITY_NAME.search(name):  # but a "tax number" is no tax
-        if not _NUMBER_NAME.fullmatch(name) or np.median(distinct) < _LONG:
+    elif _QUANTITY_NAME.search(name):
+        is_numbering = _NUMBER_NAME.fullmatch(name) and np.median(distinct) >= _LONG
+        if not is_numbering:  # as a "tax number" is
             return False
     if np.abs(distinct).max() > MAX_EXACT:  # floats this large have lost the digits of a key
         return are_integers and not is_round
