@@ -1,5 +1,7 @@
 """Cells that can mean two things: words like NA, numbers with a unit, and percentages."""
 
+from unicodedata import normalize
+
 import numpy as np
 import openpyxl
 import pandas as pd
@@ -100,6 +102,30 @@ def test_a_function_keeps_the_spaces_that_it_learnt(saved):
     for home in ("own", " own"):
         sample = read_table(path, lambda rows, home=home: rows["home"] == home)
         assert (sample["home"] == home).sum() == 150
+
+
+def test_slips_and_loose_accents_take_the_usual_spelling(saved):
+    loose = normalize("NFD", "Köln")
+    path = saved(ROWS.assign(town=["ULM", "Ulm.", "ulm", *["Ulm"] * 197, *[loose] * 100]))
+    for town in ("Köln", loose):
+        sample = read_table(path, lambda rows, town=town: rows["town"] == town)
+        assert (sample["town"] == town).sum() == 100
+    sample = read_table(path, lambda rows: rows["town"] == "ulm")
+    assert sample["town"].value_counts().to_dict() == {"Ulm": 199, "Köln": 100, "ulm": 1}
+
+
+def test_a_currency_bears_on_the_decimal_mark(saved):
+    assert read_table(saved(ROWS.assign(debt="$1,234")[["income", "debt"]]))["debt"][0] == 1234
+    with pytest.raises(cf.DataError, match="--decimal"):
+        read_table(saved(ROWS.assign(debt="1.234 €")[["income", "debt"]]))
+
+
+@pytest.mark.parametrize("form", ["%d/%m/%Y", "%m/%d/%Y %H:%M"])
+def test_dates_with_slashes_are_read_only_if_their_column_shows_the_order(form, saved):
+    rows = ROWS.assign(opened=pd.date_range("2024-01-02", periods=300))
+    typed = rows.assign(opened=rows["opened"].dt.strftime(form))
+    assert facts_by(rows, saved(typed)).facts["opened"].tolist() == rows["opened"].tolist()
+    assert "reads only one way" in facts_by(rows, saved(typed[:5])).problems[2]
 
 
 @pytest.mark.parametrize("rows", [ROWS, PERCENTS], ids=["fractions", "percents"])

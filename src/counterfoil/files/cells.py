@@ -6,6 +6,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, datetime, time
 from decimal import Decimal
+from functools import partial
+from itertools import product
+from math import inf
 from typing import Any, TypeAlias
 from unicodedata import normalize
 
@@ -17,6 +20,8 @@ _MISSING |= {"?", ".", "-", "--", "\N{EN DASH}", "\N{EM DASH}"}
 _NO_NUMBER = {"none", "missing", "unknown", "k.a."}  # in a column of text, these are categories
 _FLAGS = {"true": True, "false": False, "wahr": True, "falsch": False}
 _ANSWERS = _FLAGS | {"yes": True, "no": False, "ja": True, "nein": False}
+_DAYS = ("%d.%m.%Y", "%d %b %Y", "%d %B %Y", "%d-%b-%Y", "%b %d, %Y", "%B %d, %Y")
+_TIMES = ("", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p")
 _PLAIN = re.compile(r"[+-]?\d{1,18}")
 _POINTED = re.compile(r"[+-]?\d+\.\d+")
 _GROUPING = re.compile(r"(?<=\d)[ '\N{RIGHT SINGLE QUOTATION MARK}](?=\d{3}\b)")
@@ -70,7 +75,8 @@ def as_written(cell: Any) -> str | None:
 
 
 def text(cell: Any) -> str | None:
-    return None if is_missing(cell) else as_written(cell)
+    """With each accent joined to its letter, which macOS stores apart."""
+    return None if is_missing(cell) else normalize("NFC", as_written(cell) or "")
 
 
 def flag(cell: Any) -> bool | None:
@@ -81,17 +87,28 @@ def flag(cell: Any) -> bool | None:
     return value
 
 
-def day(cell: Any) -> Any:
-    """Only spellings that cannot swap the day and the month."""
+def day(cell: Any, order: str | None = None) -> Any:
+    """Only spellings that cannot swap the day and the month, unless their `order` is known."""
     if isinstance(cell, date) or is_missing(cell):
         return cell if isinstance(cell, date) else None
     written = str(cell).strip()
     with suppress(ValueError):
         return datetime.fromisoformat(written.replace("/", "-"))
-    for form in ("%d.%m.%Y", "%d %b %Y", "%d %B %Y", "%b %d, %Y", "%B %d, %Y"):
+    for form in product((*_DAYS, order) if order else _DAYS, _TIMES):
         with suppress(ValueError):
-            return datetime.strptime(written, form)
+            return datetime.strptime(written, "".join(form))
     raise ValueError("is not a date that reads only one way. Write it like 2024-01-31")
+
+
+def days(evidence: Iterable[Any]) -> Read:
+    """Reads a column's dates, also 01/02/2024 if one like 31/01/2024 shows the order."""
+    orders = set[str]()
+    for cell in evidence:
+        if isinstance(cell, date):
+            return day  # a spreadsheet has converted some, and may have swapped them
+        if parts := re.match(r"\s*(\d\d?)/(\d\d?)/\d{4}", str(cell)):
+            orders |= {o for o, k in (("%d/%m/%Y", 1), ("%m/%d/%Y", 2)) if int(parts[k]) > 12}
+    return partial(day, order=orders.pop()) if len(orders) == 1 else day
 
 
 @dataclass(frozen=True)
@@ -101,7 +118,7 @@ class Numbers:
     mark: str | None
 
     def __call__(self, cell: Any) -> int | float | None:
-        if isinstance(cell, int | float):
+        if isinstance(cell, int | float) and abs(cell) != inf:
             return cell if cell == cell else None
         if _PLAIN.fullmatch(written := str(cell)):
             return int(written)

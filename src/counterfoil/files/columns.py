@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import date
 from functools import lru_cache
 from random import Random
@@ -72,15 +72,23 @@ def guess_column(name: str, column: Sequence[Any], expected: Expected, numbers: 
 
 
 def decimal_mark(evidence: Iterable[Any], delimiter: str | None) -> str | None:
-    """As `cells.decimal_mark`, for numbers that may have units."""
+    """As `cells.decimal_mark`, for numbers whose currency may show it too."""
     texts = {cell for cell in evidence if isinstance(cell, str) and ("," in cell or "." in cell)}
-    return cells.decimal_mark((split_unit(text)[0] for text in texts), delimiter)
+    split = [split_unit(text) for text in texts]
+    bare, units = [number for number, _ in split], {unit for _, unit in split}
+    mark = cells.decimal_mark(bare, ";" if "€" in units else delimiter)  # 1.234 € is in doubt
+    return mark or (cells.decimal_mark([*bare, "0.5"], None) if units & {"$", "£"} else None)
 
 
-def column_readers(schema: Schema, model: Any, numbers: Callable[[str], Read]) -> dict[str, Read]:
+def column_readers(
+    schema: Schema,
+    model: Any,
+    numbers: Callable[[str], Read],
+    evidence: Mapping[str, Sequence[Any]],
+) -> dict[str, Read]:
     """For each of the model's columns, a function from a cell to its value.
 
-    `numbers` gives the function for a column's numbers, by its name.
+    `numbers` gives the function for a column's numbers, and `evidence` its first cells.
     """
     expected = Expected.by(model)
     readers: dict[str, Read] = {}
@@ -89,16 +97,14 @@ def column_readers(schema: Schema, model: Any, numbers: Callable[[str], Read]) -
         if isinstance(column, OneHot):
             readers |= {own: cells.one_of([False, True], numbers(own)) for own in column.members}
         elif isinstance(column, Date):
-            readers[name] = cells.day
+            readers[name] = cells.days(evidence.get(name, ()))
         elif not isinstance(column, Category):
             codes = {code for code in column.missing if isinstance(code, str)}
             readers[name] = _or_missing(numbers(name), codes)
         elif known := [*expected.categories.get(name, ()), *column.levels]:
             codes = {code for code in column.missing if type(code) is type(known[0])}
-            has_text = any(isinstance(value, str) for value in known)
-            readers[name] = cells.one_of(
-                [*known, *codes], cells.text if has_text else numbers(name)
-            )
+            other = cells.text if any(isinstance(v, str) for v in known) else numbers(name)
+            readers[name] = cells.one_of([*known, *codes], other)
         else:
             is_number = any(k in str(schema.layout.dtypes[name]).lower() for k in ("int", "float"))
             readers[name] = numbers(name) if is_number else cells.text
@@ -107,7 +113,7 @@ def column_readers(schema: Schema, model: Any, numbers: Callable[[str], Read]) -
 
 def cell_readers(schema: Schema, model: Any, decimal: str | None = None) -> dict[str, Read]:
     """For each of the model's columns, a function from a cell as it was typed to its value."""
-    return column_readers(schema, model, lambda name: Numbers(decimal))
+    return column_readers(schema, model, lambda name: Numbers(decimal), {})
 
 
 def _or_missing(read: Read, codes: set[str]) -> Read:

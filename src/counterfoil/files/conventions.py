@@ -5,10 +5,13 @@ The policy decides first, then the model's own answers, and last the rest of the
 """
 
 import re
+from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import chain, islice, product
-from typing import Any
+from typing import Any, TypeAlias
+from unicodedata import is_normalized, normalize
 
 import pandas as pd
 
@@ -22,7 +25,10 @@ from counterfoil.model import BlackBox
 from counterfoil.settings import Feature, Policy
 from counterfoil.table import Profile, Sample
 
-_MOST_READINGS = 64  # of the columns with units together, in search of one that the model takes
+Spell: TypeAlias = Callable[[str], str]
+
+_MOST_READINGS = 64  # that are tried on the model, to settle one doubt
+_USUAL = 5  # rows with a spelling, from which on it is no slip
 _FRACTION = 2  # the size up to which a column may hold fractions
 _CODE = re.compile(r"[A-Z]{2,5}")  # like EU and APAC, among which NA is one more
 
@@ -107,10 +113,10 @@ class Conventions:
         if _named(feature) & {*written.dropna()}:
             return read_column(name, column.cells, cells.text)
         if probe and not is_shown and not probe.effect(name, numbers):
-            if not (is_known := probe.knows(name, written)) and probe.knows(name, " " + written):
-                return read_column(name, column.cells, _with_space(cells.text))
-            if is_known or not probe.takes(name, numbers):
-                return read_column(name, column.cells, cells.text)
+            text = read_column(name, column.cells, cells.text)
+            spell = self._spelling(name, text, padded=True)
+            if spell is not str or probe.knows(name, written) or not probe.takes(name, numbers):
+                return read_column(name, column.cells, _respelled(cells.text, spell))
         if amounts.unit == PERCENT:
             fractions = self.fractions
             if fractions is None and probe:
@@ -124,13 +130,10 @@ class Conventions:
         self, name: str, column: Values, feature: Feature, gaps: set[str], padded: bool
     ) -> Values:
         """`gaps` are the words that stand for a missing value in the file's columns of numbers."""
-        probe, kept = self._probe, set()
-        written = _written(column.drawn(ROWS))
-        padded |= any(str(cell).startswith(" ") for cell in column.cells[:ROWS])
-        is_spaced = probe and padded and probe.knows(name, " " + written)
-        space = " " if probe and is_spaced and not probe.knows(name, written) else ""
+        probe, spell = self._probe, self._spelling(name, column, padded)
+        meant: dict[str, str] = self._slips(name, column, spell)
         for word in sorted(_gap_words(column)):
-            if word in _named(feature) or (probe and probe.knows(name, space + word)):
+            if word in _named(feature) or (probe and probe.knows(name, spell(word))):
                 is_category = True
             elif word in gaps or not _looks_like_category(word, column.values):
                 is_category = False
@@ -140,13 +143,38 @@ class Conventions:
             else:
                 is_category = True
             self._words[name, word] = is_category
-            kept |= {word} if is_category else set()
+            meant |= {word: word} if is_category else {}
             if is_category or word in ("NA", "None"):
                 meaning = "a category" if is_category else "missing"
                 self._say(name, f"Read {word!r} in column {name!r} as {meaning}.", word)
-        read = self.category(name, cells.text) if kept else cells.text
-        read = _with_space(read) if space else read
-        return column if read is column.read else read_column(name, column.cells, read)
+        if spell is str and not meant:
+            return column
+        read = self.category(name, cells.text)
+        return read_column(name, column.cells, _respelled(read, lambda t: spell(meant.get(t, t))))
+
+    def _spelling(self, name: str, column: Values, padded: bool) -> Spell:
+        """A model may have learnt what reading tidies away: a leading space, or loose accents."""
+        probe, written = self._probe, _written(column.drawn(ROWS)).dropna()
+        others: list[Spell] = []
+        if padded or any(str(cell).startswith(" ") for cell in column.cells[:ROWS]):
+            others.append(" {}".format)
+        if not all(is_normalized("NFC", text) for text in written):
+            others.append(partial(normalize, "NFD"))
+        tidy = as_series(column.drawn(ROWS).values, "object")
+        if not (probe and others) or probe.knows(name, tidy):
+            return str
+        return next((s for s in others if probe.knows(name, tidy.map(s, na_action="ignore"))), str)
+
+    def _slips(self, name: str, column: Values, spell: Spell) -> dict[str, str]:
+        """Rare spellings such as "RENT" and "rent.", each with the usual one."""
+        counts = Counter(filter(None, column.values)).most_common()
+        usual = {_loosely(text): text for text, count in counts[::-1] if count >= _USUAL}
+        rare = (text for text, count in counts if count < _USUAL) if usual else ()
+        slips = {text: usual[key] for text in rare if (key := _loosely(text)) in usual}
+        for text in [*slips][:_MOST_READINGS] if self._probe else ():
+            if self._probe and self._probe.knows(name, spell(text)):
+                del slips[text]
+        return slips
 
     def _shows_fractions(self, name: str, amounts: Amounts, evidence: Sequence[Any]) -> bool | None:
         """By how the facts' percentages compare with the sample's numbers; None if both fit."""
@@ -196,8 +224,12 @@ def _written(column: Values) -> pd.Series:
     return as_series(map(cells.as_written, column.cells), "object")
 
 
-def _with_space(read: Read) -> Read:
-    return lambda cell: None if (text := read(cell)) is None else f" {text}"
+def _respelled(read: Read, spell: Spell) -> Read:
+    return lambda cell: None if (text := read(cell)) is None else spell(text)
+
+
+def _loosely(text: str) -> str:
+    return cells.fold(text).rstrip(".\0")
 
 
 def _gap_words(column: Values) -> set[str]:

@@ -47,7 +47,7 @@ def draft_policy(data: Any, ignore: Collection[str] = (), model: Any = None) -> 
     features = zip(schema.columns, sample.profiles, strict=True)
     sections = [
         _rules(sample),
-        _outcome(box.classes if box else None),
+        _outcome(box),
         *([_section(name), "ignore = true"] for name in dict.fromkeys(ignore)),
         *(_feature(column, profile) for column, profile in features if column.name not in ignore),
     ]
@@ -62,11 +62,14 @@ def _rules(sample: Sample) -> Iterator[str]:
     yield "]"
 
 
-def _outcome(classes: list[Any] | None) -> Iterator[str]:
+def _outcome(box: BlackBox | None) -> Iterator[str]:
     """Neither data nor a model shows which outcome people want, so none is suggested."""
     yield "[outcome]"
     yield '# label = "Decision"  # what the model decides or predicts'
-    if classes and len(classes) <= _MOST_LISTED:
+    if box and box.adapter.gives == "number":
+        yield "# threshold = 0  # if the decision is a cut-off on the model's number"
+        return
+    if (classes := box and box.classes) and len(classes) <= _MOST_LISTED:
         yield f"# Which of {_toml(classes)} do people want? Write it in place of the question mark."
     else:
         yield "# If the model only knows its outcomes as 0, 1, ...: what does each mean, in order?"

@@ -31,7 +31,7 @@ def other_forms(sample: pd.DataFrame, features: Collection[str]) -> Iterator[pd.
     for name in features:
         if pd.api.types.infer_dtype(sample[name]) == "string":
             with suppress(ValueError):
-                dates[name] = pd.to_datetime(sample[name].map(cells.day))
+                dates[name] = pd.to_datetime(sample[name].map(cells.days(sample[name])))
     if dates:
         forms.append(sample.assign(**dates))
         yield forms[-1]

@@ -104,24 +104,28 @@ def _workbook(path: Path, names: Names) -> Iterator[Sheet]:
 
 @contextmanager
 def _json_lines(path: Path, names: Names) -> Iterator[Sheet]:
-    def records() -> Iterator[tuple[int, dict[str, Any] | None]]:
+    def records() -> Iterator[tuple[int, dict[str, Any], str | None]]:
         with _text(path) as file:
             for number, line in enumerate(_lines(file), 1):
-                record = None
-                with suppress(ValueError, RecursionError):
-                    record = json.loads(line)
                 if line.strip():
-                    yield number, record if isinstance(record, dict) else None
+                    yield number, *_json_object(line)
 
     # Any line may bring a key of its own, so the header takes a pass of the whole file.
-    header = list({key: None for _, record in records() for key in record or ()})
+    header = list({key: None for _, record, _ in records() for key in record})
     if not header:
-        raise ValueError("none of its lines is a JSON object")
-    rows = (
-        Row(n, [*map((r or {}).get, header)], None if r else "The line is not a JSON object.")
-        for n, r in records()
-    )
-    yield Sheet(header, rows)
+        raise ValueError("JSON Lines has one object on each line, with no list around them")
+    yield Sheet(header, (Row(n, [*map(own.get, header)], fault) for n, own, fault in records()))
+
+
+def _json_object(line: str) -> tuple[dict[str, Any], str | None]:
+    """The line's object, or why it has none."""
+    fault = "The line is not a JSON object"
+    try:
+        record = json.loads(line)
+    except (ValueError, RecursionError) as error:
+        at = getattr(error, "pos", 0)
+        return {}, f"{fault}: it goes wrong at {line[max(at - 2, 0) : at + 8].strip()!r}."
+    return (record, None) if record and isinstance(record, dict) else ({}, f"{fault}.")
 
 
 @contextmanager

@@ -84,13 +84,13 @@ def read_table(
         >>> explainer = Explainer(model, read_table("sample.xlsx", model))
     """
     path, expected, policy = Path(path), Expected.by(model), load(policy)
-    conventions = conventions or Conventions()
+    conventions, spellings = conventions or Conventions(), expected.names or [*policy.features]
     if suffix(path) in PARQUET:
         frame = _read_parquet(path, draw)
-        frame = frame.set_axis(_spelled([*map(str, frame)], expected.names, path), axis=1)
+        frame = frame.set_axis(_spelled([*map(str, frame)], spellings, path), axis=1)
         return expected.typed(_without_units(frame, model, decimal, policy, conventions))
     with open_sheet(path, expected.names, columns) as sheet:
-        names, lot = _spelled(sheet.header, expected.names, path), Random(0).random
+        names, lot = _spelled(sheet.header, spellings, path), Random(0).random
         rows = sorted(
             nsmallest(_enough(len(names)), sheet.rows, key=lambda _: lot()) if draw else sheet.rows
         )
@@ -208,7 +208,9 @@ def in_chunks(
     numeric = [at[c.name] for c in schema.columns if isinstance(c, Number) and c.name in at]
     numbers = Numbers(decimal or _mark(top, numeric, sheet.delimiter))
     own = conventions or Conventions()
-    readers = column_readers(schema, model, lambda n: own.numbers(n, numbers, evidence.get(n, ())))
+    readers = column_readers(
+        schema, model, lambda n: own.numbers(n, numbers, evidence.get(n, ())), evidence
+    )
     readers = {name: own.category(name, read) for name, read in readers.items()}
     padding = _padding(top, names, schema.inputs)
     others = [name for name in passing(schema, names) if name not in padding]
