@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Sequence
+from datetime import date, datetime
 from decimal import Decimal
 from typing import Any
 
@@ -75,7 +76,7 @@ def _column(table: Table, name: str, policy: Policy, is_code: bool, verbatim: bo
         if content in NUMERIC and not is_code:
             return _number(table, name, missing)
         if content in TIMES:
-            return _date(table, name, content, missing)
+            return _date(table, name, missing)
     return _category(table, name, policy, verbatim)
 
 
@@ -96,13 +97,13 @@ def _number(table: Table, name: str, missing: tuple[Any, ...]) -> Number:
     )
 
 
-def _date(table: Table, name: str, content: str, missing: tuple[Any, ...]) -> Date:
+def _date(table: Table, name: str, missing: tuple[Any, ...]) -> Date:
     cells, dtype = table.cells[name], table.layout.dtypes[name]
-    if content == "datetime" and pd.api.types.is_object_dtype(dtype):
-        zone = next((cell.tzinfo for cell in cells[~pd.isna(cells)]), None)
-        return Date(name, zone=zone, missing=missing, as_datetimes=True)
+    first = next(iter(cells[~pd.isna(cells)]), None)
+    if isinstance(first, datetime) and pd.api.types.is_object_dtype(dtype):
+        return Date(name, zone=first.tzinfo, missing=missing, as_datetimes=True)
     unit = "ns" if dtypes.time_unit(dtype) == "ns" else "us"
-    as_objects = content == "date" and cells.dtype == object
+    as_objects = type(first) is date
     return Date(name, unit, dtypes.time_zone(dtype), as_objects, missing)
 
 
