@@ -68,7 +68,7 @@ class Donors:
     @cached_property
     def extreme(self) -> Ints:
         """The donors that get each outcome most clearly. Their values show what else can happen."""
-        labels = range(self.answers.strengths.shape[1])
+        labels = range(self.answers.logits.shape[1])
         ranked = [np.argsort(-leads(self.answers, label), kind="stable") for label in labels]
         return np.asarray(np.ravel(ranked, "F")[:_EXTREME_ROWS], np.int32)
 

@@ -59,7 +59,7 @@ class Forecast:
     @cached_property
     def average(self) -> Answers:
         """The averaged output, with the likeliest outcome."""
-        scores, strengths = self.answers.scores, self.answers.strengths
+        scores, strengths = self.answers.scores, self.answers.logits
         weights = self.weights[None]
         return Answers(weights @ scores, weights @ strengths, np.array([self.label]))
 
@@ -116,5 +116,5 @@ class Forecast:
 
 def leads(answers: Answers, label: int) -> Floats:
     """How far `label` is ahead of the strongest other label in each answer."""
-    others = np.delete(answers.strengths, label, axis=1)
-    return np.asarray(answers.strengths[:, label] - others.max(axis=1, initial=-1e30))
+    others = np.delete(answers.logits, label, axis=1)
+    return np.asarray(answers.logits[:, label] - others.max(axis=1, initial=-1e30))

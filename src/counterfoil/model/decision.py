@@ -21,11 +21,11 @@ class Answers(NamedTuple):
     """The model's answers for some rows."""
 
     scores: Floats  # a column per class; one column for a number
-    strengths: Floats  # per class, on a scale where effects add up; the strongest is decided
+    logits: Floats  # per class, on a scale where effects add up; the strongest is decided
     decided: Ints  # position of the label
 
     def take(self, rows: Any) -> "Answers":
-        return Answers(self.scores[rows], self.strengths[rows], self.decided[rows])
+        return Answers(self.scores[rows], self.logits[rows], self.decided[rows])
 
     def agree(self, other: "Answers") -> bool:
         """Whether these are the same scores, bar round-off."""
@@ -56,7 +56,7 @@ class Decision:
             output = output._replace(labels=None)
         decision = cls(**meaning_of(box, output, outcome)._asdict())
         if outcome.favourable is not None:
-            decision = decision.knowing([outcome.favourable])
+            decision = decision.with_labels([outcome.favourable])
             favourable = decision.position(outcome.favourable, "outcome.favourable")
             decision = replace(decision, favourable=favourable)
         if outcome.threshold is not None:
@@ -84,7 +84,7 @@ class Decision:
             f"{where}: the model has no outcome {label!r}. {suggest(label, self.labels)}"
         )
 
-    def knowing(self, labels: Sequence[Any]) -> Self:
+    def with_labels(self, labels: Sequence[Any]) -> Self:
         """The decision with what the labels of some targets add to it.
 
         A function that gave one label on the whole sample may give any other elsewhere. A
@@ -99,7 +99,7 @@ class Decision:
         return self
 
     def reread(self, answers: Answers) -> Answers:
-        """Answers that were read before `knowing`, as they are read now."""
+        """Answers that were read before `with_labels`, as they are read now."""
         if self.kind != "label":
             is_raw = self.from_logits and answers.scores.shape[1] == 1
             return self.answers(Output(answers.scores[:, 0])) if is_raw else answers
@@ -117,7 +117,7 @@ class Decision:
     def read(self, output: Output, rows: int) -> Answers:
         """Decide `rows` rows from scores that are of this decision's kind."""
         scores = self._scores(output.scores, rows)
-        strengths = self._strengths(scores)
+        logits = self._logits(scores)
         if self.kind == "label":
             decided = np.where(scores.any(axis=1), scores.argmax(axis=1), NO_LABEL)
         elif self.threshold is not None:
@@ -127,7 +127,7 @@ class Decision:
         else:
             decided = scores.argmax(axis=1)
         usable = np.isfinite(scores).all(axis=1) if not np.isfinite(scores.sum()) else True
-        return Answers(scores, strengths, np.where(usable, decided, NO_LABEL))
+        return Answers(scores, logits, np.where(usable, decided, NO_LABEL))
 
     def outcome(self, answers: Answers, row: int = 0) -> Any:
         """A row's label, or its number; None if the model has no answer for it."""
@@ -155,22 +155,22 @@ class Decision:
             )
         return np.asarray(scores)
 
-    def _strengths(self, scores: Floats) -> Floats:
+    def _logits(self, scores: Floats) -> Floats:
         if self.kind == "number":
             return np.hstack([np.full_like(scores, self.threshold or 0.0), scores])
         if self.kind == "probability":
-            strengths = np.log(np.maximum(scores, 0) + self.floor)
+            logits = np.log(np.maximum(scores, 0) + self.floor)
         else:
-            strengths = scores.copy()
-        strengths[:, -1] -= self.offset
+            logits = scores.copy()
+        logits[:, -1] -= self.offset
         if self.threshold is not None:
             cut, score = self._cut_label, scores[:, self._cut_label]
-            rivals = np.delete(strengths, cut, axis=1).max(axis=1)
+            best_other = np.delete(logits, cut, axis=1).max(axis=1)
             if self.kind == "probability":
-                strengths[:, cut] = rivals + self._logit(score) - self._logit(self.threshold)
+                logits[:, cut] = best_other + self._logit(score) - self._logit(self.threshold)
             else:
-                strengths[:, cut] = rivals + score - self.threshold
-        return strengths
+                logits[:, cut] = best_other + score - self.threshold
+        return logits
 
     def _logit(self, p: Any) -> Any:
         return np.log((np.maximum(p, 0) + self.floor) / (np.maximum(1 - p, 0) + self.floor))
@@ -205,7 +205,7 @@ class Decision:
             )
 
     def _fitted(self, output: Output) -> Self:
-        scores, strengths, decided = self.answers(output)
+        scores, logits, decided = self.answers(output)
         if self.kind == "label":
             return replace(self, shares=tuple(scores.mean(axis=0).tolist()))
         fitted = self
@@ -213,6 +213,6 @@ class Decision:
             fitted = replace(fitted, floor=min(float(np.nanmin(scores[scores > 0])) / 2, 0.01))
         if output.labels is None or (decided == scores.argmax(axis=1)).all():
             return fitted
-        lead = strengths[:, -1] - strengths[:, 0]
+        lead = logits[:, -1] - logits[:, 0]
         offset = np.quantile(lead, (decided == 0).mean()) if len(self.labels) == 2 else 0.0
         return replace(fitted, follows_scores=False, offset=float(offset))

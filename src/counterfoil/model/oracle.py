@@ -36,14 +36,14 @@ class Oracle:
     @classmethod
     def learn(cls, box: BlackBox, sample: Records, outcome: Outcome) -> tuple[Self, Answers]:
         """Find out what the model's output means. Also returns its answers on the sample."""
-        owners = np.arange(len(sample))
+        fact_index = np.arange(len(sample))
         with _advising(box), blaming(box, sample, SAMPLE):
-            output = box(sample.for_model(sample.matrix, owners), decide=True)
+            output = box(sample.for_model(sample.matrix, fact_index), decide=True)
         decision = Decision.learn(box, output, outcome)
         answers = decision.answers(output)
-        refuse_gaps(answers, sample, SAMPLE, owners)
+        refuse_gaps(answers, sample, SAMPLE, fact_index)
         oracle = cls(box, decision, Shortcut.find(box, sample))
-        few = owners[: min(len(owners) // 2 + 1, 200)][::-1]
+        few = fact_index[: min(len(fact_index) // 2 + 1, 200)][::-1]
         with _advising(box):
             refuse_chance(oracle.exact(sample)(sample.matrix[few], few), answers.take(few))
         return oracle, answers
@@ -60,24 +60,24 @@ class Oracle:
         with blaming(self.box, facts, "a fact"):
             start = shortcut.start(facts)
 
-        def call(rows: Floats, owners: Ints) -> Output:
-            return self.box.finish(shortcut.prepare(facts, start, rows, owners), decide)
+        def call(rows: Floats, fact_index: Ints) -> Output:
+            return self.box.finish(shortcut.prepare(facts, start, rows, fact_index), decide)
 
         return self._in_parts(facts, call, _CELLS_PER_CALL * 4 // start.prepared.shape[1])
 
     def _whole(self, facts: Records, decide: bool) -> Ask:
-        def call(rows: Floats, owners: Ints) -> Output:
-            return self.box(facts.for_model(rows, owners), decide)
+        def call(rows: Floats, fact_index: Ints) -> Output:
+            return self.box(facts.for_model(rows, fact_index), decide)
 
         return self._in_parts(facts, call, _CELLS_PER_CALL // max(len(facts.schema.inputs), 25))
 
     def _in_parts(self, facts: Records, call: Callable[[Floats, Ints], Output], size: int) -> Ask:
-        def ask(rows: Floats, owners: Ints) -> Answers:
+        def ask(rows: Floats, fact_index: Ints) -> Answers:
             parts = []
             for start in range(0, len(rows), size):
                 some = slice(start, start + size)
                 with blaming(self.box, facts, "a fact or a variation of it"):
-                    parts.append(self.decision.answers(call(rows[some], owners[some])))
+                    parts.append(self.decision.answers(call(rows[some], fact_index[some])))
             if len(parts) == 1:
                 return parts[0]
             return Answers(*map(np.concatenate, zip(*parts, strict=True)))

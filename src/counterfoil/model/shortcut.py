@@ -59,17 +59,17 @@ class Shortcut:
         if not box.is_pipeline:
             return None
         whole, sample = sample, sample.take(slice(_PROOF_ROWS))
-        owners = np.arange(len(sample))
+        fact_index = np.arange(len(sample))
         try:
             shortcut = cls._probe(box, whole)
             if shortcut is None:
                 return None
             # Each row takes over another's cells, which also tries combinations that are not real.
             other = np.roll(sample.matrix, 1, axis=0)
-            two_thirds = np.add.outer(owners, range(other.shape[1])) % 3 > 0
+            two_thirds = np.add.outer(fact_index, range(other.shape[1])) % 3 > 0
             rows = np.where(shortcut._covers(sample, other) & two_thirds, other, sample.matrix)
-            real = box.prepare(sample.for_model(rows, owners))
-            own = shortcut.prepare(sample, shortcut.start(sample), rows, owners)
+            real = box.prepare(sample.for_model(rows, fact_index))
+            own = shortcut.prepare(sample, shortcut.start(sample), rows, fact_index)
             same = np.allclose(_dense(own), _dense(real), 1e-9, 1e-9, equal_nan=True)
             scores = [box.finish(prepared, decide=False).scores for prepared in (own, real)]
             is_proven = same and np.mean(_close(*scores)) > 0.99
@@ -88,21 +88,21 @@ class Shortcut:
         _assemble(self.effects, self.template, blank, rows, first, start.prepared, unused)
         if len(rest := np.flatnonzero(~covered.all(axis=1))):
             # Replacing each such cell in turn shows which outputs come from it.
-            owners, features = np.nonzero(~covered & (self.plain == self.plain))
-            rows = facts.matrix[np.r_[rest, owners]]
-            rows[len(rest) + np.arange(len(owners)), features] = self.plain[features]
-            prepared = _dense(self.box.prepare(facts.for_model(rows, np.r_[rest, owners])))
+            fact_index, features = np.nonzero(~covered & (self.plain == self.plain))
+            rows = facts.matrix[np.r_[rest, fact_index]]
+            rows[len(rest) + np.arange(len(fact_index)), features] = self.plain[features]
+            prepared = _dense(self.box.prepare(facts.for_model(rows, np.r_[rest, fact_index])))
             start.prepared[rest] = prepared[: len(rest)]
-            cells, outputs = np.nonzero(~_close(prepared[len(rest) :], start.prepared[owners]))
-            start.sources[owners[cells], outputs] = features[cells]
+            cells, outputs = np.nonzero(~_close(prepared[len(rest) :], start.prepared[fact_index]))
+            start.sources[fact_index[cells], outputs] = features[cells]
         return start
 
-    def prepare(self, facts: Records, start: Start, rows: Floats, owners: Ints) -> Any:
+    def prepare(self, facts: Records, start: Start, rows: Floats, fact_index: Ints) -> Any:
         """Variations of the facts, as the pipeline's last step takes them."""
         prepared, is_left = np.empty((len(rows), len(self.template))), np.zeros(len(rows), bool)
-        _assemble(self.effects, self.template, start, rows, owners, prepared, is_left)
+        _assemble(self.effects, self.template, start, rows, fact_index, prepared, is_left)
         if is_left.any():
-            left = facts.for_model(rows[is_left], owners[is_left])
+            left = facts.for_model(rows[is_left], fact_index[is_left])
             prepared[is_left] = _dense(self.box.prepare(left))
         if isinstance(self.like, pd.DataFrame):
             return pd.DataFrame(prepared, columns=self.like.columns, copy=False)
@@ -126,15 +126,15 @@ class Shortcut:
             least, most = column.bounds or (-np.inf, np.inf)
             far[:, j] = max(low[j] - reach, least), min(high[j] + reach, most)
         sides, features = np.nonzero(far != ends)
-        rows, owners = np.tile(plain, (len(features), 1)), np.zeros(len(features), np.int64)
+        rows, fact_index = np.tile(plain, (len(features), 1)), np.zeros(len(features), np.int64)
         rows[np.arange(len(rows)), features] = far[sides, features]
         widest = replace(self, effects=self.effects._replace(low=far[0], high=far[1]))
         first = sample.take([0])
         try:
-            real = _dense(self.box.prepare(first.for_model(rows, owners)))
+            real = _dense(self.box.prepare(first.for_model(rows, fact_index)))
         except Exception:  # the pipeline refuses such values
             return self
-        own = _dense(widest.prepare(first, widest.start(first), rows, owners))
+        own = _dense(widest.prepare(first, widest.start(first), rows, fact_index))
         goes_on = np.isclose(own, real, 1e-9, 1e-9, equal_nan=True).all(axis=1)
         ends[sides[goes_on], features[goes_on]] = far[sides[goes_on], features[goes_on]]
         return replace(self, effects=self.effects._replace(low=low, high=high))
@@ -207,17 +207,21 @@ def _assemble(
     template: Floats,
     start: Start,
     rows: Floats,
-    owners: Ints,
+    fact_index: Ints,
     prepared: Floats,
     is_left: Flags,
 ) -> None:
-    """Copy each owner's prepared row, and set the outputs of the cells that changed.
+    """Copy each fact's prepared row, and set the outputs of the cells that changed.
 
     A row with a changed cell whose effect is not known `is_left` to the real preprocessing.
     """
     for i in range(len(rows)):
-        fact, sources, target = start.facts[owners[i]], start.sources[owners[i]], prepared[i]
-        copy(start.prepared[owners[i]], target)
+        fact, sources, target = (
+            start.facts[fact_index[i]],
+            start.sources[fact_index[i]],
+            prepared[i],
+        )
+        copy(start.prepared[fact_index[i]], target)
         for j in range(rows.shape[1]):
             x = rows[i, j]
             if differs(x, fact[j]):

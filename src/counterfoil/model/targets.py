@@ -79,8 +79,8 @@ class Goal(NamedTuple):
 
     @classmethod
     def of(cls, target: Target, decision: Decision, fact: Answers) -> Self:
-        strengths, is_probability = fact.strengths[0], decision.kind == "probability"
-        ahead = np.zeros(len(strengths), bool)
+        logits, is_probability = fact.logits[0], decision.kind == "probability"
+        ahead = np.zeros(len(logits), bool)
         if target.is_range:
             if decision.kind != "number" and not (is_probability and len(decision.labels) == 2):
                 raise SettingsError(
@@ -94,7 +94,7 @@ class Goal(NamedTuple):
         if target.probability is not None and not is_probability:
             raise SettingsError("Target: this model gives no probabilities. Name only the label.")
         label = _label(target, decision, fact)
-        ahead = strengths >= strengths[label]
+        ahead = logits >= logits[label]
         ahead[label] = False
         if not ahead.any():
             ahead = np.arange(len(ahead)) != label
@@ -125,7 +125,7 @@ def _label(target: Target, decision: Decision, fact: Answers) -> int:
     if len(decision.labels) < 2:
         wish = "a label" if decision.labels else "a range, such as Target(min=300_000)"
         raise SettingsError(f"This model has no other class to aim for. Give a target: {wish}.")
-    likelihood = fact.strengths[0].copy()
+    likelihood = fact.logits[0].copy()
     likelihood[: len(decision.shares)] += decision.shares
     likelihood[fact.decided[0]] = -inf
     return int(likelihood.argmax())
@@ -146,7 +146,7 @@ def meets(goal: Goal, scores: Floats, decided: int) -> bool:
 
 @jit
 def _rate(
-    goal: Goal, scores: Floats, strengths: Floats, decided: Ints, margins: Floats, leads: Floats
+    goal: Goal, scores: Floats, logits: Floats, decided: Ints, margins: Floats, leads: Floats
 ) -> None:
     for i in range(len(margins)):
         score = scores[i, goal.column]
@@ -155,7 +155,7 @@ def _rate(
         margin, lead = min(over, under), over if goal.rising else under
         for other in range(len(goal.ahead) if goal.label != NO_LABEL else 0):
             if other != goal.label:
-                over_other = strengths[i, goal.label] - strengths[i, other]
+                over_other = logits[i, goal.label] - logits[i, other]
                 margin = min(margin, over_other)
                 lead = min(lead, over_other) if goal.ahead[other] else lead
         # Fewer digits, so that round-off that depends on the batch does not steer the search.

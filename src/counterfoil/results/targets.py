@@ -23,7 +23,7 @@ def read_target(text: str, decision: Decision) -> Target:
 
     def label(written: str) -> Any:
         own = labels.get(written, labels.get(written.strip().casefold(), written))
-        known = decision.knowing([own])
+        known = decision.with_labels([own])
         return known.labels[known.position(own, "Target")]
 
     if (text := text.strip()).casefold() not in labels:
