@@ -181,7 +181,10 @@ def test_reasons_use_the_policys_wording_even_where_no_foil_exists(loans):
     fact = loans.iloc[0].to_dict() | {"income": 12_000, "debt": 29_000}
     assert not explainer.explain(fact).found
     (reasons,) = explainer.reasons(fact, 2, preferences={"language": "de"})
-    assert {r.text for r in reasons} == {"Ihr Einkommen: 12.000 €", "Debts are too high"}
+    assert {r.text for r in reasons} == {
+        "Ihr Einkommen: 12.000 € (zu niedrig)",
+        "Debts are too high",
+    }
     (favoured,) = explainer.reasons(fact | {"income": 90_000, "debt": 0}, 9)
     assert "debt: 0" in [r.text for r in favoured]
 

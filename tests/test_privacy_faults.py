@@ -17,7 +17,7 @@ SHARED = {name: value for name, value in FACT.items() if name != "home"}
 SEEDS = count()  # so that no two calls agree
 FAULTS = {
     "nan": (lambda p: p * np.nan, "NaN"),
-    "short": (lambda p: p[1:], "shape"),
+    "short": (lambda p: p[1:], "shape|0 scores per row"),
     "wide": (lambda p: np.column_stack([p, p, p]), "scores per row"),
     "text": (lambda p: np.full(len(p), "high"), "could not"),
     "random": (lambda p: np.random.default_rng(next(SEEDS)).random(len(p)), "without chance"),

@@ -1,10 +1,11 @@
 """Attributions and data minimisation: what sharing each fact about a person does."""
 
-from counterfoil.disclosure.attribution import Reason, to_shap
+from counterfoil.disclosure.attribution import to_shap
 from counterfoil.disclosure.foils import PrivateExplanation
 from counterfoil.disclosure.form import dummies_of
 from counterfoil.disclosure.interview import Interview
 from counterfoil.disclosure.minimum import Minimum
+from counterfoil.disclosure.reasons import ProtectedReasonWarning, Reason
 from counterfoil.disclosure.scenario import Scenario
 from counterfoil.disclosure.sharing import Sharing
 from counterfoil.disclosure.withholding import Withholding
@@ -13,6 +14,7 @@ __all__ = [
     "Interview",
     "Minimum",
     "PrivateExplanation",
+    "ProtectedReasonWarning",
     "Reason",
     "Scenario",
     "Sharing",

@@ -1,7 +1,7 @@
-"""Shapley values by feature or group, and each decision's principal reasons."""
+"""Shapley values by feature or group."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,26 +10,12 @@ from counterfoil._arrays import Flags
 from counterfoil._extras import require
 from counterfoil.disclosure.donors import Donors
 from counterfoil.disclosure.forecaster import Forecaster
-from counterfoil.disclosure.form import Questionnaire
+from counterfoil.disclosure.form import Questionnaire, overwritten
 from counterfoil.disclosure.shapley import ShapleyGame
 from counterfoil.disclosure.withholding import WantedOutcome
 from counterfoil.errors import DataError, SettingsError
 from counterfoil.model import Target
-from counterfoil.model.decision import NO_LABEL
-from counterfoil.model.oracle import refuse_gaps
-from counterfoil.results.wording import Wording
 from counterfoil.settings import Group
-from counterfoil.table import Records
-
-_WALKS_FOR_REASONS = 32
-_NOISE = 1e-9  # relative to the strongest reason
-
-
-class Reason(NamedTuple):
-    feature: str
-    value: Any
-    contribution: float  # to the output for the decision that was made
-    text: str
 
 
 def attributions(
@@ -43,15 +29,17 @@ def attributions(
     shared = forecaster.person.shared
     questionnaire, decision = donors.questionnaire, donors.decision
     names, players = _players(questionnaire, groups, shared)
-    is_playing, fact = players.any(axis=1), forecaster.only(shared[None])
-    if not is_playing.any():
+    fact = donors.completed(forecaster.person.fact)
+    fact = overwritten(fact, ~players.any(axis=0)[None], donors.filler)
+    if not names:
         raise SettingsError("withheld: every feature is withheld, so none can have an effect.")
     label = WantedOutcome.of(target, decision, forecaster.now().average).label
     column = 0 if decision.kind == "number" else label
-    game = ShapleyGame(donors, players[is_playing], len(donors.matrix), budget)
+    game = ShapleyGame(
+        donors.with_independent(players.any(axis=0)), players, len(donors.matrix), budget
+    )
     game = game.with_background(background or game.affordable())
-    values = np.zeros(len(names))
-    values[is_playing], base = game.solve(fact, column)
+    values, base = game.solve(fact, column)
 
     def shown(name: str) -> Any:
         is_feature = name in fact.schema.names and name not in groups
@@ -103,47 +91,13 @@ def to_shap(attributions: pd.Series | Iterable[pd.Series]) -> Any:
     return explanation[0] if is_one else explanation
 
 
-def reasons(donors: Donors, facts: Records, count: int, words: Wording) -> list[list[Reason]]:
-    """What spoke most for each decision; for a plain number, what moved it most either way."""
-    if not len(facts):
-        return []
-    decision, everyone = donors.decision, np.arange(len(facts))
-    answers = donors.engine.oracle.exact(facts)(facts.matrix, everyone)
-    refuse_gaps(answers, facts, "the facts", everyone)
-    features = np.flatnonzero(donors.questionnaire.is_question)
-    players = np.eye(len(facts.schema.names), dtype=bool)[features]
-    game = ShapleyGame(donors, players, min(_WALKS_FOR_REASONS, len(donors.matrix)))
-    columns = answers.decided * (decision.kind != "number")
-    walks = game.background * (_WALKS_FOR_REASONS // game.background)
-    values, _ = game.sampled(facts, columns, walks)
-    # For a number below its threshold, or a label that the sample lacks, less is the reason.
-    is_cut = decision.kind == "number" and decision.labels
-    values[answers.decided == (0 if is_cut else NO_LABEL)] *= -1
-    strengths = values if decision.labels else np.abs(values)
-
-    def reason(i: int, k: int) -> Reason:
-        name, value = facts.schema.names[features[k]], facts.value(i, features[k])
-        is_adverse = decision.favourable not in (None, answers.decided[i])
-        text = words.text(words.policy.feature(name).reason) if is_adverse else None
-        key = "" if decision.labels else "_up" if values[i, k] > 0 else "_down"
-        parts = {"label": words.title(name), "value": words.value(name, value, quoted=False)}
-        return Reason(name, value, float(values[i, k]), text or words.say(f"reason{key}", **parts))
-
-    floors = _NOISE * np.abs(values).max(axis=1)
-    strongest = np.argsort(-strengths, kind="stable")[:, :count]
-    return [
-        [reason(i, k) for k in own if strengths[i, k] > floors[i]]
-        for i, own in enumerate(strongest)
-    ]
-
-
 def _players(
     questionnaire: Questionnaire, groups: Mapping[str, Group], shared: Flags
 ) -> tuple[list[str], Flags]:
     """The groups, then each feature that is in none. What is withheld takes no part."""
     players = {name: questionnaire.members(name, group) for name, group in groups.items()}
     counts = np.sum([np.zeros(len(shared)), *players.values()], axis=0)
-    if twice := questionnaire.names(counts > 1):
+    if twice := [questionnaire.schema.names[j] for j in np.flatnonzero(counts > 1)]:
         raise SettingsError(f"groups: {twice[0]!r} is in two groups. Keep it in one.")
     for j in np.flatnonzero(counts == 0):
         if (name := questionnaire.schema.names[j]) in players:
@@ -151,4 +105,4 @@ def _players(
         players[name] = np.arange(len(shared)) == j
     visible = questionnaire.with_derived(shared)
     names = [name for name, members in players.items() if (members & visible).any()]
-    return names, np.array([players[n] & shared for n in names], bool).reshape(-1, len(shared))
+    return names, np.array([players[n] & visible for n in names], bool).reshape(-1, len(shared))

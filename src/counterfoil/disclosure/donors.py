@@ -1,9 +1,9 @@
 """The sample's rows as donors of the values that a person does not share."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Self, get_args
 
 import numpy as np
 import pandas as pd
@@ -12,11 +12,14 @@ from counterfoil._arrays import Flags, Floats, Ints
 from counterfoil.disclosure.forecast import leads
 from counterfoil.disclosure.form import Questionnaire, overwritten
 from counterfoil.disclosure.pooling import pooled_numbers, without_rare_categories
+from counterfoil.errors import DataError, ModelError, SettingsError, suggest
 from counterfoil.model import Answers, Decision
 from counterfoil.model.oracle import Ask, refuse_chance
 from counterfoil.search import Engine
+from counterfoil.settings import Baseline
 from counterfoil.table import Category, Records, changed
 
+FEWEST_ROWS = 30  # of a background or a baseline, so that no row shows in the average
 BINS = 14  # per feature; the last is for missing
 _EDGES = np.array([1, 3, 7, 15, 27, 42, 58, 73, 85, 93, 97, 99]) / 100
 _CELLS_PER_CHUNK = 2_000_000
@@ -38,27 +41,71 @@ class Donors:
     weights: Floats
     bins: Ints
     order: Ints  # each donor's position in the sample
+    follows: Flags  # the derived features that take their formula's value in a hybrid
 
     @classmethod
     def of(cls, engine: Engine) -> Self:
         sample, answers = engine.sample, engine.answers
         questionnaire = Questionnaire(sample.schema, engine.settings.policy)
-        matrix, blank = sample.matrix[: len(answers.decided)].copy(), questionnaire.blank.matrix[0]
+        matrix, blank = sample.matrix[: len(answers.decided)], questionnaire.blank.matrix[0]
+        # An order that is as good as random, and the same for every seed.
+        order = np.argsort(pd.util.hash_pandas_object(pd.DataFrame(matrix), index=False).to_numpy())
+        matrix = matrix[order]
         for j, column in enumerate(sample.schema.columns):
             if isinstance(column, Category):
                 matrix[:, j] = without_rare_categories(matrix[:, j], column, blank[j])
             else:
                 matrix[:, j] = pooled_numbers(matrix[:, j], column, sample.profiles[j].unit)
         bins = np.column_stack([*map(_binned, matrix.T, sample.schema.is_category)])
-        outputs = [_binned(answers.scores[:, -1], False), answers.decided]
-        order = _herd(np.column_stack([bins, *outputs * 3]))  # the output counts as six features
-        return cls(engine, questionnaire, matrix[order], sample.weights[order], bins[order], order)
+        follows = ~questionnaire.is_question
+        everyone = cls(engine, questionnaire, matrix, sample.weights[order], bins, order, follows)
+        return everyone._representative(np.arange(len(matrix)))
+
+    def baseline(self, name: Baseline) -> Self:
+        """Everyone, those with the favourable outcome, or the fifth of those nearest the line."""
+        if name not in (known := get_args(Baseline)):
+            raise SettingsError(f"There is no baseline {name!r}. {suggest(name, known)}")
+        if name == "everyone":
+            return self
+        if (label := self.decision.favourable) is None:
+            raise SettingsError(f"The baseline {name!r} needs outcome.favourable in the policy.")
+        rows = np.flatnonzero(self.answers.decided == label)
+        if len(rows) < FEWEST_ROWS:
+            raise DataError(
+                f"The baseline {name!r} needs {FEWEST_ROWS} rows of the sample with the favourable "
+                'outcome. Give a larger sample, or use the baseline "everyone".'
+            )
+        if name == "borderline":
+            lead = np.float32(leads(self.answers, label)[rows])
+            rows = rows[lead <= np.sort(lead)[max(len(rows) // 5, FEWEST_ROWS) - 1]]
+        return self._representative(rows)
 
     def with_own_numbers(self) -> Self:
         """With the sample's numbers as they are, for results that only its owner sees."""
         sample = self.engine.sample
         matrix = np.where(sample.schema.is_category, self.matrix, sample.matrix[self.order])
         return replace(self, matrix=matrix)
+
+    def with_independent(self, features: Flags) -> Self:
+        """With these derived features donated like any other, so that they can earn credit."""
+        return replace(self, follows=self.follows & ~features)
+
+    def completed(self, facts: Records) -> Records:
+        """The facts, with each derived feature that they leave empty worked out."""
+        if not (is_empty := np.isnan(facts.matrix) & ~self.questionnaire.is_question).any():
+            return facts
+        derived = facts.matrix.copy()
+        self.engine.base.derive(derived)
+        frame = facts.for_user(np.where(is_empty, derived, facts.matrix), np.arange(len(facts)))
+        return replace(facts.schema.read(frame), index=facts.index)
+
+    def _representative(self, rows: Ints) -> Self:
+        """These donors, in an order in which any first few are like them all."""
+        scores, _, decided = self.answers.take(rows)
+        outputs = [_binned(np.float32(scores[:, -1]), False), decided]
+        rows = rows[_herd(np.column_stack([self.bins[rows], *outputs * 3]))]  # as six features
+        own = {key: getattr(self, key)[rows] for key in ("matrix", "weights", "bins", "order")}
+        return replace(self, **own)
 
     @cached_property
     def answers(self) -> Answers:
@@ -87,9 +134,33 @@ class Donors:
         """The model's answers for hybrids: the owner's cells where `own`, else the donated ones."""
         return self.score(facts, owners, own, np.where(own, facts.matrix[owners], donated))
 
+    def scores(
+        self, facts: Records, owners: Ints, own: Flags, givers: Ints, quick: bool = False
+    ) -> Floats:
+        """Only the scores, for Shapley values. With `quick`, the caller must confirm them."""
+        oracle = self.engine.oracle if quick else replace(self.engine.oracle, shortcut=None)
+        rows = np.where(own, facts.matrix[owners], self.matrix[givers])
+        scores = self._score(oracle.quick, facts, owners, own, rows).scores
+        if not np.isfinite(scores).all():
+            raise ModelError(
+                "The model gave NaN or infinity for a mix of a fact and a row of the sample. "
+                "Shapley values need an answer for every such mix."
+            )
+        return scores
+
     def score(self, facts: Records, owners: Ints, own: Flags, rows: Floats) -> Answers:
         """The model's answers for rows, in which only the `own` cells may come from the owner."""
-        if not self.questionnaire.is_question.all():
+        return self._score(self.engine.oracle.exact, facts, owners, own, rows)
+
+    def _score(
+        self,
+        model: Callable[[Records], Ask],
+        facts: Records,
+        owners: Ints,
+        own: Flags,
+        rows: Floats,
+    ) -> Answers:
+        if self.follows.any():
             own, rows = self._derive(facts.matrix[owners], own, rows)
         # NaN does not say how the sample writes a gap, so each pattern of donated gaps gets a
         # record of its own that does.
@@ -98,16 +169,15 @@ class Donors:
             records = pd.factorize(2 * records + is_gap[:, j])[0]
         _, first, records = np.unique(records, return_index=True, return_inverse=True)
         spelled = overwritten(facts.take(owners[first]), is_gap[first], self.questionnaire.blank)
-        return _ask_and_repeat(self.engine.oracle.exact(spelled), rows, records)
+        return _ask_and_repeat(model(spelled), rows, records)
 
     def _derive(self, facts: Floats, own: Flags, rows: Floats) -> tuple[Flags, Floats]:
         """Derived features follow the hybrid's values, or they would give withheld ones away."""
         derived = rows.copy()
         self.engine.base.derive(derived)
         is_kept = self.questionnaire.with_derived(own & ~changed(rows, facts)) & (facts == facts)
-        return np.where(self.questionnaire.is_question, own, is_kept), np.where(
-            is_kept, facts, derived
-        )
+        derived = np.where(is_kept, facts, derived)
+        return np.where(self.follows, is_kept, own), np.where(self.follows, derived, rows)
 
 
 def chunks(count: int, cells_each: int) -> Iterator[Ints]:

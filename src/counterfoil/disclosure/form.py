@@ -71,7 +71,7 @@ class Questionnaire:
             names = [] if names is None else [names]
         for name in map(str, names):
             if name in self.policy.groups and name not in self.schema.names:
-                chosen |= self.members(name, self.policy.groups[name])
+                chosen |= self.members(name, self.policy.groups[name]) & self.is_question
             elif name in self.schema.names or name in self.schema.groups:
                 chosen[self._question(name, where)] = True
             else:
@@ -81,7 +81,7 @@ class Questionnaire:
 
     def members(self, name: str, group: Group) -> Flags:
         positions = [self.schema.position(f, f"groups.{name}") for f in group.features]
-        return np.asarray(np.isin(np.arange(len(self.schema.names)), positions) & self.is_question)
+        return np.asarray(np.isin(np.arange(len(self.schema.names)), positions))
 
     def check_required(self, withheld: Flags, where: str) -> None:
         if needed := self.names(withheld & self.required):

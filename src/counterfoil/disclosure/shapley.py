@@ -7,14 +7,12 @@ from math import comb
 import numpy as np
 
 from counterfoil._arrays import Flags, Floats, Ints
-from counterfoil.disclosure.donors import Donors, chunks
-from counterfoil.errors import ModelError
-from counterfoil.model import Answers
+from counterfoil.disclosure.donors import FEWEST_ROWS, Donors, chunks
 from counterfoil.table import MIN_ROWS, Records, changed
 
 _MOST_PLAYERS_EXACT = 10
 _HYBRIDS_EXACT, _HYBRIDS_SAMPLED = 1_000_000, 250_000  # the usual budgets
-_FEWEST_ROWS, _ROWS_STEP = 30, 10  # of a background
+_ROWS_STEP = 10  # between two sizes of background
 
 
 @dataclass(frozen=True)
@@ -38,7 +36,7 @@ class ShapleyGame:
 
     def with_background(self, most: int) -> "ShapleyGame":
         """With about `most` rows. No two sizes differ by so few rows that those would show."""
-        rows, total = max(most - most % _ROWS_STEP, _FEWEST_ROWS), len(self.donors.matrix)
+        rows, total = max(most - most % _ROWS_STEP, FEWEST_ROWS), len(self.donors.matrix)
         return replace(self, background=total if max(most, rows + MIN_ROWS - 1) >= total else rows)
 
     def solve(self, fact: Records, column: int) -> tuple[Floats, float]:
@@ -46,8 +44,7 @@ class ShapleyGame:
         if self.is_exact:
             return self._enumerated(fact, column)
         walks = max(self.affordable() // self.background, 1) * self.background
-        values, bases = self.sampled(fact, np.array([column]), walks)
-        return values[0], float(bases[0])
+        return self._sampled(fact, column, walks)
 
     def _enumerated(self, fact: Records, column: int) -> tuple[Floats, float]:
         count = len(self.players)
@@ -58,43 +55,37 @@ class ShapleyGame:
             differing = _code(self._differs(fact.matrix, rows))[:, None]
             givers, new = np.nonzero(codes & differing == codes)
             owners, scores = np.zeros(len(new), np.int64), np.empty((len(rows), len(codes)))
-            answers = self._ask(fact, owners, coalitions[new], rows[givers])
-            scores[givers, new] = answers.scores[:, column]
+            asked = self.donors.scores(fact, owners, coalitions[new], rows[givers])
+            scores[givers, new] = asked[:, column]
             worth = worth + self._weights[rows] @ np.take_along_axis(
                 scores, codes & differing, axis=1
             )
         return _shapley_weights(count) @ worth, float(worth[0])
 
-    def sampled(self, facts: Records, columns: Ints, walks: int) -> tuple[Floats, Floats]:
-        """For each fact, estimates that add up exactly, and the worth of the empty coalition.
+    def _sampled(self, fact: Records, column: int, walks: int) -> tuple[Floats, float]:
+        """Estimates that add up exactly.
 
         A walk lets the players join in a random order and then leave in that order, against one
-        background row. shap's own samplers call the model fact by fact, and reseed NumPy's global
-        generator. All facts take the same walks, so none depends on its batch.
+        background row.
         """
         count, rng = len(self.players), np.random.default_rng(self.donors.engine.seed)
-        orders = rng.permuted(np.tile(np.arange(count), (walks, 1)), axis=1)
-        turns = np.argsort(orders)
-        values, bases = np.zeros((len(facts), count)), np.zeros(len(facts))
-        for some in chunks(len(facts) * walks, 2 * count * self.players.shape[1]):
-            owners, walk = np.divmod(some, walks)
-            rows = walk % self.background
-            moves = np.take_along_axis(self._differs(facts.matrix[owners], rows), orders[walk], 1)
+        values, base = np.zeros(count), 0.0
+        for walk in chunks(walks, 2 * count * self.players.shape[1]):
+            orders = rng.permuted(np.tile(np.arange(count), (len(walk), 1)), axis=1)
+            turns, rows = np.argsort(orders), walk % self.background
+            moves = np.take_along_axis(self._differs(fact.matrix, rows), orders, 1)
             # Stop 0 is the background row and stop `count` the fact; repeats are not asked again.
-            is_new = np.hstack([np.ones((len(some), 1), bool), moves, moves[:, :-1]])
+            is_new = np.hstack([np.ones((len(walk), 1), bool), moves, moves[:, :-1]])
             which, stop = np.nonzero(is_new)
-            turn, stop = turns[walk[which]], stop[:, None]
-            present = (turn < stop) & (turn >= stop - count)
-            own = present @ self.players.astype(np.float32) > 0
-            answers = self._ask(facts, owners[which], own, rows[which])
-            scores = answers.scores[np.arange(len(which)), columns[owners[which]]]
+            present = (turns[which] < stop[:, None]) & (turns[which] >= stop[:, None] - count)
+            own, owners = present @ self.players.astype(np.float32) > 0, np.zeros_like(which)
+            scores = self.donors.scores(fact, owners, own, rows[which])[:, column]
             worth = scores[np.cumsum(is_new) - 1].reshape(is_new.shape)
             steps = np.diff(worth, append=worth[:, :1])
-            gains = np.take_along_axis(steps[:, :count] - steps[:, count:], turns[walk], 1) / 2
+            gains = np.take_along_axis(steps[:, :count] - steps[:, count:], turns, 1) / 2
             weights = self._weights[rows] * self.background / walks
-            np.add.at(values, owners, gains * weights[:, None])
-            np.add.at(bases, owners, worth[:, 0] * weights)
-        return values, bases
+            values, base = values + weights @ gains, base + float(weights @ worth[:, 0])
+        return values, base
 
     @property
     def _weights(self) -> Floats:
@@ -106,15 +97,6 @@ class ShapleyGame:
         donated = self.donors.matrix[rows]
         cells = changed(donated, facts) | ~changed(donated, self.donors.questionnaire.blank.matrix)
         return np.asarray(cells.astype(np.float32) @ self.players.T > 0)
-
-    def _ask(self, facts: Records, owners: Ints, own: Flags, rows: Ints) -> Answers:
-        answers = self.donors.ask(facts, owners, own, self.donors.matrix[rows])
-        if not np.isfinite(answers.scores).all():
-            raise ModelError(
-                "The model gave NaN or infinity for a mix of a fact and a row of the sample. "
-                "Shapley values need an answer for every such mix."
-            )
-        return answers
 
 
 def _members(codes: Ints, players: int) -> Flags:

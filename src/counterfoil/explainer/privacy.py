@@ -24,6 +24,7 @@ from counterfoil.disclosure.forecaster import Forecaster, Replacement, rows_for
 from counterfoil.disclosure.interview import interview
 from counterfoil.disclosure.likeness import Likeness
 from counterfoil.disclosure.minimum import minimize
+from counterfoil.disclosure.reasons import ReasonFinder, Statements
 from counterfoil.disclosure.sharing import sharing
 from counterfoil.disclosure.withholding import withhold
 from counterfoil.errors import SettingsError, suggest
@@ -32,7 +33,7 @@ from counterfoil.results import Context
 from counterfoil.results.wording import Wording
 from counterfoil.search import Engine, Query
 from counterfoil.search.query import MAX_FOILS
-from counterfoil.settings import Settings, SettingsLike, load, merge
+from counterfoil.settings import Baseline, Settings, SettingsLike, load, merge
 
 
 class Privacy:
@@ -54,6 +55,7 @@ class Privacy:
         outcome: Any = None,
         background: int | None = None,
         budget: int | None = None,
+        baseline: Baseline = "everyone",
         pooled: bool = False,
     ) -> pd.Series:
         """Shapley values by feature. With `.attrs["base"]`, they add up to the model's output.
@@ -68,6 +70,7 @@ class Privacy:
                 30. By default, as many as the budget allows.
             budget: About how many rows the model may be asked for. By default a million, or
                 250,000 for more than 10 features.
+            baseline: The rows that the background is taken from, as for `reasons`.
             pooled: Pool the background's rare numbers, as every other verb does. Set it whenever
                 someone who may not see the sample chooses the facts and reads the results.
 
@@ -88,15 +91,48 @@ class Privacy:
         forecaster, target = Forecaster(self._likeness, person), as_targets(outcome, 1)[0]
         rows = None if background is None else _count(background, "background")
         budget = None if budget is None else _count(budget, "budget")
-        donors = self._donors if pooled else self._donors.with_own_numbers()
+        donors = self._donors.baseline(baseline)
+        donors = donors if pooled else donors.with_own_numbers()
         return attribution.attributions(forecaster, donors, own.groups, target, rows, budget)
 
     def reasons(
-        self, facts: Any, count: int = 4, *, preferences: SettingsLike = None
+        self,
+        facts: Any,
+        count: int = 4,
+        *,
+        baseline: Baseline | None = None,
+        preferences: SettingsLike = None,
     ) -> list[list[Reason]]:
-        """For each fact, up to `count` features that spoke most for its decision, in words."""
+        """The principal reasons for each decision: what counted most for it, in words.
+
+        Args:
+            facts: A frame, or one fact as a Series, a dict or an array.
+            count: The most reasons for each fact.
+            baseline: Whom a person is compared with: "everyone", those "approved", or the
+                "borderline" fifth of those. By default the policy's `reason_baseline`.
+            preferences: The user's own, such as the language.
+
+        Returns:
+            For each fact its reasons, the strongest first.
+
+        Raises:
+            SettingsError: If the baseline is unknown, or needs the policy's `outcome.favourable`.
+            DataError: If a fact does not fit, or the sample has under 30 rows for the baseline.
+            ModelError: If the model has no answer for a mix of a fact and a row of the sample.
+
+        Warns:
+            ProtectedReasonWarning: If a protected attribute is a reason for an unfavourable
+                decision.
+
+        Example:
+            ```python
+            (reasons,) = explainer.reasons(person, baseline="approved")
+            print([(reason.code, reason.text) for reason in reasons])
+            ```
+        """
         records, words = self.context.schema.read(facts), self.wording(preferences)
-        return attribution.reasons(self._donors, records, _count(count, "count"), words)
+        finder = self._reason_finder(baseline or self.engine.settings.policy.reason_baseline)
+        return finder.find(records, _count(count, "count"), words)
 
     def withhold(
         self,
@@ -251,6 +287,17 @@ class Privacy:
     @cached_property
     def _likeness(self) -> Likeness:
         return Likeness(self._donors)
+
+    @cached_property
+    def _reason_finders(self) -> dict[str, ReasonFinder]:
+        return {}
+
+    def _reason_finder(self, baseline: Baseline) -> ReasonFinder:
+        if str(baseline) not in self._reason_finders:
+            donors = self._donors.with_independent(self._donors.follows)
+            finder = ReasonFinder(donors.baseline(baseline), Statements(donors))
+            self._reason_finders[baseline] = finder
+        return self._reason_finders[baseline]
 
     def _forecaster(
         self, fact: Any, private: Any, where: str, replacement: Replacement, confidence: float = 0.5

@@ -1,6 +1,6 @@
 """Policy and preferences as pure data, and their layering."""
 
-from counterfoil.settings.assumptions import Assumption, assume, assumption, words
+from counterfoil.settings.assumptions import Assumption, assume, assumption, is_protected, words
 from counterfoil.settings.feature import Feature
 from counterfoil.settings.layering import (
     Limit,
@@ -15,10 +15,11 @@ from counterfoil.settings.loading import SettingsLike, load
 from counterfoil.settings.outcome import Outcome
 from counterfoil.settings.policy import Group, Policy, Preferences
 from counterfoil.settings.rules import Node, parse
-from counterfoil.settings.values import Text, amount
+from counterfoil.settings.values import Baseline, Text, amount
 
 __all__ = [
     "Assumption",
+    "Baseline",
     "Feature",
     "Group",
     "Limit",
@@ -34,6 +35,7 @@ __all__ = [
     "assumption",
     "check_adjustable",
     "is_adjustable",
+    "is_protected",
     "load",
     "merge",
     "own_limits",

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Literal, TypeAlias
 
 from counterfoil.settings.policy import Policy
+from counterfoil.settings.rules import parse
 
 Assumption: TypeAlias = Literal["immutable", "up"]
 
@@ -16,11 +17,14 @@ _PROTECTED = re.compile(
       | relig\w* | nationality | citizen\w* | immigra\w+ | foreign\ worker
       | native\ ?country | national\ origin | country\ of\ origin | birth\w* | born | dob
       | marit(al\w*|l)? | mar\ ?stat\w* | married | marriage | personal\ status
+      | (family|civil)\ ?status | spouse | ancestry | maternity
+      | (public|social|government|state)\ (assist\w*|aid|benefits?) | welfare | food\ ?stamps?
+      | tanf | afdc | sozialhilfe | b(ü|ue)rgergeld | grundsicherung
       | disab(led|ility) | veteran | (first|middle|last|given|family|maiden|full|sur|fore)\ ?name
       | geschlecht | familienstand | geburts\w+ | herkunft\w* | staatsangeh\w+ | nationalit\w+
       | konfession | behinderung | (vor|nach|familien)name
     )\b
-    | ^( name | eth | black | white | asian | minority | single | divorced | widowed )$
+    | ^( name | eth | black | white | asian | minority | single | divorced | widowed | snap | ssi )$
     """,
     re.VERBOSE,
 )
@@ -39,6 +43,15 @@ def assumption(name: str, ordered: bool) -> Assumption | None:
     if _AGE.search(words(name)):
         return "up" if ordered else "immutable"
     return None
+
+
+def is_protected(policy: Policy, name: str) -> bool:
+    """Whether the policy, or else its name or a column in its formula, marks it as protected."""
+    feature = policy.feature(name)
+    if feature.protected is not None:
+        return feature.protected
+    sources = parse(feature.derived).columns() if feature.derived else ()
+    return bool(assumption(name, True)) or any(is_protected(policy, source) for source in sources)
 
 
 def assume(policy: Policy, ordered: Mapping[str, bool]) -> tuple[Policy, dict[str, Assumption]]:

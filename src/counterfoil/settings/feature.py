@@ -64,7 +64,16 @@ class Feature(Strict):
     question: Text | None = None
     """The whole question that a form or an interview asks."""
     reason: Text | None = None
-    """How the feature is worded among the principal reasons."""
+    """Its text as a reason for an unfavourable decision. It is only used where the person's value
+    is of the kind that the model generally holds against people."""
+    reasons: dict[Name, Text] = {}
+    """Such a text for each case: "high", "low" and "missing", or each category and "missing"."""
+    reason_code: Name | None = None
+    """Its code as a reason. Features with the same code are one reason."""
+    reason_codes: dict[Name, Name] = {}
+    """A code for each case, with the keys of `reasons`."""
+    protected: bool | None = None
+    """It is reported when it is among the reasons. By default its name decides."""
     required: bool = False
     """The feature cannot be withheld."""
     kernel: KernelName | None = None

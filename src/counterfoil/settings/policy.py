@@ -8,6 +8,7 @@ from counterfoil.languages import DEFAULT
 from counterfoil.settings.feature import Feature
 from counterfoil.settings.outcome import Outcome
 from counterfoil.settings.values import (
+    Baseline,
     DistanceName,
     Factor,
     Formula,
@@ -28,6 +29,10 @@ class Group(Strict):
     """Its members."""
     label: Text | None = None
     """Its name for people."""
+    reason: Text | None = None
+    """The `reason` of each member that has none. The members are one reason in any case."""
+    reason_code: Name | None = None
+    """The `reason_code` of each member that has none."""
 
     @model_validator(mode="before")
     @classmethod
@@ -86,6 +91,9 @@ class Policy(Tastes):
     """What the model's output means, and how it is worded."""
     groups: dict[Name, Group] = {}
     """Named groups of features, which can be withheld or attributed together."""
+    reason_baseline: Baseline = "everyone"
+    """Whom reasons compare a person with: "everyone", those "approved", or the "borderline" fifth
+    of those who are nearest to the cut-off."""
     assume: bool = True
     """Lock columns that are named like protected attributes, and let an age only rise."""
     adjustable: list[str] | None = None

@@ -77,6 +77,7 @@ Size: TypeAlias = Annotated[float, Field(ge=0), AfterValidator(_moderate)]
 Positive: TypeAlias = Annotated[float, Field(gt=0), AfterValidator(_moderate)]
 Formula: TypeAlias = Annotated[str, AfterValidator(_valid_rule)]
 Amount: TypeAlias = Annotated[float | str, AfterValidator(_valid_amount)]
+Baseline: TypeAlias = Literal["everyone", "approved", "borderline"]
 DistanceName: TypeAlias = Literal["harmonized", "manhattan", "euclidean"]
 KernelName: TypeAlias = Literal["gaussian", "exponential", "wang-ryzin", "aitchison-aitken"]
 

@@ -1,0 +1,106 @@
+"""Shapley values that are just precise enough to rank each fact's strongest reasons.
+
+All features get a few trials. The trials then double, but only for the reasons whose place is still
+in doubt. Most people's reasons are clear early, which leaves the work for the close calls.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from counterfoil._arrays import Flags, Floats, Ints
+from counterfoil.disclosure.donors import chunks
+from counterfoil.disclosure.reasons.games import MOST_TRIALS, AdditiveGame, Game
+from counterfoil.table import changed
+
+
+class Effort(NamedTuple):
+    first: int  # trials for every feature
+    last: int  # the most for any
+    entry: float  # standard errors between a principal reason and one that is left out
+    order: float  # and between two principal reasons
+
+
+_ASKING = Effort(first=16, last=2_048, entry=1.5, order=0.75)
+_ADDING = Effort(first=64, last=MOST_TRIALS, entry=2.0, order=1.5)
+_TIED = 0.002  # of the strongest reason; a smaller standard error settles a place
+_MOST_CONTENDERS = 8  # beyond the principal reasons, or many equal features would take for ever
+
+
+class Contributions(NamedTuple):
+    """Per fact and feature. The parts show on which side of the donors the fact's value lies."""
+
+    values: Floats
+    from_lower: Floats  # the part that comes from donors with a lower value
+    from_higher: Floats
+
+
+def estimate(
+    game: Game, facts: Floats, owners: Ints, members: Flags, signs: Floats, count: int
+) -> Contributions:
+    """For the `owners` among the `facts`.
+
+    Args:
+        game: What scores the hybrids.
+        facts: The matrix of all the game's facts.
+        owners: The positions of those that are wanted.
+        members: Per reason, its features.
+        signs: Per owner, 1 if a rise in the score is a reason, -1 if a fall is, and 0 for both.
+        count: How many principal reasons are to be ranked.
+    """
+    effort = _ADDING if isinstance(game, AdditiveGame) else _ASKING
+    exact = game.exact_values() if isinstance(game, AdditiveGame) else None
+    # Weighted sums over the trials: of 1, the gain, its square, and its two parts; then the trials.
+    sums = np.zeros((6, len(owners), facts.shape[1]))
+    is_open, start, stop = np.ones(sums.shape[1:], bool), 0, effort.first
+    while is_open.any() and stop <= effort.last:
+        rows, features = np.nonzero(is_open)
+        for some in chunks(len(rows), (stop - start) * facts.shape[1]):
+            pairs = owners[rows[some]], features[some]
+            sums[:, rows[some], features[some]] += _sums(
+                game, facts, *pairs, np.arange(start, stop)
+            )
+        values, squares, lower, higher = sums[1:5] / sums[0]
+        if exact is not None:
+            return Contributions(exact[owners], lower, higher)
+        variances = np.maximum(squares - values**2, 0) / sums[5]
+        errors = np.sqrt(variances @ members.T)
+        is_open = _in_doubt(strengths(values @ members.T, signs), errors, count, effort) @ members
+        start, stop = stop, 2 * stop
+    return Contributions(values, lower, higher)
+
+
+def strengths(contributions: Floats, signs: Floats) -> Floats:
+    """How much each contribution speaks for the decision."""
+    return np.where(signs[:, None] == 0, np.abs(contributions), contributions * signs[:, None])
+
+
+def _sums(game: Game, facts: Floats, owners: Ints, features: Ints, trials: Ints) -> Floats:
+    donors, givers = game.trials.donors, game.trials.givers[trials]
+    own, donated = facts[owners, features, None], donors.matrix[givers].T[features]
+    # Two gaps may be written differently, so they count as differing.
+    differs = changed(donated, own) | ~changed(own, donors.questionnaire.blank.matrix.T[features])
+    gains = game.gains(owners, features, trials, differs) if differs.any() else 0.0 * differs
+    weights, ones = donors.weights[givers], np.ones(len(owners))
+    parts = gains, gains**2, gains * (donated < own), gains * (donated > own)
+    return np.array([weights.sum() * ones, *(part @ weights for part in parts), len(trials) * ones])
+
+
+def _in_doubt(values: Floats, errors: Floats, count: int, effort: Effort) -> Flags:
+    """The reasons that may have the wrong place. "No reason" competes too, with a value of 0."""
+    order = np.argsort(-(padded := np.pad(values, ((0, 0), (0, 1)))), kind="stable")
+    ranked = np.take_along_axis(padded, order, axis=1)
+    spread = np.take_along_axis(np.pad(errors, ((0, 0), (0, 1))), order, axis=1)
+    # Each principal reason against every reason after it.
+    places, top = np.arange(ranked.shape[1]), slice(min(count, values.shape[1]))
+    gaps = ranked[:, top, None] - ranked[:, None]
+    both = np.hypot(spread[:, top, None], spread[:, None])
+    is_principal = (places < count) & (ranked > 0)
+    needed = np.where(is_principal, effort.order, effort.entry)[:, None] * both
+    is_close = (gaps < needed) & (places > places[top, None]) & (ranked[:, top, None] >= 0)
+    is_close &= both > _TIED * np.abs(values).max(axis=1)[:, None, None]
+    # Of two close reasons, one that is known far better than the other can wait.
+    doubted = (is_close & (spread[:, None] >= both / 2)).any(axis=1)
+    doubted[:, top] |= (is_close & (spread[:, top, None] >= both / 2)).any(axis=2)
+    doubted &= np.cumsum(doubted, axis=1) <= count + _MOST_CONTENDERS
+    return np.take_along_axis(doubted, np.argsort(order), axis=1)[:, :-1]

@@ -1,0 +1,218 @@
+"""From facts to their principal reasons."""
+
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.sparse.csgraph import connected_components
+
+from counterfoil._arrays import Flags, Floats, Ints
+from counterfoil.disclosure.donors import Donors, chunks
+from counterfoil.disclosure.reasons.estimation import Contributions, estimate, strengths
+from counterfoil.disclosure.reasons.games import Effects, Game, ModelGame, Trials, agree
+from counterfoil.disclosure.reasons.statements import Side, Statement, Statements, side_of
+from counterfoil.model.decision import NO_LABEL
+from counterfoil.model.oracle import refuse_gaps
+from counterfoil.results.wording import Wording
+from counterfoil.settings import Group, is_protected
+from counterfoil.table import Number, Records
+
+_RANKED = 4  # at least, so that fewer reasons are the first of the usual four
+_CHECKS = 8  # hybrids per fact on which a cheaper game must agree with the model
+_NOISE = 1e-9  # relative to the strongest reason
+
+
+class ProtectedReasonWarning(UserWarning):
+    """A protected attribute is among the principal reasons for an unfavourable decision."""
+
+
+class Reason(NamedTuple):
+    """One of a decision's principal reasons. `Explainer.reasons` returns them.
+
+    Attributes:
+        feature: The feature, or the one that counted most among several.
+        value: The person's value of it.
+        contribution: What the reason added to the score of the decision that was made.
+        text: The reason in words.
+        code: The policy's code for it, if it has one.
+        features: All the features that the reason stands for, the strongest first.
+        side: Whether a number counted for being "high" or "low", or the value for being "missing".
+        protected: Whether one of the features is a protected attribute.
+    """
+
+    feature: str
+    value: Any
+    contribution: float
+    text: str
+    code: str | None = None
+    features: tuple[str, ...] = ()
+    side: Side | None = None
+    protected: bool = False
+
+
+@dataclass(frozen=True)
+class ReasonFinder:
+    """Finds reasons against one baseline. It remembers what it learns of the model alone."""
+
+    baseline: Donors
+    statements: Statements
+    _trials: dict[int, tuple[Trials, Effects | None]] = field(default_factory=dict)  # by score
+
+    def find(self, facts: Records, count: int, words: Wording) -> list[list[Reason]]:
+        """What counted most for each decision; for a plain number, what moved it most."""
+        reasons: list[list[Reason]] = []
+        for some in chunks(len(facts), facts.matrix.shape[1] * (max(count, _RANKED) + 100)):
+            reasons += self._find(self.baseline.completed(facts.take(some)), count, words)
+        return reasons
+
+    def _find(self, facts: Records, count: int, words: Wording) -> Iterator[list[Reason]]:
+        decision, everyone = self.baseline.decision, np.arange(len(facts))
+        answers = self.baseline.engine.oracle.exact(facts)(facts.matrix, everyone)
+        refuse_gaps(answers, facts, "the facts", everyone)
+        decided, is_number = answers.decided, decision.kind == "number"
+        columns = decided * (not is_number)
+        # For a number below its threshold, or a label that the sample lacks, less is the reason.
+        signs = np.where(decided == (0 if is_number else NO_LABEL), -1.0, 1.0)
+        signs *= bool(decision.labels)
+        found = np.zeros((3, *facts.matrix.shape))
+        for column in np.unique(columns).tolist():
+            own = np.flatnonzero(columns == column)
+            found[:, own] = self._estimate(facts.take(own), column, signs[own], max(count, _RANKED))
+        found *= np.where(signs, signs, 1)[:, None]
+        for i in everyone.tolist():
+            is_adverse = decision.favourable not in (None, decided[i])
+            reasons = self._word(facts, i, Contributions(*found[:, i]), is_adverse, count, words)
+            for reason in reasons if is_adverse else ():
+                self._warn_of_protected(reason)
+            yield reasons
+
+    def _estimate(self, facts: Records, column: int, signs: Floats, count: int) -> Floats:
+        """Each fact takes the cheapest game that gives what the model itself does for that fact."""
+        if column not in self._trials:
+            trials = Trials(self.baseline, column)
+            self._trials[column] = trials, Effects.find(trials)
+        trials, effects = self._trials[column]
+        model, games = ModelGame(trials, facts), list[Game]()
+        if effects:
+            games.append(effects.game(facts))
+        if self.baseline.engine.oracle.shortcut:
+            games.append(ModelGame(trials, facts, quick=True))
+        found, left = np.zeros((3, *facts.matrix.shape)), np.arange(len(facts))
+        for game in [*games, model]:
+            own = left if game is model or not len(left) else left[_agrees(game, model, left)]
+            if len(own):
+                found[:, own] = estimate(game, facts.matrix, own, self._members, signs[own], count)
+            left = np.setdiff1d(left, own)
+        return found
+
+    def _word(
+        self,
+        facts: Records,
+        i: int,
+        parts: Contributions,
+        is_adverse: bool,
+        count: int,
+        words: Wording,
+    ) -> list[Reason]:
+        """One fact's reasons. Those that come to the same code or text are joined."""
+        sign = np.array([float(bool(self.baseline.decision.labels))])
+        totals = self._members @ parts.values
+        ranks = strengths(totals[None], sign)[0]
+        joined: list[tuple[Statement, Side | None, list[int], float]] = []
+        for k in np.argsort(-ranks, kind="stable").tolist():
+            if ranks[k] <= _NOISE * np.abs(totals).max():
+                break
+            shares = parts.values / totals[k] * self._members[k]
+            features = np.argsort(-shares, kind="stable")[: (shares > _NOISE).sum()].tolist()
+            j, code = features[0], facts.matrix[i, features[0]]
+            side = side_of(code, parts.values[j], parts.from_lower[j], parts.from_higher[j])
+            side = None if facts.schema.is_category[j] and side != "missing" else side
+            statement = Statement(None, None)
+            if is_adverse:
+                statement = self.statements.of(j, code, facts.value(i, j), side, self._groups[j])
+            same = next((n for n, other in enumerate(joined) if _same(statement, other[0])), None)
+            if same is None:
+                joined.append((statement, side, features, float(totals[k])))
+            else:
+                first, side, before, total = joined[same]
+                joined[same] = first, side, before + features, total + float(totals[k])
+        joined.sort(key=lambda entry: -abs(entry[3]))
+        return [self._reason(facts, i, *entry, is_adverse, words) for entry in joined[:count]]
+
+    def _reason(
+        self,
+        facts: Records,
+        i: int,
+        statement: Statement,
+        side: Side | None,
+        features: list[int],
+        contribution: float,
+        is_adverse: bool,
+        words: Wording,
+    ) -> Reason:
+        names = tuple(facts.schema.names[j] for j in features)
+        name, value = names[0], facts.value(i, features[0])
+        if not (text := words.text(statement.text)):
+            key = "reason"
+            if not self.baseline.decision.labels:
+                key += "_up" if contribution > 0 else "_down"
+            elif is_adverse and side in ("high", "low"):
+                key += f"_{side}" if isinstance(facts.schema.columns[features[0]], Number) else ""
+            text = words.say(key, label=words.title(name), value=words.value(name, value, False))
+        protected = not self._protected.isdisjoint(names)
+        return Reason(name, value, contribution, text, statement.code, names, side, protected)
+
+    def _warn_of_protected(self, reason: Reason) -> None:
+        for name in self._protected.intersection(reason.features):
+            warnings.warn(
+                f"The protected attribute {name!r} is among the principal reasons for an "
+                "unfavourable decision. Check whether the model may use it before anything is "
+                f"sent. If it is not protected, set features.{name}.protected = false.",
+                ProtectedReasonWarning,
+                stacklevel=1,  # one place, so that it is shown once for each attribute
+            )
+
+    @cached_property
+    def _protected(self) -> frozenset[str]:
+        questionnaire = self.baseline.questionnaire
+        return frozenset(
+            name for name in questionnaire.schema.names if is_protected(questionnaire.policy, name)
+        )
+
+    @cached_property
+    def _groups(self) -> list[Group | None]:
+        """Per feature, its first group that has a text or a code as a reason."""
+        questionnaire = self.baseline.questionnaire
+        worded = [g for g in questionnaire.policy.groups.values() if g.reason or g.reason_code]
+        names = questionnaire.schema.names
+        return [next((group for group in worded if name in group.features), None) for name in names]
+
+    @cached_property
+    def _members(self) -> Flags:
+        """Per reason, its features: those that a group, a code or a general text ties together."""
+        questionnaire = self.baseline.questionnaire
+        features = [*map(questionnaire.policy.feature, questionnaire.schema.names)]
+        ties = [questionnaire.members(*entry) for entry in questionnaire.policy.groups.items()]
+        for key in ("reason", "reason_code"):
+            said = np.array([repr(getattr(feature, key)) for feature in features])
+            ties += [said == one for one in set(said) - {repr(None)}]
+        tied = np.array(ties, float).reshape(-1, len(features))
+        count, reasons = connected_components(tied.T @ tied, directed=False)
+        return np.asarray(np.arange(count)[:, None] == reasons)
+
+
+def _agrees(game: Game, model: ModelGame, owners: Ints) -> Flags:
+    """Per owner, whether the game gives the model's scores for the fact and some of its hybrids."""
+    own = model.trials.coalitions[:_CHECKS].copy()
+    own[0] = True
+    rows = np.repeat(owners, _CHECKS), np.tile(own, (len(owners), 1))
+    givers = np.tile(model.trials.givers[:_CHECKS], len(owners))
+    cheap, true = (g.worth(*rows, givers).reshape(-1, _CHECKS) for g in (game, model))
+    return np.asarray(agree(cheap, true).all(axis=1))
+
+
+def _same(one: Statement, other: Statement) -> bool:
+    return any(mine is not None and mine == theirs for mine, theirs in zip(one, other, strict=True))
