@@ -1,7 +1,11 @@
-"""Spreads work over processes, each of which receives the explainer once."""
+"""The process pool of batches and of the service. Each process receives the explainer once."""
 
+import gc
+import os
 import pickle
 import signal
+import threading
+import time
 import zlib
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
@@ -13,12 +17,29 @@ from counterfoil.errors import CounterfoilError, ModelError, SettingsError
 
 Result = TypeVar("Result")
 
-_IDLE_SECONDS = 30  # after which a worker whose parent was killed ends by itself
-_THREAD_POOLS = ("OMP", "OPENBLAS", "MKL")
+_IDLE_SECONDS = 30  # after which a batch's worker ends by itself
+# The processes already share out the cores.
+_ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL")}
 _own_parcel = b""  # in a worker
 
 
+def process_pool(
+    count: int, prepare: Callable[..., None], *arguments: Any, idle_seconds: float | None = None
+) -> Any:
+    """An executor whose processes run `prepare(*arguments)` first, and end with their parent."""
+    from joblib.externals.loky import ProcessPoolExecutor
+
+    return ProcessPoolExecutor(
+        count,
+        timeout=idle_seconds,
+        initializer=_begin,
+        initargs=(os.getpid(), prepare, arguments),
+        env=_ONE_THREAD,
+    )
+
+
 def pack(shared: Any) -> bytes:
+    """An object as bytes for another process. Raises `ModelError` if it cannot be pickled."""
     import cloudpickle
 
     try:
@@ -37,6 +58,7 @@ def unpack(parcel: bytes) -> Any:
 
 
 def count_workers(workers: int) -> int:
+    """The number of processes that a caller's `workers` stands for."""
     if not isinstance(workers, int) or not (workers >= 1 or workers == -1):
         raise SettingsError(f"workers must be 1 or more, or -1 for one per core, not {workers!r}.")
     if workers > 0:
@@ -53,15 +75,7 @@ def in_order(
     if (workers := count_workers(workers)) == 1:
         yield from (function(shared, *task) for task in tasks)
         return
-    from joblib.externals.loky import ProcessPoolExecutor
-
-    pool = ProcessPoolExecutor(
-        workers,
-        timeout=_IDLE_SECONDS,
-        initializer=_receive,
-        initargs=(pack(shared),),
-        env={f"{name}_NUM_THREADS": "1" for name in _THREAD_POOLS},
-    )
+    pool = process_pool(workers, _receive, pack(shared), idle_seconds=_IDLE_SECONDS)
     pending: deque[Future[Result]] = deque()
     try:
         for task in tasks:
@@ -78,10 +92,22 @@ def in_order(
         pool.shutdown(kill_workers=True)
 
 
+def _begin(parent: int, prepare: Callable[..., None], arguments: tuple[Any, ...]) -> None:
+    def end_with_parent() -> None:
+        while os.getppid() == parent:
+            time.sleep(1)
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C is for the parent to act on
+    if os.name == "posix":  # elsewhere, an orphan keeps its parent's id
+        threading.Thread(target=end_with_parent, daemon=True).start()
+    gc.set_threshold(50_000)  # or searching the libraries for garbage slows their import
+    prepare(*arguments)
+
+
 def _receive(parcel: bytes) -> None:
     global _own_parcel
     _own_parcel = parcel
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent to act on
 
 
 def _call(function: Callable[..., Result], task: tuple[Any, ...]) -> Result:
