@@ -1,5 +1,9 @@
 """A small lender's service on a free loopback port, for the tests of the API and the pages."""
 
+import os
+import re
+import subprocess
+import sys
 import threading
 import time
 from contextlib import contextmanager
@@ -83,6 +87,29 @@ def running(app):
         finally:
             service.should_exit = True
             thread.join(60)
+
+
+@contextmanager
+def command(folder, *arguments, **environment):
+    """Runs the command line until it is ready. Yields a client and the process."""
+    log = folder / "log"
+    with log.open("w") as output:
+        process = subprocess.Popen(
+            [sys.executable, "-m", "counterfoil", *arguments, "--port", "0"],
+            cwd=folder,
+            env=os.environ | {"COUNTERFOIL_ADMIN_TOKEN": ADMIN_TOKEN} | environment,
+            stdout=output,
+            stderr=output,
+        )
+    try:
+        wait_until(lambda: "Ready at" in log.read_text() or process.poll() is not None, 240)
+        ready = re.search(r"Ready at (\S+)", log.read_text())
+        assert ready, log.read_text()
+        with httpx.Client(base_url=ready[1], timeout=120, trust_env=False) as client:
+            yield client, process
+    finally:
+        process.terminate()
+        process.wait(60)
 
 
 def wait_until(condition, seconds=120):

@@ -3,7 +3,13 @@
 import tomllib
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from serving import ADMIN_TOKEN, FACT, POLICY, bearer
+
+from counterfoil.service.administration.editing import rewrite, with_changes
+from counterfoil.service.administration.merging import merge
+from counterfoil.service.administration.offers import Offers
 
 LOCKED = {"features": {"income": {"immutable": True}}}
 
@@ -54,6 +60,13 @@ def test_a_preview_changes_nothing_and_saving_does(admin, administered, policy_f
         ("realsim = 1", "Did you mean 'realism'"),
         ("[features.incom]\nweight = 2", "Did you mean 'income'"),
         ("rules = ['wealth > 0']", "wealth"),
+        ("a = 1\nmax_changes = = 2\n", "'max_changes = = 2'"),
+        ("rules = ['debt > 0',\n", "last line is"),
+        ("rules = ['income']", "needs a comparison"),
+        ("rules = ['if debt then age > 20']", "needs a comparison"),
+        ("rules = ['age > 20 and not income']", "needs a comparison"),
+        ("rules = ['1 < 2']", "names no column"),
+        ("outcome.labels.aproved = 'yes'", "Did you mean 'approved'"),
     ],
 )
 def test_a_bad_policy_is_not_saved(admin, policy_file, text, cause):
@@ -66,3 +79,129 @@ def test_someone_elses_edit_is_not_overwritten(admin, policy_file):
     policy_file.write_text("realism = 2\n")
     assert admin("save", text=POLICY, revision=revision)["code"] == "conflict"
     assert policy_file.read_text() == "realism = 2\n"
+
+
+def test_a_review_keeps_a_faulty_edit_and_names_the_fault(admin):
+    review = admin("review", text=POLICY, changes={"rules": ["guarantor", "age =< 70"]})
+    assert "age =< 70" in review["text"] and "age =< 70" in review["problem"]
+    assert admin("review", text=POLICY, changes={"rules": ["guarantor"]})["problem"] is None
+    review = admin("review", text="features.home.labels.rnet = 'rented'")
+    assert review["warnings"] == ["features.home.labels.rnet: did you mean 'rent'?"]
+
+
+@pytest.mark.parametrize(
+    ("content", "in_force", "cause"),
+    [
+        (POLICY.encode() + b"# a remark", True, None),
+        (b"\xef\xbb\xbf" + POLICY.replace("\n", "\r\n").encode(), True, None),
+        (b"realism = 2", False, None),
+        (b"realism = = 2", False, "realism = = 2"),
+        (b"realsim = 2", False, "Did you mean"),
+        (POLICY.encode("cp1252"), False, "UTF-8"),
+        (None, False, None),
+    ],
+)
+def test_any_file_can_be_opened_and_replaced(admin, policy_file, content, in_force, cause):
+    policy_file.write_bytes(content) if content else policy_file.unlink()
+    file = admin("policy")
+    assert file["in_force"] == in_force
+    assert cause in file["problem"] if cause else file["problem"] is None
+    assert admin("save", text="sparsity = 2", revision=file["revision"])["in_force"]
+
+
+RULES = """\
+rules = [
+  # "a < b",  # holds in 99% of rows
+  "income > 0",  # by law
+  # "c < d",
+  "age < 70",  # agreed in May
+]
+"""
+
+
+@pytest.mark.parametrize(
+    ("rules", "lost"),
+    [
+        (["debt >= 0", "income > 100", "age < 70"], []),
+        (["age < 70"], ["by law"]),
+        ([], ["by law", "agreed in May"]),
+    ],
+)
+def test_only_a_removed_rule_takes_its_comment_along(rules, lost):
+    text = rewrite(RULES, {"rules": rules})
+    assert tomllib.loads(text) == {"rules": rules}
+    comments = [line.partition("# ")[2] for line in RULES.splitlines() if "#" in line]
+    assert [comment for comment in comments if comment not in text] == lost
+    assert "income > 100" not in text or '"income > 100",  # by law' in text
+
+
+texts = st.none() | st.sampled_from(["a", 'b "#"']) | st.builds(dict, de=st.none() | st.just("c"))
+own_keys = st.fixed_dictionaries({}, optional={"label": texts, "max": st.none() | st.just(5)})
+edits = st.fixed_dictionaries(
+    {},
+    optional={
+        "contact": texts,
+        "rules": st.none()
+        | st.lists(st.sampled_from(["income > 0", "age < 70", "b"]), unique=True),
+        "outcome": st.builds(
+            dict, labels=st.dictionaries(st.sampled_from(["refused", "x"]), texts)
+        ),
+        "features": st.dictionaries(st.sampled_from(["income", "debt", "a b"]), own_keys),
+    },
+)
+LAYOUTS = [
+    "",
+    RULES + POLICY,
+    POLICY.replace("\n", "\r\n"),
+    "features.income.max = 1\nrealism = 2\nfeatures.debt.label.en = 'x'\noutcome = {unit = 'm'}",
+    "[features.income]\nmax = 1\n[outcome]\n[features.debt.label]\nen = 'x'  # ours\n",
+]
+
+
+@settings(max_examples=150, deadline=None, derandomize=True)
+@given(st.sampled_from(LAYOUTS), edits, edits)
+def test_any_two_edits_of_any_layout_can_be_written_and_merged(base, my_edit, their_edit):
+    keys = tomllib.loads(base)
+    mine, theirs = (rewrite(base, with_changes(keys, edit)) for edit in (my_edit, their_edit))
+    text, _, clashes = merge(base, mine, theirs)
+    old, merged = leaves(keys), leaves(tomllib.loads(text))
+    for side in (mine, theirs):
+        for path, value in leaves(tomllib.loads(side)).items():
+            clashed = any(path[: len(clash.path)] == tuple(clash.path) for clash in clashes)
+            if value != old.get(path) and path != ("rules",) and not (clashed and side is mine):
+                assert merged[path] == value
+
+
+def leaves(keys, path=()):
+    if not isinstance(keys, dict):
+        return {path: keys}
+    return {at: leaf for key in keys for at, leaf in leaves(keys[key], (*path, key)).items()}
+
+
+def test_a_merge_keeps_the_comments_and_rules_of_both():
+    base = RULES + POLICY
+    mine = base.replace("step = 100", "# mine\nstep = 50").replace("\n]", '\n  "debt > 0",\n]')
+    theirs = base.replace("step = 100", "step = 10  # theirs").replace("\n]", '\n  "age > 17",\n]')
+    text, _, (clash,) = merge(base, mine + "weight = 2  # costly\n", theirs)
+    assert (clash.path, clash.mine, clash.theirs) == (["features", "income", "step"], 50, 10)
+    assert tomllib.loads(text)["rules"] == ["income > 0", "age < 70", "age > 17", "debt > 0"]
+    assert all(f"# {note}" in text for note in ("mine", "theirs", "costly", "by law"))
+
+
+@pytest.mark.parametrize(
+    "patterns", [None, ["*"], ["features"], ["features.income", "realism"], ["features.*.m*"]]
+)
+def test_withdrawing_an_offer_leaves_every_other_as_it_was(patterns):
+    offers = Offers(["income", "debt"])
+    before = offers.states(patterns)
+    for setting in before:
+        after = offers.switched(patterns, {setting: False})
+        assert offers.states(after) == before | {setting: False}
+        assert offers.states(offers.switched(after, {setting: True})) == before | {setting: True}
+
+
+def test_offers_say_what_a_pattern_covers_and_all_of_them_need_none():
+    offers = Offers(["income", "debt"])
+    states = offers.states(["features.income", "features.*.weight"])
+    assert (states["features.*.min"], states["features.*.weight"]) == (["income"], True)
+    assert offers.switched(offers.switched(None, {"realism": False}), {"realism": True}) is None

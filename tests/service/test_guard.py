@@ -20,6 +20,10 @@ def public(lender):
         ({"Host": "[::1]:8000"}, 200),
         ({"Host": "why.example", "Origin": "https://why.example"}, 200),
         ({"Origin": "https://why.example"}, 200),  # a proxy that rewrites the host
+        ({"Host": "why.example:8443", "Origin": "https://why.example:8443"}, 200),
+        ({"Host": "why.example", "Origin": "https://why.example:8443"}, 200),  # or drops the port
+        ({"Origin": "https://why.example:9", "Sec-Fetch-Site": "same-site"}, 403),
+        ({"Host": "why.example:8443", "Origin": "https://why.example:9"}, 403),
         ({"Host": "other.example"}, 403),
         ({"Host": "localhost.other.example"}, 403),
         ({"Origin": "https://other.example"}, 403),
@@ -37,6 +41,13 @@ def test_the_api_needs_the_token_but_the_page_and_health_do_not(public):
         assert public.post("/v1/explain", headers=headers, json={}).status_code == 401
     assert public.get("/").status_code == 200
     assert public.get("/health").json()["status"] == "ok"
+
+
+def test_probes_may_use_any_name_but_the_metrics_need_the_token(public):
+    own = {"Host": "container.example:8000"}
+    assert public.get("/health", headers=own).status_code == 200
+    assert public.get("/metrics", headers=own).status_code == 401
+    assert public.get("/metrics", headers=own | bearer(TOKEN)).status_code == 200
 
 
 def test_administration_is_off_without_its_token(public):

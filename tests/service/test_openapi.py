@@ -65,5 +65,5 @@ def keys_of(path):
 
 def test_every_operation_is_described(administered):
     paths = administered.get("/openapi.json").json()["paths"]
-    assert set(paths) == {"/health", *PATHS}
+    assert set(paths) == {"/health", "/metrics", "/v1/admin/reload", *PATHS}
     assert all(method["description"] for path in paths.values() for method in path.values())

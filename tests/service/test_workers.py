@@ -1,19 +1,15 @@
 """The queue, the worker processes, and the command from start to stop."""
 
-import os
-import re
 import signal
 import subprocess
 import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor, as_completed
-from contextlib import contextmanager
 
-import httpx
 import psutil
 import pytest
-from serving import ADMIN_TOKEN, FACT, bearer, serving, wait_until
+from serving import ADMIN_TOKEN, FACT, bearer, command, serving, wait_until
 from support import chance
 
 import counterfoil as cf
@@ -67,13 +63,17 @@ def test_a_full_queue_refuses_at_once_and_the_rest_are_answered(held, monkeypatc
         assert sorted(call.result().status_code for call in calls) == [200, 200, 200, 503]
 
 
-def test_a_model_that_hangs_fails_one_request(held, monkeypatch, caplog):
-    with serving(held[0], workers=2) as client:
+def test_a_model_that_hangs_fails_one_request(held, monkeypatch):
+    with serving(held[0]) as client:
         with monkeypatch.context() as patch:
             patch.setattr(limits, "REQUEST_SECONDS", 0.2)
             assert what_if(client, SLOW).json()["code"] == "timed_out"
         assert what_if(client, 0).status_code == 200
-    assert "runs on one core" in caplog.text
+
+
+def test_a_model_that_cannot_be_copied_is_refused_with_the_way_out(held):
+    with pytest.raises(cf.ModelError, match="--workers 0"):
+        serving(held[0], workers=1)
 
 
 def test_a_process_that_hangs_is_killed_and_replaced(loans, monkeypatch):
@@ -91,7 +91,7 @@ def test_a_process_that_hangs_is_killed_and_replaced(loans, monkeypatch):
 
 
 def test_no_kernel_is_left_to_compile_during_a_request():
-    """In a process of its own, as other tests would have run them all. One is for pipelines."""
+    """In a process of its own, as other tests would have run them all."""
     script = """
 import gc
 from numba.core.registry import CPUDispatcher
@@ -99,37 +99,16 @@ from counterfoil.service.compiling import compile_search
 compile_search()
 for one in gc.get_objects():
     if isinstance(one, CPUDispatcher) and one.stats.cache_path and not one.signatures:
-        print(one.__module__)
+        print(one.__module__ + ":" + one.__name__)
 """
     cold = subprocess.check_output([sys.executable, "-c", script], text=True).split()
-    assert {name for name in cold if "counterfoil" in name} == {"counterfoil.model.shortcut"}
+    left = {name.partition(":")[2] for name in cold if "counterfoil" in name}
+    assert left - {"add_all", "round_all"} == {"_assemble"}  # a user's own methods; pipelines
 
 
 def test_a_port_in_use_is_named():
     with server.reserve("127.0.0.1", 0) as taken, pytest.raises(cf.CounterfoilError, match="port"):
         server.reserve("127.0.0.1", taken.getsockname()[1])
-
-
-@contextmanager
-def command(folder, *arguments):
-    log = folder / "log"
-    with log.open("w") as output:
-        process = subprocess.Popen(
-            [sys.executable, "-m", "counterfoil", *arguments, "--port", "0"],
-            cwd=folder,
-            env=os.environ | {"COUNTERFOIL_ADMIN_TOKEN": ADMIN_TOKEN},
-            stdout=output,
-            stderr=output,
-        )
-    try:
-        wait_until(lambda: "Ready at" in log.read_text() or process.poll() is not None, 240)
-        ready = re.search(r"Ready at (\S+)", log.read_text())
-        assert ready, log.read_text()
-        with httpx.Client(base_url=ready[1], timeout=120, trust_env=False) as client:
-            yield client, process
-    finally:
-        process.terminate()
-        process.wait(60)
 
 
 def test_the_command_from_start_to_stop(tmp_path, loans):
@@ -174,7 +153,8 @@ def test_the_command_from_start_to_stop(tmp_path, loans):
 
 
 def test_the_demo_serves_examples_that_can_be_explained(tmp_path):
-    with command(tmp_path, "demo", "credit", "--serve") as (client, _):
+    with command(tmp_path, "demo", "credit", "--serve", "--workers", "0") as (client, process):
+        assert not psutil.Process(process.pid).children()
         form = client.get("/v1/schema").json()
         assert "real loans" in form["introduction"]
         assert client.post("/v1/explain", json=form["examples"][0]).json()["found"]

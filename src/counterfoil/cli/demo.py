@@ -1,6 +1,8 @@
 """`counterfoil demo`"""
 
 from enum import StrEnum
+from functools import partial
+from importlib import import_module
 from itertools import compress
 from pathlib import Path
 from shutil import copyfile
@@ -11,7 +13,7 @@ import typer
 
 from counterfoil.cli.output import complain, show, show_pairs
 from counterfoil.cli.privacy import show_demo
-from counterfoil.cli.serve import PortOption, start
+from counterfoil.cli.serve import PortOption, WorkersOption, start
 
 if TYPE_CHECKING:
     from counterfoil.service.operations import Operations
@@ -37,14 +39,17 @@ def demo(
     cases: Annotated[int, typer.Option(min=1, help="How many cases to explain.")] = 3,
     serve: Annotated[bool, typer.Option("--serve", help="Start the web app instead.")] = False,
     port: PortOption = 8000,
+    workers: WorkersOption = None,
 ) -> None:
     """Train a model on real data, and explain a few of its decisions."""
     from counterfoil.languages import catalogue
 
     catalogue(language)  # refuses an unknown one before the slow start
     if serve:
-        _serve(name, port)
+        _serve(name, port, workers)
         return
+    if workers is not None:
+        raise typer.BadParameter("--workers is for the web app. Add --serve.")
     complain(
         "Training the model. The very first run also compiles the search, which takes a while."
     )
@@ -67,7 +72,7 @@ def demo(
         show(f"\n{explanation}", indent=2)
 
 
-def _serve(name: str, port: int) -> None:
+def _serve(name: str, port: int, workers: int | None) -> None:
     def build() -> "Operations":
         from counterfoil import demos
         from counterfoil.service.operations import Operations
@@ -84,4 +89,5 @@ def _serve(name: str, port: int) -> None:
 
     with TemporaryDirectory() as folder:  # the administrator edits a copy of the policy
         policy = Path(folder, "policy.toml")
-        start(build, policy, port)
+        preload = partial(import_module, "counterfoil.demos")
+        start(build, policy, port, workers=workers, preload=preload)

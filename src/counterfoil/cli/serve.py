@@ -27,6 +27,15 @@ if TYPE_CHECKING:
     from counterfoil.trust.attester import Attester, Launch
 
 PortOption = Annotated[int, typer.Option(min=0, max=65_535, help="0 takes any free port.")]
+WorkersOption = Annotated[
+    int | None,
+    typer.Option(
+        min=0,
+        help="Processes that run the model: by default one per core, up to 4. "
+        "0 keeps it in the server's own.",
+        show_default=False,
+    ),
+]
 _MOST_WORKERS = 4  # by default, as each holds a copy of the model
 
 
@@ -42,15 +51,7 @@ def serve(
         list[str] | None,
         typer.Option(metavar="NAME", help="A name that people reach it by. Repeatable."),
     ] = None,
-    workers: Annotated[
-        int | None,
-        typer.Option(
-            min=0,
-            help="Processes that run the model: by default one per core, up to 4. "
-            "0 keeps it in the server's own.",
-            show_default=False,
-        ),
-    ] = None,
+    workers: WorkersOption = None,
     allow_pickle: AllowPickleOption = False,
     seed: SeedOption = None,
     decimal: DecimalOption = None,
@@ -66,7 +67,8 @@ def serve(
     """Start the web app and its JSON API.
 
     With COUNTERFOIL_TOKEN set, the API answers only those who send that token. With
-    COUNTERFOIL_ADMIN_TOKEN set, the policy can be edited at /admin.
+    COUNTERFOIL_ADMIN_TOKEN set, the policy can be edited at /admin. SIGHUP reads the model, the
+    sample and the policy again.
     """
 
     def build(source: Path = data) -> "Operations":
@@ -75,10 +77,17 @@ def serve(
         explainer = build_explainer(model, source, policy, allow_pickle, seed=seed, decimal=decimal)
         return Operations(explainer)
 
+    def preload() -> None:
+        from counterfoil.files import load_model
+
+        if Path(model).is_file():  # the operator's own code runs only once, in `build`
+            load_model(model, allow_pickle=allow_pickle)
+
     if attest is None:
         if tcti or collateral:
             raise SettingsError("Without --attest the service would prove nothing. Add it.")
-        start(build, policy, port, host, public_host or (), workers)
+        names = public_host or ()
+        start(build, policy, port, host, names, workers, model=model, preload=preload)
         return
 
     @cache
@@ -103,14 +112,19 @@ def start(
     names: Sequence[str] = (),
     workers: int | None = None,
     attester: Callable[[], "Attester"] | None = None,
+    model: str | None = None,
+    preload: Callable[[], object] | None = None,
 ) -> None:
-    """Check all that can be checked before the slow `build`, then serve until stopped."""
-    for module in ("fastapi", "uvicorn", "tomlkit"):
-        require(module, "serve")
+    """Check all that can be checked before the slow `build`, then serve until stopped.
+
+    `build`, `model` and `preload` are those of the service's `Source`.
+    """
+    require_extra()
     from joblib import cpu_count
 
     from counterfoil.service import server
     from counterfoil.service.app import create_app
+    from counterfoil.service.editions import Source
     from counterfoil.service.guard import Access
     from counterfoil.service.workers import Workers
 
@@ -135,7 +149,7 @@ def start(
     with server.reserve(host, port) as listener:
         complain("Warming up. The very first run also compiles the search, which takes a while.")
         count = min(cpu_count(), _MOST_WORKERS) if workers is None else workers
-        pool = Workers(build(), count)
+        pool = Workers(Source(build, model, preload), count)
         if attester:
             from counterfoil.service.attested import create_attested_app
 
@@ -143,3 +157,9 @@ def start(
         else:
             app = create_app(pool, access, policy)
         server.run(app, listener, announce)
+
+
+def require_extra() -> None:
+    """Name the extra to install, if a library of the service is missing."""
+    for module in ("fastapi", "uvicorn", "prometheus_client"):
+        require(module, "serve")

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import os
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from functools import partial
@@ -9,16 +10,18 @@ from pathlib import Path
 from typing import Any
 
 from fastapi import FastAPI, Request, Response
-from fastapi.responses import HTMLResponse
+from fastapi.responses import HTMLResponse, JSONResponse
 from pydantic.json_schema import models_json_schema
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from counterfoil._version import __version__
+from counterfoil.errors import CounterfoilError
 from counterfoil.service import limits, pages
 from counterfoil.service.administration import ADMINISTRATION, Administration
 from counterfoil.service.form import Form
 from counterfoil.service.guard import Access, Guard, as_response
+from counterfoil.service.monitoring import Metrics, Monitor
 from counterfoil.service.operations import OPERATIONS, Operation
 from counterfoil.service.refusals import Refusal, Reply, refusal
 from counterfoil.service.workers import Workers
@@ -27,7 +30,7 @@ _SCHEMAS = "#/components/schemas/"
 
 
 def bare_app(access: Access, workers: Workers | None = None) -> FastAPI:
-    """The guard and the health check, with the workers running while it serves."""
+    """The guard, the health check and the metrics, with the workers running while it serves."""
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
@@ -38,6 +41,9 @@ def bare_app(access: Access, workers: Workers | None = None) -> FastAPI:
         finally:
             workers.stop()
 
+    # FastAPI would report to any OpenTelemetry provider that, say, the model's library has set up.
+    # Its logs stay off in any case: they quote exceptions, which may hold a person's values.
+    is_traced = os.environ.get("COUNTERFOIL_TRACING") == "1"
     app = FastAPI(
         title="Counterfoil",
         summary="What would have to be different for a model to decide otherwise?",
@@ -45,20 +51,44 @@ def bare_app(access: Access, workers: Workers | None = None) -> FastAPI:
         lifespan=lifespan if workers else None,
         docs_url=None,  # both viewers load scripts from other hosts
         redoc_url=None,
+        telemetry={"tracing": is_traced, "metrics": is_traced, "logs": False},
         responses={span: {"model": Refusal} for span in ("4XX", "5XX")},
         exception_handlers={HTTPException: _no_such_address},
     )
+    app.state.workers = workers
+    app.state.metrics = metrics = Metrics(workers)
     app.add_middleware(Guard, access=access)
+    app.add_middleware(Monitor, metrics=metrics, routes=app.routes)
 
     @app.get("/health")
-    async def health() -> dict[str, str]:
-        """Answers once the search is warm. It needs no token, and does not wait in the queue."""
-        return {"status": "ok", "version": __version__}
+    async def health() -> Response:
+        """Which model, policy and sample are live. It needs no token, and skips the queue."""
+        is_up = workers is None or workers.can_answer
+        state: dict[str, Any] = {"status": "ok" if is_up else "down", "version": __version__}
+        if workers:
+            state["fingerprints"] = workers.fingerprints
+        return JSONResponse(state, 200 if is_up else 503)
+
+    @app.get("/metrics", response_class=Response)
+    async def prometheus(request: Request) -> Response:
+        """Requests, latency, refusals, the queue and the share without a foil, for Prometheus."""
+        body, media_type = metrics.encode(request.headers.get("accept", ""))
+        return Response(body, headers={"Content-Type": media_type})
 
     return app
 
 
 def create_app(workers: Workers, access: Access, policy_file: Path | None = None) -> FastAPI:
+    """The whole service.
+
+    Args:
+        workers: They answer the person's operations, and run for as long as the app does.
+        access: Its hosts and tokens.
+        policy_file: What the administrator edits, if `access` has a token for that.
+
+    Returns:
+        An ASGI app.
+    """
     app = bare_app(access, workers)
 
     @app.get(
@@ -70,12 +100,28 @@ def create_app(workers: Workers, access: Access, policy_file: Path | None = None
         question = json.dumps({"language": language}).encode()
         return as_response(workers.operations.call("schema", question))
 
+    async def answer(name: str, body: bytes) -> Reply:
+        reply = await workers.call(name, body)
+        if name.startswith("explain") and reply.status == 200:
+            app.state.metrics.explanations.labels(json.loads(reply.body)["status"]).inc()
+        return reply
+
     for name, operation in OPERATIONS.items():
-        _post(app, f"/v1/{name}", operation, partial(workers.call, name))
+        _post(app, f"/v1/{name}", operation, partial(answer, name))
     if access.admin_token and policy_file:
         administration = Administration(workers, policy_file)
         for name, operation in ADMINISTRATION.items():
             _post(app, f"/v1/admin/{name}", operation, partial(administration.call, name))
+    if access.admin_token:
+
+        @app.post("/v1/admin/reload")
+        async def reload() -> Response:
+            """Read the model, the sample and the policy again. If they fail, the old ones stay."""
+            try:
+                await workers.reload()
+            except CounterfoilError as error:
+                return as_response(refusal("invalid", str(error)))
+            return JSONResponse({"fingerprints": workers.fingerprints})
 
     app.get("/", include_in_schema=False)(lambda: HTMLResponse(pages.html("index.html")))
     app.get("/admin", include_in_schema=False)(lambda: HTMLResponse(pages.html("admin.html")))
@@ -104,6 +150,7 @@ def _post(
 
 
 async def read_body(request: Request) -> bytes | Reply:
+    """A request's body, or its refusal if it is too large or too slow."""
     too_large = refusal("too_large", f"The limit for a request is {limits.BODY_BYTES:,} bytes.")
     if int(request.headers.get("content-length", 0)) > limits.BODY_BYTES:
         return too_large

@@ -1,6 +1,7 @@
 """Compiles the search before the first request, which would otherwise time out while it waits."""
 
 from functools import cache
+from importlib.util import find_spec
 
 import numpy as np
 import pandas as pd
@@ -23,3 +24,22 @@ def compile_search() -> None:
     copies = pd.DataFrame(dict.fromkeys("abcde", np.arange(200)))  # many changes that go along
     light = {"features": {name: {"weight": 0.01} for name in "bcde"}}
     Explainer(lambda rows: rows["a"] > 100, copies, policy=light).explain(copies[20:21])
+
+
+def _compile_for_pipelines() -> None:
+    """A service compiles this part while it reads a pipeline. An image needs it in advance."""
+    from sklearn.compose import make_column_transformer
+    from sklearn.linear_model import LogisticRegression
+    from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import OneHotEncoder, StandardScaler
+
+    rows = pd.DataFrame({"number": np.arange(40) % 8, "kind": ["a", "b"] * 20})
+    encoder = make_column_transformer((StandardScaler(), ["number"]), (OneHotEncoder(), ["kind"]))
+    model = make_pipeline(encoder, LogisticRegression()).fit(rows, rows["number"] > 5)
+    Explainer(model, rows).explain(rows[:1])
+
+
+if __name__ == "__main__":  # the Dockerfile runs this
+    compile_search()
+    if find_spec("sklearn"):
+        _compile_for_pipelines()

@@ -12,9 +12,11 @@ from counterfoil.service.app import bare_app, read_body
 from counterfoil.service.guard import Access, as_response
 from counterfoil.service.refusals import STATUS, Reply, refusal
 from counterfoil.trust import Client, TrustError
+from counterfoil.trust.boot import coverage
 
 
 def create_relay(client: Client) -> FastAPI:
+    """An ASGI app with the person's page, whose requests `client` encrypts and passes on."""
     app = bare_app(Access())
 
     def relay(operation: str, body: bytes) -> Reply:
@@ -44,7 +46,8 @@ def create_relay(client: Client) -> FastAPI:
 
 def _page(client: Client) -> str:
     """With the notice above it in each language; the page shows the one in its own."""
-    tone = "verified simulated" if client.trust.is_simulated else "verified"
+    is_weak = client.trust.is_simulated or coverage(client.trust.platform).has_gap
+    tone = "verified simulated" if is_weak else "verified"
     notices = ""
     for language in available():
         title, paragraphs = client.notice(language)

@@ -1,16 +1,17 @@
 """Listens until it is told to stop."""
 
+import asyncio
+import os
 import signal
 import socket
 from collections.abc import Callable
 from contextlib import suppress
 
 import uvicorn
-from starlette.types import ASGIApp
+from fastapi import FastAPI
 
 from counterfoil.errors import CounterfoilError
-from counterfoil.service import limits
-from counterfoil.service.workers import keep_warnings_out_of_the_log
+from counterfoil.service import limits, logs
 
 
 def reserve(host: str, port: int) -> socket.socket:
@@ -28,26 +29,50 @@ def reserve(host: str, port: int) -> socket.socket:
     return listener
 
 
-def run(app: ASGIApp, listener: socket.socket, ready: Callable[[str], None]) -> None:
-    """`ready` gets the address. On SIGINT or SIGTERM, requests under way are finished first."""
+def run(app: FastAPI, listener: socket.socket, ready: Callable[[str], None]) -> None:
+    """Serve until SIGINT or SIGTERM, and then finish the requests under way.
+
+    Args:
+        app: From `bare_app`. SIGHUP reloads its workers, if it has any.
+        listener: From `reserve`.
+        ready: Gets the address once requests are answered.
+    """
+    had_terminal = os.isatty(2)
+    reloads: set[asyncio.Task[None]] = set()
+
+    async def try_reload() -> None:
+        with suppress(CounterfoilError):  # which is in the log
+            await app.state.workers.reload()
+
+    def hang_up() -> None:
+        if had_terminal and not os.isatty(2):  # closing the terminal sends SIGHUP too
+            server.should_exit = True
+        else:
+            reloads.add(task := asyncio.create_task(try_reload()))
+            task.add_done_callback(reloads.discard)
+
     host, port = listener.getsockname()[:2]
 
     class Server(uvicorn.Server):
         async def startup(self, sockets: list[socket.socket] | None = None) -> None:
             await super().startup(sockets)
+            if app.state.workers and hasattr(signal, "SIGHUP"):
+                asyncio.get_running_loop().add_signal_handler(signal.SIGHUP, hang_up)
             if self.started:
                 ready(f"http://{f'[{host}]' if ':' in host else host}:{port}/")
 
-    keep_warnings_out_of_the_log()
+    logs.set_up()
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # uvicorn raises it again at the end
     config = uvicorn.Config(
         app,
         lifespan="on",
         ws="none",
+        log_config=None,
         log_level="warning",
         access_log=False,
         server_header=False,
         timeout_graceful_shutdown=limits.REQUEST_SECONDS,
     )
+    server = Server(config)
     with suppress(KeyboardInterrupt):
-        Server(config).run([listener])
+        server.run([listener])

@@ -1,166 +1,151 @@
-"""Runs operations beside the server: in processes, as threads would all wait for Python's lock."""
+"""The bounded queue of a service, and what puts another policy, model or sample in force."""
 
 import asyncio
-import os
-import signal
-import threading
-import time
-import warnings
-from collections.abc import Callable
-from concurrent.futures import BrokenExecutor, Executor, ThreadPoolExecutor
-from dataclasses import dataclass, field
-from functools import cached_property
-from typing import Any, TypeVar
-from uuid import uuid4
+from collections.abc import Iterator
+from concurrent.futures import BrokenExecutor
+from contextlib import ExitStack, contextmanager
+from typing import Any
 
-from joblib.externals.loky import ProcessPoolExecutor
-
-from counterfoil.explainer.workers import pack, unpack
+from counterfoil.errors import CounterfoilError, cause
 from counterfoil.service import limits
 from counterfoil.service.compiling import compile_search
+from counterfoil.service.editions import Edition, Modules, Source, forgetting
+from counterfoil.service.logs import with_request_id
 from counterfoil.service.operations import Operations
+from counterfoil.service.pool import LOAD_SECONDS, Pool, Process
 from counterfoil.service.refusals import Reply, log, refusal
-
-# The workers already share out the cores.
-_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
-
-T = TypeVar("T")
-
-_installed: dict[str, Operations] = {}  # in a worker process: one edition, by its key
-
-
-@dataclass(frozen=True)
-class _Edition:
-    """The operations under one policy."""
-
-    operations: Operations
-    key: str = field(default_factory=lambda: uuid4().hex)
-
-    @cached_property
-    def pickled(self) -> bytes:
-        return pack(self.operations)
-
-
-class _Process:
-    """Does one thing at a time, so that losing it fails one request."""
-
-    def __init__(self) -> None:
-        self._executor = ProcessPoolExecutor(1, initializer=_settle_in, env=_ONE_THREAD)
-
-    async def install(self, edition: _Edition) -> None:
-        await _run(self._executor, _install, edition.key, edition.pickled)
-
-    async def call(self, edition: _Edition, name: str, body: bytes) -> Reply:
-        while not (reply := await _run(self._executor, _call, edition.key, name, body)):
-            await self.install(edition)
-        return reply
-
-    def stop(self) -> None:
-        self._executor.shutdown(kill_workers=True)
-
-
-class _Thread:
-    def __init__(self) -> None:
-        self._executor = ThreadPoolExecutor(1)
-
-    async def call(self, edition: _Edition, name: str, body: bytes) -> Reply:
-        return await _run(self._executor, edition.operations.call, name, body)
-
-    def stop(self) -> None:
-        self._executor.shutdown(wait=False)
 
 
 class Workers:
-    """`count` processes behind one bounded queue. With 0, one thread of this process."""
+    """Answers operations beside the server, in processes that each hold a copy of the model.
 
-    def __init__(self, operations: Operations, count: int) -> None:
-        self._count, self._pending = count, 0
-        self._all: list[_Process | _Thread] = []
-        self._idle: asyncio.Queue[_Process | _Thread] = asyncio.Queue()
-        compile_search()
-        self.switch_to(operations)
+    Args:
+        source: The operations, or where they are read from.
+        count: How many processes. With 0, one thread of this process answers.
+
+    Raises:
+        CounterfoilError: The source fails its checks, or the model cannot be copied to a process.
+
+    Attributes:
+        changing: Held by whoever changes what is in force.
+        reloads: How many reloads were "accepted", and how many "refused".
+    """
+
+    def __init__(self, source: Operations | Source, count: int) -> None:
+        self._source = source if isinstance(source, Source) else Source(lambda: source)
+        self._count, self.changing = count, asyncio.Lock()
+        self.reloads = {"accepted": 0, "refused": 0}
+        self._pool = self._prepare({})
+        self._closing: set[asyncio.Task[None]] = set()
+        self._pending = 0
 
     @property
     def operations(self) -> Operations:
-        return self._edition.operations
+        """Those in force."""
+        return self._pool.edition.operations
 
-    def switch_to(self, operations: Operations) -> None:
-        """Every request that starts from now on is answered by these."""
-        operations.warm_up()
-        self._edition = _Edition(operations)
+    @property
+    def fingerprints(self) -> dict[str, Any]:
+        """Of the model, the policy and the sample in force."""
+        return self.operations.explainer.fingerprints
+
+    @property
+    def ready(self) -> int:
+        """How many workers hold the model."""
+        return self._pool.ready
+
+    @property
+    def waiting(self) -> int:
+        """How many requests wait for a worker."""
+        return self._pool.waiting
+
+    @property
+    def can_answer(self) -> bool:
+        """False while no worker is left and new ones fail to start."""
+        return bool(self.ready) or not self._pool.is_failing
 
     async def start(self) -> None:
-        self._all += (processes := [_Process() for _ in range(self._count)])
-        installs = (process.install(self._edition) for process in processes)
-        if any(await asyncio.gather(*installs, return_exceptions=True)):
-            log.warning("The model cannot be copied to other processes, so it runs on one core.")
-            self.stop()
-        self._all = self._all or [_Thread()]
-        for worker in self._all:
-            self._idle.put_nowait(worker)
+        """Begin to take requests."""
+        self._pool.open()
 
     def stop(self) -> None:
-        while self._all:
-            self._all.pop().stop()
+        """Stop all workers at once."""
+        for task in self._closing:
+            task.cancel()
+        self._pool.stop()
 
     async def call(self, name: str, body: bytes) -> Reply:
-        if self._pending >= len(self._all) + limits.WAITING:
-            return refusal("busy", f"{limits.WAITING} requests are waiting. Try again shortly.")
+        """An operation's reply or refusal, given its name and its question in JSON."""
+        if self._pending >= max(self._count, 1) + limits.WAITING:
+            reply = refusal("busy", f"{limits.WAITING} requests are waiting. Try again shortly.")
+            return with_request_id(reply)
         self._pending += 1
         try:
-            return await self._call(await self._idle.get(), name, body)
+            return with_request_id(await self._pool.call(name, body))
         finally:
             self._pending -= 1
 
-    async def _call(self, worker: _Process | _Thread, name: str, body: bytes) -> Reply:
+    @contextmanager
+    def switching_to(self, operations: Operations) -> Iterator[None]:
+        """Put the same model under another policy in force, if the block succeeds."""
+        edition = Edition(operations, self._pool.edition.modules, bool(self._count))
+        yield
+        self._pool.edition = edition
+
+    async def reload(self) -> None:
+        """Read the model, the sample and the policy again, and put them in force on new workers.
+
+        The old workers answer until then, and finish what they were asked.
+
+        Raises:
+            CounterfoilError: The files fail the checks of a start. The old ones stay in force.
+        """
+        async with self.changing:
+            old = self._pool
+            try:
+                if not self._source.model:
+                    raise CounterfoilError("A demo or an attested service needs a restart.")
+                await self._rehearse()
+                self._pool = await asyncio.to_thread(self._prepare, old.edition.modules)
+            except Exception as error:  # whatever the operator's own code raises
+                self.reloads["refused"] += 1
+                why = error if isinstance(error, CounterfoilError) else cause(error)
+                log.error(message := f"The reload was refused, and nothing has changed: {why}")
+                raise CounterfoilError(message) from error
+            self._pool.open()
+            self._closing.add(task := asyncio.create_task(old.close()))
+            task.add_done_callback(self._closing.discard)
+            self.reloads["accepted"] += 1
+            live = "Reloaded: model %(model)s, policy %(policy)s, sample %(sample)s."
+            log.info(live, self.fingerprints)
+
+    async def _rehearse(self) -> None:
+        """Read the files in a process of their own first, as a bad model can crash or hang it."""
+        process = Process()
         try:
-            async with asyncio.timeout(limits.REQUEST_SECONDS):
-                return await worker.call(self._edition, name, body)
-        except TimeoutError:
-            worker = self._replace(worker, "took too long")
-            return refusal("timed_out", f"There was no answer in {limits.REQUEST_SECONDS} seconds.")
+            async with asyncio.timeout(LOAD_SECONDS):
+                await asyncio.wrap_future(process.submit(_try_to_read, self._source))
         except BrokenExecutor:
-            worker = self._replace(worker, "died")
-            return refusal("worker_lost", "The process that ran this request died.")
+            raise CounterfoilError("The process that read the model died.") from None
+        except TimeoutError:
+            raise CounterfoilError(f"Reading it took over {LOAD_SECONDS} seconds.") from None
         finally:
-            self._idle.put_nowait(worker)
+            process.stop()
 
-    def _replace(self, worker: _Process | _Thread, why: str) -> _Process | _Thread:
-        log.error("A worker %s, and is replaced.", why)
-        worker.stop()
-        successor = self._all[self._all.index(worker)] = type(worker)()
-        return successor
-
-
-def keep_warnings_out_of_the_log() -> None:
-    """A model's warnings may quote the values that it was given."""
-    warnings.simplefilter("ignore")
-
-
-async def _run(executor: Executor, function: Callable[..., T], *arguments: Any) -> T:
-    return await asyncio.wrap_future(executor.submit(function, *arguments))
+    def _prepare(self, stale: Modules) -> Pool:
+        """A pool that holds what the source gives now, and is ready to open."""
+        pool = Pool(self._count, self._source.preload)
+        with ExitStack() as on_failure, forgetting(stale):
+            on_failure.callback(pool.stop)
+            operations, modules = self._source.read()
+            compile_search()
+            pool.install(Edition(operations, modules, bool(self._count)))
+            on_failure.pop_all()
+        return pool
 
 
-def _settle_in() -> None:
-    """The server lets a worker finish before it stops it. Should the server die, so does this."""
-
-    def follow(server: int) -> None:
-        while os.getppid() == server:
-            time.sleep(1)
-        os._exit(1)
-
-    for stop in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(stop, signal.SIG_IGN)
-    threading.Thread(target=follow, args=(os.getppid(),), daemon=True).start()
-    keep_warnings_out_of_the_log()
-
-
-def _install(key: str, pickled: bytes) -> None:
-    _installed.clear()
-    _installed[key] = unpack(pickled)
-    _installed[key].warm_up()
-
-
-def _call(key: str, name: str, body: bytes) -> Reply | None:
-    """None if this process is new, or has an earlier policy."""
-    return _installed[key].call(name, body) if key in _installed else None
+def _try_to_read(source: Source) -> None:
+    try:
+        source.build().warm_up()
+    except SystemExit:
+        raise CounterfoilError("The model's code ended the program.") from None

@@ -16,6 +16,17 @@ _EMPTY = Policy()
 
 
 def load(source: SettingsLike) -> Policy:
+    """Read and check a policy.
+
+    Args:
+        source: A `Policy`, its keys as a dict, the path of a TOML file, or None for the defaults.
+
+    Returns:
+        The policy.
+
+    Raises:
+        SettingsError: The file cannot be read, or a key is unknown or has a bad value.
+    """
     if isinstance(source, Policy):
         return source
     keys = as_keys(source)
@@ -44,11 +55,17 @@ def _read(path: Path) -> dict[str, Any]:
         raise SettingsError(f"Cannot read the settings file {path}: {error.strerror}.") from None
     except ValueError:
         raise SettingsError(f"{str(path)!r} is no text in UTF-8. Save it as such.") from None
+    return parse_toml(text, str(path))
+
+
+def parse_toml(text: str, name: str) -> dict[str, Any]:
+    """The keys of a TOML text. Its `SettingsError` calls the text `name`, and quotes the line."""
     try:
         return tomllib.loads(text)
     except (ValueError, RecursionError) as error:
         # As a literal, the line shows what an editor hides, such as a no-break space.
         place = re.search(r"at line (\d+)", str(error))
-        line = text.split("\n")[int(place[1]) - 1] if place else None
-        shown = "" if line is None else f" The line is {line!r:.200}."
-        raise SettingsError(f"{path} is not valid TOML: {error}.{shown}") from None
+        lines = text.rstrip().split("\n")
+        line = lines[min(int(place[1]), len(lines)) - 1] if place else lines[-1]
+        shown = f" The {'line' if place else 'last line'} is {line!r:.200}."
+        raise SettingsError(f"{name} is not valid TOML: {error}.{shown}") from None

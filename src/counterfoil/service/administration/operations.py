@@ -1,0 +1,168 @@
+"""What an administrator can ask: to read, try out, merge and save the policy file."""
+
+import asyncio
+from dataclasses import replace
+from functools import lru_cache, partial
+from hashlib import sha256
+from pathlib import Path
+from stat import S_IMODE
+from typing import Any
+
+from counterfoil._atomic import write_atomically
+from counterfoil.errors import CounterfoilError, SettingsError
+from counterfoil.service import questions
+from counterfoil.service.administration import bodies, checks
+from counterfoil.service.administration.editing import Keys, rewrite, with_changes
+from counterfoil.service.administration.merging import merge
+from counterfoil.service.administration.offers import Offers
+from counterfoil.service.form import Form
+from counterfoil.service.operations import Operation, Operations
+from counterfoil.service.refusals import RefusedError, Reply
+from counterfoil.service.workers import Workers
+from counterfoil.settings import Policy, load
+from counterfoil.settings.loading import parse_toml
+
+
+class Administration:
+    """The administrator's operations.
+
+    Args:
+        workers: Their policy is replaced by the one that is saved.
+        file: Where it is saved.
+    """
+
+    def __init__(self, workers: Workers, file: Path) -> None:
+        self._workers, self._file = workers, file.absolute()
+        self._live: Operations | None = None
+
+    async def call(self, name: str, body: bytes) -> Reply:
+        """One at a time and never during a reload, beside the people's queue."""
+        async with self._workers.changing:
+            if (live := self._workers.operations) is not self._live:
+                # The page asks about two texts again and again: the draft's and the file's.
+                self._live, self._under = live, lru_cache(2)(partial(_under, live))
+            return await asyncio.to_thread(ADMINISTRATION[name].call, self, body)
+
+    def policy(self, question: questions.Question) -> dict[str, Any]:
+        """The policy file: its text, keys and revision, and whether it is in force."""
+        content = self._read()
+        text = content.decode("utf-8-sig", "replace")
+        file: dict[str, Any] = {"text": text, "revision": _revision(content)}
+        file |= {"policy": None, "in_force": False, "live": self._workers.fingerprints}
+        try:
+            if "\ufffd" in text:
+                raise SettingsError("The file is not UTF-8. Type again what is shown as \ufffd.")
+            file["policy"] = _policy(text).given()
+            live, read = (o.explainer.policy for o in (self._workers.operations, self._under(text)))
+            file["in_force"] = live.given() == read.given()
+            self._checked(text)
+        except CounterfoilError as error:
+            return file | {"problem": str(error)}
+        return file | {"problem": None}
+
+    def draft(self, question: bodies.Draft) -> dict[str, Any]:
+        """A policy's text with some keys changed. Nothing is saved."""
+        text = rewrite(question.text, with_changes(_keys(question.text), question.changes))
+        return {"text": text, "policy": _policy(text).given()}
+
+    def review(self, question: bodies.Review) -> dict[str, Any]:
+        """Like `draft`, with the checks of a save. A fault is described, and the text is kept."""
+        offers = Offers(self._workers.operations.explainer.features)
+        review = bodies.Reviewed(
+            text=question.text, keys=None, offers={}, assumed=None, problem=None, warnings=[]
+        )
+        try:
+            review.keys = keys = _keys(question.text)
+            changes = dict(question.changes)
+            if _are_patterns(patterns := keys.get("adjustable")):
+                review.offers = offers.states(patterns)
+                if question.offers:
+                    changes["adjustable"] = offers.switched(patterns, question.offers)
+            review.text = rewrite(question.text, with_changes(keys, changes))
+            review.is_complete = True
+            draft = self._checked(review.text)
+            review.assumed = draft.explainer.assumptions
+            review.warnings = list(checks.warnings(draft.explainer.policy, _form(draft)))
+        except CounterfoilError as error:
+            review.problem = str(error)
+        return dict(review.model_dump(mode="json"))
+
+    def preview(self, question: bodies.Preview) -> dict[str, Any]:
+        """For each case, the explanation under the policy in force and under the draft."""
+        sides = {"before": self._workers.operations, "after": self._under(question.text)}
+        preferences = {"language": question.language} if question.language else None
+        asked = [
+            questions.Explain(**dict(case), n=2, preferences=preferences) for case in question.cases
+        ]
+        return {"cases": [{k: side.explain(one) for k, side in sides.items()} for one in asked]}
+
+    def merge(self, question: bodies.Merge) -> dict[str, Any]:
+        """A draft with the changes that the file has had since `base`. Nothing is saved."""
+        file = bodies.PolicyFile(**self.policy(question))
+        text, taken, clashes = merge(question.base, question.text, file.text)
+        merged = bodies.Merged(file=file, text=text, taken=taken, clashes=clashes)
+        return dict(merged.model_dump(mode="json"))
+
+    def save(self, question: bodies.Save) -> dict[str, Any]:
+        """Check a policy against the model and the sample, write it, and put it in force."""
+        operations, content = self._checked(question.text), question.text.encode()
+        with self._workers.switching_to(operations):
+            # A save whose reply got lost may be repeated.
+            if _revision(self._read()) not in (question.revision, _revision(content)):
+                raise RefusedError(
+                    "conflict",
+                    "The policy file has changed since you opened it. "
+                    "/v1/admin/merge brings its changes into your draft.",
+                )
+            target = self._file.resolve()
+            mode = S_IMODE(target.stat().st_mode) if target.exists() else 0o666
+            with write_atomically(target, mode) as file:
+                file.write(content)
+        return self.policy(question)
+
+    def _read(self) -> bytes:
+        try:
+            return self._file.read_bytes()
+        except FileNotFoundError:
+            return b""
+        except OSError as error:
+            raise CounterfoilError(f"Cannot read the policy file: {error.strerror}.") from None
+
+    def _checked(self, text: str) -> Operations:
+        operations = self._under(text)
+        checks.refuse_slips(operations.explainer.policy, _form(operations))
+        return operations
+
+
+ADMINISTRATION = {
+    "policy": Operation(questions.Question, Administration.policy, bodies.PolicyFile),
+    "draft": Operation(bodies.Draft, Administration.draft, bodies.PolicyDraft),
+    "review": Operation(bodies.Review, Administration.review, bodies.Reviewed),
+    "preview": Operation(bodies.Preview, Administration.preview, bodies.Comparisons),
+    "merge": Operation(bodies.Merge, Administration.merge, bodies.Merged),
+    "save": Operation(bodies.Save, Administration.save, bodies.PolicyFile),
+}
+
+
+def _keys(text: str) -> Keys:
+    return parse_toml(text, "The policy")
+
+
+def _policy(text: str) -> Policy:
+    return load(_keys(text))
+
+
+def _under(live: Operations, text: str) -> Operations:
+    return replace(live, explainer=live.explainer.with_policy(_policy(text)))
+
+
+def _form(operations: Operations) -> Form:
+    return Form(**operations.schema(questions.Describe()))
+
+
+def _are_patterns(value: Any) -> bool:
+    return value is None or (isinstance(value, list) and all(isinstance(v, str) for v in value))
+
+
+def _revision(content: bytes) -> str:
+    return sha256(content).hexdigest()[:16]
