@@ -9,6 +9,7 @@ import typer
 
 from counterfoil._version import __version__
 from counterfoil.cli.connect import connect
+from counterfoil.cli.customers import keys, link, receipt
 from counterfoil.cli.demo import demo
 from counterfoil.cli.evaluate import evaluate
 from counterfoil.cli.explain import explain
@@ -31,6 +32,9 @@ app = typer.Typer(
 )
 for command in (demo, explain, init, save, recheck, privacy, serve, connect, evaluate, study):
     app.command()(command)
+for command in (link, receipt):
+    app.command()(command)
+app.add_typer(keys, name="keys")
 app.add_typer(trust, name="trust")
 
 

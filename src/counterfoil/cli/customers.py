@@ -1,0 +1,230 @@
+"""`counterfoil keys`, `counterfoil link` and `counterfoil receipt`"""
+
+from collections import Counter
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from counterfoil.cli.options import (
+    AllowPickleOption,
+    ColumnsOption,
+    DataOption,
+    DecimalOption,
+    FactsOption,
+    ModelOption,
+    PercentOption,
+    PolicyOption,
+    TargetOption,
+    build_explainer,
+    column_names,
+    needed_target,
+    run_conventions,
+)
+from counterfoil.cli.output import (
+    BAD_ROWS,
+    FOILS_LOST,
+    MOST_WARNINGS,
+    Format,
+    choose_format,
+    complain,
+    refuse_overwriting,
+    show,
+)
+from counterfoil.errors import CounterfoilError, DataError, suggest
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+keys = typer.Typer(help="Make and rotate the keys of links and receipts.", no_args_is_help=True)
+
+_KeysArgument = Annotated[Path, typer.Argument(metavar="FILE", help="The file of secret keys.")]
+KeysOption = Annotated[
+    Path | None, typer.Option("--keys", metavar="FILE", help="The keys, from `keys new`.")
+]
+UrlOption = Annotated[
+    str | None, typer.Option("--url", metavar="URL", help="Where customers reach the service.")
+]
+IdOption = Annotated[
+    str | None,
+    typer.Option("--id", metavar="COLUMN", help="Names each case in receipts and the record."),
+]
+RecordOption = Annotated[
+    Path | None,
+    typer.Option("--record", metavar="FILE", help="Add what is issued to this .jsonl file."),
+]
+_LARGEST_PLAN = 5_000_000  # bytes
+_COLUMNS = ["link", "link_id", "expires", "error"]
+
+
+@keys.command()
+def new(file: _KeysArgument) -> None:
+    """Make a file of secret keys."""
+    from counterfoil.customers import Keys
+
+    if file.exists():
+        raise CounterfoilError(f"{file} exists, and links may depend on it. Use `keys rotate`.")
+    Keys.new().write(file)
+    complain(f"Wrote {file}. Keep it secret, and keep a copy: it opens every link.")
+
+
+@keys.command()
+def rotate(file: _KeysArgument) -> None:
+    """Add new keys for all that is issued from now on. Earlier links and receipts stay valid."""
+    from counterfoil.customers import Keys
+
+    Keys.read(file).rotated().write(file)
+    complain(f"Added new keys to {file}. Publish `keys public` again.")
+
+
+@keys.command()
+def retire(file: _KeysArgument) -> None:
+    """End all links from before the last rotation. Receipts stay valid."""
+    from counterfoil.customers import Keys
+
+    if len((before := Keys.read(file)).links) == 1:
+        raise CounterfoilError("There is only one link key. To end its links, `keys rotate` first.")
+    before.retired().write(file)
+    complain("Links from before the last rotation no longer work.")
+
+
+@keys.command()
+def public(file: _KeysArgument) -> None:
+    """Print the public keys that verify receipts."""
+    from counterfoil.customers import Keys
+
+    typer.echo(Keys.read(file).public_pem(), nl=False)
+
+
+def link(
+    model: ModelOption,
+    data: DataOption,
+    facts: FactsOption,
+    keys_file: KeysOption,
+    url: UrlOption,
+    out: Annotated[Path, typer.Option(metavar="FILE", help="The links, as .csv or .parquet.")],
+    policy: PolicyOption = None,
+    target: TargetOption = None,
+    id_column: IdOption = None,
+    days: Annotated[int, typer.Option(min=1, help="How long each link works.")] = 30,
+    requests: Annotated[int, typer.Option(min=1, help="Each link's budget.")] = 1_000,
+    decimal: DecimalOption = None,
+    columns: ColumnsOption = None,
+    percent: PercentOption = None,
+    allow_pickle: AllowPickleOption = False,
+) -> None:
+    """Make a link for each row of a file, which opens that case in the service and no other.
+
+    Exits with 3 if some rows were bad. They have an error in place of a link.
+    """
+    format = choose_format(None, out, among=(Format.CSV, Format.PARQUET))
+    refuse_overwriting([out], [model, data, facts, policy, keys_file])
+    import pandas as pd
+
+    from counterfoil.batch.partition import beside, decide, sift
+    from counterfoil.customers import Keys, make_link
+    from counterfoil.files import read_facts, write_atomically
+    from counterfoil.files.reports import write_report
+
+    assert keys_file and url is not None
+    secret, conventions = Keys.read(keys_file), run_conventions(percent)
+    explainer = build_explainer(
+        model, data, policy, allow_pickle, decimal=decimal, columns=columns, conventions=conventions
+    )
+    conventions.learn_sizes(explainer.sample)
+    make = partial(
+        make_link,
+        explainer,
+        keys=secret,
+        url=url,
+        target=needed_target(target, explainer),
+        days=days,
+        requests=requests,
+    )
+    counts = Counter[str]()
+
+    def parts() -> Iterator["pd.DataFrame"]:
+        for rows, others, problems in read_facts(
+            facts,
+            explainer.schema,
+            explainer.model,
+            decimal=decimal,
+            columns=column_names(columns),
+            conventions=conventions,
+        ):
+            references = _references(others, id_column)
+            table: dict[int, tuple[str | None, ...]] = {}
+            for decided, _ in sift(partial(decide, explainer), rows, problems):
+                for number in decided:
+                    try:
+                        made = make(rows.loc[[number]], reference=references.get(number))
+                        table[number] = made.url, made.id, made.expires.isoformat(), None
+                    except DataError as error:
+                        problems[number] = str(error)
+            counts["made"] += len(table)
+            for number, problem in sorted(problems.items()):
+                table[number] = None, None, None, problem
+                counts["bad"] += 1
+                if counts["bad"] <= MOST_WARNINGS:
+                    complain(f"Row {number}: {problem}")
+            own = pd.DataFrame([table[n] for n in others.index], others.index, _COLUMNS, "string")
+            yield beside(others, own, others.index)
+
+    with write_atomically(out, 0o600) as file:
+        write_report(file, format, parts())
+    bad = f" Bad rows, without a link: {counts['bad']:,}." if counts["bad"] else ""
+    complain(f"Wrote {out}. Links: {counts['made']:,}.{bad} Each opens a case, so keep it private.")
+    raise typer.Exit(BAD_ROWS if counts["bad"] else 0)
+
+
+def _references(others: "pd.DataFrame", column: str | None) -> dict[int, str]:
+    if column is None:
+        return {}
+    if column not in others:
+        raise DataError(
+            f"--id names {column!r}, which the facts lack or the model takes as a feature. "
+            f"{suggest(column, list(others))}"
+        )
+    return dict(others[column].dropna())
+
+
+def receipt(
+    plan: Annotated[Path, typer.Argument(metavar="PLAN", help="A plan that was downloaded.")],
+    public_key: Annotated[Path, typer.Option(metavar="FILE", help="From `keys public`.")],
+    model: Annotated[
+        str | None, typer.Option("--model", metavar="MODEL", help="Today's, to ask it again.")
+    ] = None,
+    data: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Its sample or saved explainer.")
+    ] = None,
+    policy: PolicyOption = None,
+    decimal: DecimalOption = None,
+    allow_pickle: AllowPickleOption = False,
+) -> None:
+    """Verify a plan's receipt, and say whether today's model still honours it.
+
+    Exits with 1 if the receipt is not genuine, and with 4 if the plan no longer holds.
+    """
+    if (model is None) != (data is None) or (policy and not model):
+        raise typer.BadParameter("To ask today's model, give both --model and --data.")
+    from counterfoil.customers import Receipt
+
+    if plan.stat().st_size > _LARGEST_PLAN:
+        raise DataError(f"{plan} is no plan: the limit is {_LARGEST_PLAN:,} bytes.")
+    signed = Receipt.verify(plan.read_text("utf-8", "replace"), public_key.read_bytes())
+    show(
+        "The receipt is genuine. It says the following; the rest of the file is not signed.",
+        bold=True,
+    )
+    show(f"\n{signed}\n")
+    if model is None or data is None:
+        show("Whether it still holds was not checked. For that, add --model and --data.")
+        return
+    explainer = build_explainer(model, data, policy, allow_pickle, decimal=decimal)
+    holds, reason = signed.check(explainer)
+    if signed.fingerprints["policy"] != explainer.fingerprints["policy"]:
+        show("It was signed under another policy. It is judged by this one's limits and cut-off.")
+    show("Today's model still honours it." if holds else f"It no longer holds. {reason}", bold=True)
+    raise typer.Exit(0 if holds else FOILS_LOST)
