@@ -296,3 +296,16 @@ def test_a_column_is_blamed_only_on_evidence():
     with pytest.raises(cf.ModelError, match="'tenure' holds") as caught:
         cf.Explainer(lambda rows: np.asarray(rows, float)[:, 0], gaps.assign(tenure="10+ years"))
     assert "missing" not in str(caught.value)
+
+
+def test_an_error_on_the_sample_quotes_nobody():
+    rows = X.assign(home=["castle", *["rent"] * 299], income=X.income.mask(X.index == 0, 912.34))
+
+    def strict(rows):
+        odd = rows[rows.home != "rent"].iloc[0]
+        raise ValueError(f"Unknown {[odd.home]} at an income of {odd.income}; known is 'rent'")
+
+    with pytest.raises(
+        cf.ModelError, match=r"ValueError: Unknown \['…'\] .* of …; known is 'rent'"
+    ):
+        cf.Explainer(strict, rows)

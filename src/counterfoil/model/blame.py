@@ -1,5 +1,6 @@
 """Reports a model's failure, with the columns that can be shown to have caused it."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -9,8 +10,10 @@ from counterfoil._arrays import Floats
 from counterfoil.errors import CounterfoilError, ModelError, cause
 from counterfoil.model.blackbox import BlackBox
 from counterfoil.table import Category, Records
+from counterfoil.table.identifiers import MIN_ROWS
 
 SAMPLE = "the sample"
+_NUMBER = re.compile(r"(?<![\w.])-?\d+(\.\d+)?(e[+-]?\d+)?")
 _MOST_SUSPECTS = 20  # each costs a call of the model
 
 
@@ -24,7 +27,8 @@ def blaming(box: BlackBox, records: Records, what: str) -> Iterator[None]:
     except Exception as error:
         causes = _refused_cells(box, records, what != SAMPLE) or _quoted_columns(error, records)
         advice = f" The cause: {'; '.join(causes)}. Use values that it takes." if causes else ""
-        raise ModelError(f"The model failed on {what} ({cause(error)}).{advice}") from error
+        said = cause(error) if records.is_own else _without_rare_cells(error, records)
+        raise ModelError(f"The model failed on {what} ({said}).{advice}") from error
 
 
 def _refused_cells(box: BlackBox, records: Records, are_own: bool) -> list[str]:
@@ -56,6 +60,23 @@ def _refused_cells(box: BlackBox, records: Records, are_own: bool) -> list[str]:
         if not takes(np.where(np.arange(len(columns)) == j, records.matrix, usual))
     )
     return [found for found in records.surprises(values=are_own) if found.startswith(guilty)][:10]
+
+
+def _without_rare_cells(error: Exception, records: Records) -> str:
+    """The model's error in a line, with a gap wherever it quotes what few other people have."""
+    line = str(error).strip().partition("\n")[0][:10_000]
+    texts, numbers = set[str](), set[float]()
+    for column, codes in zip(records.schema.columns, records.matrix.T, strict=True):
+        if not isinstance(column, Category):
+            values, counts = np.unique(codes, return_counts=True)
+            numbers.update(values[counts < MIN_ROWS].tolist())
+        elif column.name in records.raw:
+            rare = records.raw[column.name][~np.isin(codes, column.offered) & ~np.isnan(codes)]
+            texts.update(spell(cell).strip("'") for cell in rare.tolist() for spell in (str, repr))
+    for text in sorted((text for text in texts if text and text in line), key=len, reverse=True):
+        line = re.sub(rf"(?<!\w){re.escape(text)}(?!\w)", "…", line)
+    line = _NUMBER.sub(lambda found: "…" if float(found[0]) in numbers else found[0], line)
+    return cause(Exception(line)).replace("Exception", type(error).__name__, 1)
 
 
 def _quoted_columns(error: Exception, records: Records) -> list[str]:

@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, Self
+from math import ceil, floor, log10
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,7 @@ from counterfoil._arrays import Cells, Floats, Ints
 from counterfoil.errors import ModelError, SettingsError, suggest
 from counterfoil.model.blackbox import BlackBox, Output
 from counterfoil.model.meaning import Kind, meaning_of
+from counterfoil.model.ranking import ranking
 from counterfoil.settings import Outcome
 
 NO_LABEL = -1
@@ -48,6 +50,10 @@ class Decision:
     shares: tuple[float, ...] = ()  # of each label in the sample, where there are no scores
     model_labels: tuple[Any, ...] = ()  # as the model gives them, where `labels` renames them
     from_logits: bool = False  # whether the model's output is turned into probabilities
+    order: tuple[int, ...] = ()  # positions from worst to best, if the policy ranks the labels
+    better: Literal["lower", "higher"] | None = None
+    step: float = 1.0  # a clear change in a number, by its spread in the sample
+    best: float = 0.0  # the number that the best 5% of the sample reach
 
     @classmethod
     def learn(cls, box: BlackBox, output: Output, outcome: Outcome) -> Self:
@@ -59,10 +65,47 @@ class Decision:
             decision = decision.with_labels([outcome.favourable])
             favourable = decision.position(outcome.favourable, "outcome.favourable")
             decision = replace(decision, favourable=favourable)
+        decision = decision._ranked(outcome)
         if outcome.threshold is not None:
             decision._check_threshold(outcome.threshold)
             return replace(decision._fitted(output), threshold=outcome.threshold)
         return decision._fitted(output)
+
+    @property
+    def has_better_end(self) -> bool:
+        """Whether the policy says which outcomes people want."""
+        return self.favourable is not None or bool(self.order) or self.better is not None
+
+    @property
+    def cut_label(self) -> int:
+        """The position of the label whose score a threshold cuts."""
+        if self.cuts_downwards:
+            return self.order[0]
+        return 1 if self.favourable is None else self.favourable
+
+    @property
+    def cuts_downwards(self) -> bool:
+        """Whether a threshold is the most that the worse of two outcomes may score."""
+        return self.better == "lower" and len(self.labels) == 2
+
+    def wanted(self, decided: int) -> int | None:
+        """The label to aim for by default, given the one decided; None if the policy is silent.
+
+        It is the favourable one, else the next better one, and never a worse one.
+        """
+        if not self.order:
+            return self.favourable
+        rank = self.order.index(decided) if decided in self.order else -1
+        if self.favourable is None:
+            return self.order[min(rank + 1, len(self.order) - 1)]
+        return self.order[max(rank, self.order.index(self.favourable))]
+
+    def improved(self, number: float) -> float:
+        """A round number that is a clear step better, though no better than `best`."""
+        decimals = -floor(log10(self.step))
+        if self.better == "lower":
+            return max(round(number - self.step, decimals), self.best)
+        return min(round(number + self.step, decimals), self.best)
 
     def position(self, label: Any, where: str) -> int:
         """A label's position. Labels match by value, else by their text.
@@ -77,11 +120,11 @@ class Decision:
                     return known.index(key(label))
         if not self.labels:
             raise SettingsError(
-                f"{where}: the model gives a number, not {label!r}. Ask for a range, such as "
+                f"{where}: the model gives a number, not {label!r:.200}. Ask for a range, such as "
                 "Target(min=300_000), or set outcome.threshold or outcome.kind in the policy."
             )
         raise SettingsError(
-            f"{where}: the model has no outcome {label!r}. {suggest(label, self.labels)}"
+            f"{where}: the model has no outcome {label!r:.200}. {suggest(label, self.labels)}"
         )
 
     def with_labels(self, labels: Sequence[Any]) -> Self:
@@ -95,7 +138,9 @@ class Decision:
         if self.kind == "label":
             return replace(self, labels=tuple(dict.fromkeys([*self.labels, *labels])))
         if all(label in (0, 1, "0", "1") for label in labels):
-            return replace(self, kind="probability", labels=(0, 1), closed=True, from_logits=True)
+            return replace(
+                self, kind="probability", labels=(0, 1), closed=True, from_logits=True
+            )._ranked(Outcome(better=self.better))
         return self
 
     def reread(self, answers: Answers) -> Answers:
@@ -164,7 +209,7 @@ class Decision:
             logits = scores.copy()
         logits[:, -1] -= self.offset
         if self.threshold is not None:
-            cut, score = self._cut_label, scores[:, self._cut_label]
+            cut, score = self.cut_label, scores[:, self.cut_label]
             best_other = np.delete(logits, cut, axis=1).max(axis=1)
             if self.kind == "probability":
                 logits[:, cut] = best_other + self._logit(score) - self._logit(self.threshold)
@@ -175,22 +220,38 @@ class Decision:
     def _logit(self, p: Any) -> Any:
         return np.log((np.maximum(p, 0) + self.floor) / (np.maximum(1 - p, 0) + self.floor))
 
-    @property
-    def _cut_label(self) -> int:
-        return 1 if self.favourable is None else self.favourable
-
     def _cut(self, scores: Floats, threshold: float) -> Ints:
+        passes = np.greater if self.cuts_downwards else np.greater_equal  # the better side has it
         if self.kind == "number":
-            return (scores[:, 0] >= threshold).astype(np.int64)
-        cut = self._cut_label
+            return passes(scores[:, 0], threshold).astype(np.int64)
+        cut = self.cut_label
         others = np.where(np.arange(scores.shape[1]) == cut, -np.inf, scores)
-        return np.where(scores[:, cut] >= threshold, cut, others.argmax(axis=1))
+        return np.where(passes(scores[:, cut], threshold), cut, others.argmax(axis=1))
 
     def _positions(self, labels: Cells) -> Ints:
         positions = np.full(len(labels), NO_LABEL)
         for position, label in enumerate(self.model_labels or self.labels):
             positions[labels == label] = position
         return positions
+
+    def _ranked(self, outcome: Outcome) -> Self:
+        if outcome.order and not self.labels:
+            raise SettingsError(
+                "outcome.order lists classes, but the model gives a number. Set outcome.better to "
+                '"lower" or "higher" instead.'
+            )
+        order = ranking(outcome, self.model_labels or self.labels, self.position)
+        favourable = self.favourable
+        if len(order) > 1 and favourable == order[0]:
+            raise SettingsError(
+                f"outcome.favourable is {outcome.favourable!r}, which outcome."
+                f"{'order' if outcome.order else 'better'} makes the worst outcome."
+            )
+        favourable = order[1] if len(order) == 2 else favourable
+        closed = self.closed or bool(outcome.order)
+        return replace(
+            self, order=order, better=outcome.better, favourable=favourable, closed=closed
+        )
 
     def _check_threshold(self, threshold: float) -> None:
         if self.kind == "label":
@@ -204,10 +265,23 @@ class Decision:
                 "outcome.threshold needs outcome.favourable, to say whose cut-off it is."
             )
 
+    def _with_step(self, numbers: Floats) -> Self:
+        if not len(numbers):
+            return self
+        lowest, low, high, highest = np.quantile(numbers, [0.05, 0.25, 0.75, 0.95])
+        # Rounded, since quantiles are single people's scores.
+        step = float(f"{(high - low or numbers.std() or 1.0) / 2:.1g}")
+        decimals = 1 - floor(log10(step))
+        scale = 10.0**decimals
+        best = ceil(lowest * scale) if self.better == "lower" else floor(highest * scale)
+        return replace(self, step=step, best=round(best / scale, decimals))
+
     def _fitted(self, output: Output) -> Self:
         scores, logits, decided = self.answers(output)
         if self.kind == "label":
             return replace(self, shares=tuple(scores.mean(axis=0).tolist()))
+        if self.kind == "number":
+            return self._with_step(scores[np.isfinite(scores)]) if self.better else self
         fitted = self
         if self.kind == "probability" and (scores == 0).any():  # votes, as in a forest
             fitted = replace(fitted, floor=min(float(np.nanmin(scores[scores > 0])) / 2, 0.01))

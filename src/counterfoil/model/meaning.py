@@ -59,8 +59,8 @@ def meaning_of(box: BlackBox, output: Output, outcome: Outcome) -> Meaning:
     if len(own) > MAX_CLASSES:
         raise ModelError(f"The model has {len(own):,} outcomes; the limit is {MAX_CLASSES:,}.")
     labels = _named(own, outcome.classes)
-    if isinstance(name := outcome.favourable, str) and _are_numbers(labels) and len(labels) > 1:
-        labels = _with_favourable(labels, name, box, output, kind)
+    if _are_numbers(labels) and len(labels) > 1:
+        labels = _with_words(labels, outcome, box, output, kind)
     model_labels = () if labels == own else tuple(own)
     closed = kind != "label" or len(labels) > 1
     return Meaning(kind, tuple(labels), model_labels, gives == "logit", closed)
@@ -71,7 +71,7 @@ def _gives(adapter: Adapter, scores: Cells, outcome: Outcome) -> Gives:
     content = pd.api.types.infer_dtype(scores.ravel())
     is_numeric = content in ("floating", "integer", "mixed-integer-float")
     in_unit_range = is_numeric and not ((scores < 0) | (scores > 1 + 1e-6)).any()
-    names_classes = outcome.favourable is not None or bool(outcome.classes)
+    names_classes = outcome.favourable is not None or bool(outcome.classes or outcome.order)
     if declared == "probability" and not in_unit_range:
         declared = "score" if scores.ndim == 2 or adapter.decides else None
     if declared == "activation" and (in_unit_range or content != "floating"):
@@ -102,6 +102,9 @@ def _gives(adapter: Adapter, scores: Cells, outcome: Outcome) -> Gives:
     if content == "integer":
         is_quantity = len(np.unique(scores)) > _MANY_INTEGERS and not names_classes
         return "number" if outcome.threshold is not None or is_quantity else "label"
+    # A risk with a better end is told as it is, not as the chance of the better class.
+    if outcome.better and is_numeric and (outcome.threshold is not None or not names_classes):
+        return "number"
     return "probability" if in_unit_range else "number" if is_numeric else "label"
 
 
@@ -127,7 +130,8 @@ def _seen_labels(decided: Cells, outcome: Outcome) -> list[Any]:
     if names and _are_numbers(seen) and not _are_numbers(names):  # they name the numbers
         is_counted = len(seen) < len(names) and set(seen) <= set(range(len(names)))
         return list(range(len(names))) if is_counted else seen
-    return list(dict.fromkeys([*seen, *names]))
+    ranked = [label for label in outcome.order or () if _are_numbers([label]) == _are_numbers(seen)]
+    return list(dict.fromkeys([*seen, *names, *ranked]))
 
 
 def _scored_labels(box: BlackBox, output: Output, outcome: Outcome) -> list[Any]:
@@ -178,21 +182,26 @@ def _named(own: list[Any], names: list[Any] | None) -> list[Any]:
     return [by_number[label] for label in own]
 
 
-def _with_favourable(
-    labels: list[Any], name: str, box: BlackBox, output: Output, kind: Kind
+def _with_words(
+    labels: list[Any], outcome: Outcome, box: BlackBox, output: Output, kind: Kind
 ) -> list[Any]:
-    """Numbered classes beside a favourable outcome that is given in words."""
-    if name.casefold() in (str(label).casefold() for label in labels):
+    """Numbered classes, named by the words in `order` or `favourable` where that is no guess."""
+    numbers = {str(label).casefold() for label in labels}
+    key, given = ("order", outcome.order) if outcome.order else ("favourable", [outcome.favourable])
+    words = [word for word in given if isinstance(word, str) and word.casefold() not in numbers]
+    if not words:
         return labels
+    ranked = outcome.order or [f"not {words[0]}", words[0]]
     # The policy says that a threshold is passed upwards, and what a function's one output is for.
     is_own_function = isinstance(box.adapter, Function) and box.adapter.is_users_own
-    if kind == "number" or (is_own_function and output.scores.ndim == 1 and kind != "label"):
-        return [f"not {name}", name]
-    numbers = ", ".join(map(str, sorted(labels)[:10]))
+    is_chance = is_own_function and output.scores.ndim == 1 and kind != "label"
+    is_told = outcome.better or kind == "number" or (is_chance and not outcome.order)
+    if is_told and len(ranked) == len(labels):
+        return _named(labels, ranked[::-1] if outcome.better == "lower" else ranked)
     raise UnnamedClassesError(
-        f"outcome.favourable is {name!r}, but the model only knows its classes as {numbers}, and "
-        f"which one is {name!r} must not be guessed. Name them in that order as outcome.classes "
-        "in the policy, or give the favourable one's number."
+        f"outcome.{key} names {words[0]!r}, but the model only knows its classes as "
+        f"{', '.join(map(str, sorted(labels)[:10]))}, and which one is {words[0]!r} must not be "
+        "guessed. Name them in that order as outcome.classes in the policy, or give numbers."
     )
 
 

@@ -1,11 +1,12 @@
 """The outcome that a person wants, and how near a row comes to it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import inf, isnan
 from numbers import Real
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+import pandas as pd
 
 from counterfoil._arrays import Flags, Floats, Ints
 from counterfoil._jit import jit, jit_inner
@@ -17,10 +18,21 @@ _TINY = 1e-12
 
 @dataclass(frozen=True)
 class Target:
-    """A label, perhaps with a probability to reach, or a range for a model that gives a number.
+    """The outcome that a person wants. Without arguments, it is the policy's default.
 
-    >>> Target("approved", probability=0.8)
-    >>> Target(min=300_000)
+    Args:
+        label: One of the model's labels, or a list of labels of which any will do.
+        probability: The least probability that the one label must have.
+        min: The least that a predicted number may be.
+        max: The most that it may be.
+
+    Raises:
+        SettingsError: If a value does not fit, or a label comes with a range.
+
+    Example:
+        >>> Target("approved", probability=0.8)
+        >>> Target(["A", "B"])
+        >>> Target(min=300_000)
     """
 
     label: Any = None
@@ -29,6 +41,8 @@ class Target:
     max: float | None = None
 
     def __post_init__(self) -> None:
+        if isinstance(self.label, list | tuple | set | np.ndarray):
+            self._take_labels()
         for key in ("probability", "min", "max"):
             value = getattr(self, key)
             if value is not None and (not isinstance(value, Real) or isnan(value)):
@@ -44,7 +58,25 @@ class Target:
 
     @property
     def is_range(self) -> bool:
+        """Whether it bounds a number."""
         return self.min is not None or self.max is not None
+
+    @property
+    def labels(self) -> tuple[Any, ...]:
+        """The labels of which any will do; none if it names none."""
+        if isinstance(self.label, tuple):
+            return self.label
+        return () if self.label is None else (self.label,)
+
+    def _take_labels(self) -> None:
+        given = sorted(self.label, key=str) if isinstance(self.label, set) else self.label
+        given = np.ravel(given).tolist() if isinstance(given, np.ndarray) else given
+        if not given or not all(map(pd.api.types.is_scalar, given)) or None in given:
+            raise SettingsError(f"Target: {given!r:.200} is no list of labels.")
+        labels = tuple(dict.fromkeys(given))
+        if len(labels) > 1 and self.probability is not None:
+            raise SettingsError("Target: a probability is for one label, not for several.")
+        object.__setattr__(self, "label", labels if len(labels) > 1 else labels[0])
 
 
 def as_targets(target: Any, facts: int) -> list[Target]:
@@ -56,31 +88,43 @@ def as_targets(target: Any, facts: int) -> list[Target]:
     ):
         return [_as_target(target)] * facts
     if len(target) != facts or isinstance(target, dict | set):
-        raise SettingsError(f"Got {len(target)} targets for {facts} facts. Give one, or one each.")
+        raise SettingsError(
+            f"Got {len(target)} targets for {facts} facts. Give one, or one each. "
+            "To accept any of several labels, give Target([...])."
+        )
     return [_as_target(one) for one in target]
 
 
 def _as_target(target: Any) -> Target:
     if isinstance(target, Target):
         return target
-    return Target(target.item() if isinstance(target, np.generic | np.ndarray) else target)
+    return Target(target.item() if isinstance(target, np.generic) else target)
 
 
 class Goal(NamedTuple):
     """A target in the model's own terms, as seen from one fact."""
 
-    label: int  # NO_LABEL if any will do
+    label: int  # the accepted label that is nearest at the fact; NO_LABEL if any will do
     column: int  # the score that must lie between `low` and `high`
     low: float
     high: float
     is_probability: bool
     ahead: Flags  # the classes that beat the label at the fact
     rising: bool  # whether the fact's score is below the range rather than above it
+    accepted: Flags  # the classes of which any will do
 
     @classmethod
     def of(cls, target: Target, decision: Decision, fact: Answers) -> Self:
+        """The goal for the fact with these answers.
+
+        Raises:
+            SettingsError: If the model has no such outcome, or there is no default target.
+        """
         logits, is_probability = fact.logits[0], decision.kind == "probability"
         ahead = np.zeros(len(logits), bool)
+        if target == Target() and decision.better and not decision.labels:
+            end = decision.improved(float(fact.scores[0, 0]))
+            target = Target(max=end) if decision.better == "lower" else Target(min=end)
         if target.is_range:
             if decision.kind != "number" and not (is_probability and len(decision.labels) == 2):
                 raise SettingsError(
@@ -90,18 +134,35 @@ class Goal(NamedTuple):
             high = inf if target.max is None else float(target.max)
             column = fact.scores.shape[1] - 1
             rising = bool(fact.scores[0, column] < low)
-            return cls(NO_LABEL, column, low, high, is_probability, ahead, rising)
+            return cls(NO_LABEL, column, low, high, is_probability, ahead, rising, ~ahead)
         if target.probability is not None and not is_probability:
             raise SettingsError("Target: this model gives no probabilities. Name only the label.")
-        label = _label(target, decision, fact)
-        ahead = logits >= logits[label]
-        ahead[label] = False
+        labels = [decision.position(label, "Target") for label in target.labels]
+        labels = labels or [_default_label(decision, fact)]
+        accepted = np.isin(np.arange(len(logits)), labels)
+        label = max(labels, key=lambda k: (k == fact.decided[0], logits[k]))
+        ahead = ~accepted & (logits >= logits[label])
         if not ahead.any():
-            ahead = np.arange(len(ahead)) != label
+            ahead = ~accepted
         low = -inf if target.probability is None else float(target.probability)
-        return cls(
-            label, 0 if decision.kind == "number" else label, low, inf, is_probability, ahead, True
-        )
+        column = 0 if decision.kind == "number" else label
+        return cls(label, column, low, inf, is_probability, ahead, True, accepted)
+
+    def as_target(self, asked: Target, decision: Decision) -> Target:
+        """The target that was `asked`, in the model's own labels and with the default filled in."""
+        if self.label != NO_LABEL:
+            positions = [decision.position(label, "Target") for label in asked.labels]
+            return replace(asked, label=[decision.labels[k] for k in positions or [self.label]])
+        if asked.is_range:
+            return asked
+        return Target(min=self.low) if self.high == inf else Target(max=self.high)
+
+    def scored(self, answers: Answers) -> int:
+        """The column whose score is told for a row. Of several labels, it is the row's nearest."""
+        if self.label == NO_LABEL or self.accepted.sum() == 1 or answers.scores.shape[1] == 1:
+            return self.column
+        labels = np.flatnonzero(self.accepted)
+        return int(max(labels, key=lambda k: (k == answers.decided[0], answers.logits[0, k])))
 
     def rate(self, answers: Answers) -> tuple[Floats, Floats]:
         """Each row's margin, which is positive if it reaches the goal, and its lead.
@@ -114,14 +175,13 @@ class Goal(NamedTuple):
         return margins, leads
 
     def is_met(self, answers: Answers) -> Flags:
+        """Which rows reach the goal."""
         return self.rate(answers)[0] > 0
 
 
-def _label(target: Target, decision: Decision, fact: Answers) -> int:
-    if target.label is not None:
-        return decision.position(target.label, "Target")
-    if decision.favourable is not None:
-        return decision.favourable
+def _default_label(decision: Decision, fact: Answers) -> int:
+    if (wanted := decision.wanted(int(fact.decided[0]))) is not None:
+        return wanted
     if len(decision.labels) < 2:
         wish = "a label" if decision.labels else "a range, such as Target(min=300_000)"
         raise SettingsError(f"This model has no other class to aim for. Give a target: {wish}.")
@@ -141,7 +201,8 @@ def _gap(above: float, below: float, is_probability: bool) -> float:
 
 @jit_inner
 def meets(goal: Goal, scores: Floats, decided: int) -> bool:
-    return goal.low <= scores[goal.column] <= goal.high and goal.label in (decided, NO_LABEL)
+    is_accepted = goal.label == NO_LABEL or (decided != NO_LABEL and goal.accepted[decided])
+    return bool(goal.low <= scores[goal.column] <= goal.high and is_accepted)
 
 
 @jit
@@ -153,9 +214,12 @@ def _rate(
         over = _gap(score, goal.low, goal.is_probability)
         under = _gap(goal.high, score, goal.is_probability)
         margin, lead = min(over, under), over if goal.rising else under
-        for other in range(len(goal.ahead) if goal.label != NO_LABEL else 0):
-            if other != goal.label:
-                over_other = logits[i, goal.label] - logits[i, other]
+        classes, best = len(goal.ahead) if goal.label != NO_LABEL else 0, -np.inf
+        for label in range(classes):
+            best = max(best, logits[i, label]) if goal.accepted[label] else best
+        for other in range(classes):
+            if not goal.accepted[other]:
+                over_other = best - logits[i, other]
                 margin = min(margin, over_other)
                 lead = min(lead, over_other) if goal.ahead[other] else lead
         # Fewer digits, so that round-off that depends on the batch does not steer the search.

@@ -24,7 +24,7 @@ class Context:
         """The threshold in force, and the outcome whose score it cuts."""
         decision, label = self.decision, None
         if decision.threshold is not None:
-            label = str(decision.labels[1 if decision.favourable is None else decision.favourable])
+            label = str(decision.labels[decision.cut_label])
         return {"threshold": decision.threshold, "threshold_outcome": label}
 
     def of(self, engine: Engine) -> Self:

@@ -10,7 +10,6 @@ import numpy as np
 from counterfoil._arrays import Frame
 from counterfoil.errors import CounterfoilError, SettingsError
 from counterfoil.model import Target, as_targets
-from counterfoil.model.decision import NO_LABEL
 from counterfoil.results.context import Context
 from counterfoil.results.narrator import Narrator
 from counterfoil.results.parts import Option, Step
@@ -89,13 +88,8 @@ class Explanation:
 
     @property
     def target(self) -> Target:
-        """The target, with its label filled in where that was left to the default."""
-        goal, target = self.finding.goal, self.finding.query.target
-        return (
-            target
-            if goal.label == NO_LABEL
-            else replace(target, label=self._context.decision.labels[goal.label])
-        )
+        """The target, filled in where it was left to the default."""
+        return self.finding.goal.as_target(self.finding.query.target, self._context.decision)
 
     @property
     def preferences(self) -> Policy:

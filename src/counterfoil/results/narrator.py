@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import compress
 from math import floor, inf, log10
 from typing import Any
 
@@ -139,7 +140,9 @@ class Narrator:
                 "goal_between" if len(ends) == 2 else "goal_min" if "low" in ends else "goal_max",
                 **ends,
             )
-        label = words.outcome(words.context.decision.labels[goal.label])
+        label = words.either(
+            map(words.outcome, compress(words.context.decision.labels, goal.accepted))
+        )
         return words.say("goal_chance", label=label, score=ends["low"]) if ends else label
 
     def typicality(self, case: Step, fact: Step) -> str:

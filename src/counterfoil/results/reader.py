@@ -28,7 +28,7 @@ class Reader:
             changes,
             self.fact.values(0, point.row),
             self.decision.outcome(point.answers),
-            self.decision.score(point.answers, self.goal.column),
+            self.decision.score(point.answers, self.goal.scored(point.answers)),
             point.typicality,
             point.log_density,
         )

@@ -7,6 +7,7 @@ from math import floor, log10
 from typing import Any
 
 from babel.dates import format_date, format_datetime
+from babel.lists import format_list
 from babel.numbers import format_decimal, format_percent, format_scientific
 
 from counterfoil.languages import catalogue
@@ -34,6 +35,9 @@ class Wording:
 
     def join(self, parts: Iterable[str]) -> str:
         return self._catalogue.join(parts)
+
+    def either(self, parts: Iterable[str]) -> str:
+        return format_list(list(parts), "or", self._locale)
 
     def text(self, text: Text | None) -> str | None:
         """The policy's text in this language, else in any."""

@@ -68,6 +68,6 @@ class Engine:
         decision = self.oracle.decision
         if decision.closed:
             return self
-        decision = decision.with_labels([t.label for t in targets if t.label is not None])
+        decision = decision.with_labels([label for t in targets for label in t.labels])
         oracle = replace(self.oracle, decision=decision)
         return replace(self, oracle=oracle, answers=decision.reread(self.answers))

@@ -17,8 +17,15 @@ class Outcome(Strict):
 
     favourable: Value | None = None
     """The default target: one of the model's labels, or of `classes`."""
+    order: list[Value] | None = None
+    """The classes from worst to best. The default target is then the next better one."""
+    better: Literal["lower", "higher"] | None = None
+    """Which way a number, a risk or a numbered class is better."""
     threshold: float | None = None
-    """The decision is `favourable` from this probability, score or number up."""
+    """The decision is `favourable` from this probability, score or number up.
+
+    If lower is `better`, it is so up to this value.
+    """
     kind: Literal["probability", "number", "label"] | None = None
     """What a function's output is, where the guess is wrong."""
     classes: list[Value] | None = None

@@ -91,6 +91,8 @@ class XGBoost(Adapter):
             self.gives = "probability"
         # The classifier cuts even a raw logit at 0.5, where a logit's own cut is 0.
         self.decides = is_classifier and (model is not booster or objective == "binary:logitraw")
+        if objective == "multi:softprob" and int(shape["num_class"]) == 2:
+            self.decides = False  # its `predict` then gives a flag for each class
 
     @cached_property
     def _categories(self) -> dict[str, list[Any]]:
