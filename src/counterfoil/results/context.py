@@ -21,11 +21,16 @@ class Context:
 
     @property
     def cut_off(self) -> dict[str, Any]:
-        """The threshold in force, and the outcome whose score it cuts."""
-        decision, label = self.decision, None
+        """The threshold in force, the outcome that it decides, and on which side that lies."""
+        decision, label, better = self.decision, None, None
         if decision.threshold is not None:
-            label = str(decision.labels[decision.cut_label])
-        return {"threshold": decision.threshold, "threshold_outcome": label}
+            label = str(decision.labels[1 if decision.favourable is None else decision.favourable])
+            better = "lower" if decision.cuts_downwards else "higher"
+        return {
+            "threshold": decision.threshold,
+            "threshold_outcome": label,
+            "threshold_better": better,
+        }
 
     def of(self, engine: Engine) -> Self:
         """For an engine that has learnt of further labels."""

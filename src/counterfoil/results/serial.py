@@ -55,6 +55,7 @@ class ExplanationData:
     timed_out: bool
     threshold: float | None
     threshold_outcome: str | None
+    threshold_better: str | None  # "lower" if that outcome is had up to the threshold
     fingerprints: dict[str, Any]
 
 
