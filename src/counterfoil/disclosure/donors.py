@@ -152,6 +152,17 @@ class Donors:
         """The model's answers for rows, in which only the `own` cells may come from the owner."""
         return self._score(self.engine.oracle.exact, facts, owners, own, rows)
 
+    def score_donated(self, rows: Floats) -> Answers:
+        """The model's answers for rows that hold donors' values only."""
+        records, rows, owners = self.as_records(rows)
+        return self.engine.oracle.exact(records)(rows, owners)
+
+    def as_records(self, rows: Floats) -> tuple[Records, Floats, Ints]:
+        """For rows of donors' values: records that they vary, the rows, and their owners."""
+        nobody, own = np.zeros(len(rows), np.int64), np.zeros(rows.shape, bool)
+        records, owners = self._spelled(self.filler, nobody, own, rows)
+        return records, rows, owners
+
     def _score(
         self,
         model: Callable[[Records], Ask],
@@ -162,14 +173,23 @@ class Donors:
     ) -> Answers:
         if self.follows.any():
             own, rows = self._derive(facts.matrix[owners], own, rows)
-        # NaN does not say how the sample writes a gap, so each pattern of donated gaps gets a
-        # record of its own that does.
+        spelled, records = self._spelled(facts, owners, own, rows)
+        return _ask_and_repeat(model(spelled), rows, records)
+
+    def _spelled(
+        self, facts: Records, owners: Ints, own: Flags, rows: Floats
+    ) -> tuple[Records, Ints]:
+        """Records for the rows to be variations of, and each row's position among them.
+
+        NaN does not say how the sample writes a gap, so each pattern of donated gaps gets a record
+        of its own that does.
+        """
         is_gap, records = ~(own | changed(rows, self.questionnaire.blank.matrix)), owners
         for j in np.flatnonzero(is_gap.any(axis=0)):
             records = pd.factorize(2 * records + is_gap[:, j])[0]
         _, first, records = np.unique(records, return_index=True, return_inverse=True)
-        spelled = overwritten(facts.take(owners[first]), is_gap[first], self.questionnaire.blank)
-        return _ask_and_repeat(model(spelled), rows, records)
+        blank = self.questionnaire.blank
+        return overwritten(facts.take(owners[first]), is_gap[first], blank), records
 
     def _derive(self, facts: Floats, own: Flags, rows: Floats) -> tuple[Flags, Floats]:
         """Derived features follow the hybrid's values, or they would give withheld ones away."""

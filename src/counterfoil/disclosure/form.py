@@ -76,7 +76,9 @@ class Questionnaire:
                 chosen[self._question(name, where)] = True
             else:
                 advice = suggest(name, [*self.policy.groups, *self.schema.names])
-                raise SettingsError(f"{where}: there is no feature or group {name!r}. {advice}")
+                raise SettingsError(
+                    f"{where}: there is no feature or group {name!r:.200}. {advice}"
+                )
         return chosen
 
     def members(self, name: str, group: Group) -> Flags:

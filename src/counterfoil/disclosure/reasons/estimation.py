@@ -10,7 +10,7 @@ import numpy as np
 
 from counterfoil._arrays import Flags, Floats, Ints
 from counterfoil.disclosure.donors import chunks
-from counterfoil.disclosure.reasons.games import MOST_TRIALS, AdditiveGame, Game
+from counterfoil.disclosure.reasons.games import MOST_TRIALS, Game, ModelGame
 from counterfoil.table import changed
 
 
@@ -22,7 +22,7 @@ class Effort(NamedTuple):
 
 
 _ASKING = Effort(first=16, last=2_048, entry=1.5, order=0.75)
-_ADDING = Effort(first=64, last=MOST_TRIALS, entry=2.0, order=1.5)
+_CHEAP = Effort(first=64, last=MOST_TRIALS, entry=2.0, order=1.5)
 _TIED = 0.002  # of the strongest reason; a smaller standard error settles a place
 _MOST_CONTENDERS = 8  # beyond the principal reasons, or many equal features would take for ever
 
@@ -48,8 +48,8 @@ def estimate(
         signs: Per owner, 1 if a rise in the score is a reason, -1 if a fall is, and 0 for both.
         count: How many principal reasons are to be ranked.
     """
-    effort = _ADDING if isinstance(game, AdditiveGame) else _ASKING
-    exact = game.exact_values() if isinstance(game, AdditiveGame) else None
+    effort = _ASKING if isinstance(game, ModelGame) else _CHEAP
+    exact = game.exact_values()
     # Weighted sums over the trials: of 1, the gain, its square, and its two parts; then the trials.
     sums = np.zeros((6, len(owners), facts.shape[1]))
     is_open, start, stop = np.ones(sums.shape[1:], bool), 0, effort.first

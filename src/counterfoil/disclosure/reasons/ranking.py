@@ -11,8 +11,10 @@ from scipy.sparse.csgraph import connected_components
 
 from counterfoil._arrays import Flags, Floats, Ints
 from counterfoil.disclosure.donors import Donors, chunks
+from counterfoil.disclosure.reasons.additive import Effects
+from counterfoil.disclosure.reasons.boosted import Masks
 from counterfoil.disclosure.reasons.estimation import Contributions, estimate, strengths
-from counterfoil.disclosure.reasons.games import Effects, Game, ModelGame, Trials, agree
+from counterfoil.disclosure.reasons.games import Game, ModelGame, Trials, agree
 from counterfoil.disclosure.reasons.statements import Side, Statement, Statements, side_of
 from counterfoil.model.decision import NO_LABEL
 from counterfoil.model.oracle import refuse_gaps
@@ -59,7 +61,9 @@ class ReasonFinder:
 
     baseline: Donors
     statements: Statements
-    _trials: dict[int, tuple[Trials, Effects | None]] = field(default_factory=dict)  # by score
+    _trials: dict[int, tuple[Trials, Effects | Masks | None]] = field(
+        default_factory=dict
+    )  # by score
 
     def find(self, facts: Records, count: int, words: Wording) -> list[list[Reason]]:
         """What counted most for each decision; for a plain number, what moved it most."""
@@ -93,11 +97,11 @@ class ReasonFinder:
         """Each fact takes the cheapest game that gives what the model itself does for that fact."""
         if column not in self._trials:
             trials = Trials(self.baseline, column)
-            self._trials[column] = trials, Effects.find(trials)
-        trials, effects = self._trials[column]
+            self._trials[column] = trials, Effects.find(trials) or Masks.find(trials)
+        trials, known = self._trials[column]
         model, games = ModelGame(trials, facts), list[Game]()
-        if effects:
-            games.append(effects.game(facts))
+        if known:
+            games.append(known.game(facts))
         if self.baseline.engine.oracle.shortcut:
             games.append(ModelGame(trials, facts, quick=True))
         found, left = np.zeros((3, *facts.matrix.shape)), np.arange(len(facts))

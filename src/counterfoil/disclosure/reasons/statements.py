@@ -92,8 +92,7 @@ class Statements:
         donors = self.donors
         rows = np.tile(donors.matrix[:_DONORS], (2, 1))
         rows[len(rows) // 2 :, j] = values
-        owners, own = np.zeros(len(rows), np.int64), np.zeros(rows.shape, bool)
-        answers, label = donors.score(donors.filler, owners, own, rows), donors.decision.favourable
+        answers, label = donors.score_donated(rows), donors.decision.favourable
         assert label is not None
         is_number = donors.decision.kind == "number"
         before, after = np.split(

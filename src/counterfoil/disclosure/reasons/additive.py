@@ -1,0 +1,84 @@
+"""Models whose score, or its log-odds, is a sum of one effect per feature.
+
+Linear and logistic regressions, scorecards and additive models are told by their answers, whatever
+their library. An effect is measured by putting one value into the first donor's row.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from counterfoil._arrays import Flags, Floats, Ints
+from counterfoil.disclosure.donors import chunks
+from counterfoil.disclosure.reasons.games import Game, ModelGame, Trials, agree, to_scores, to_sums
+from counterfoil.table import Records
+
+_FIRST_PROOF = 16  # donors; most other models fail on that few
+
+
+@dataclass(frozen=True)
+class Effects:
+    trials: Trials
+    is_logistic: bool
+    origin: float  # the first donor's score, or its log-odds
+    of_donors: Floats
+
+    @classmethod
+    def find(cls, trials: Trials) -> Self | None:
+        """None unless the sum gives the model's own score for every donor."""
+        matrix = trials.donors.matrix
+        for rows in (matrix[:_FIRST_PROOF], matrix):
+            whole, single = trials.scores(rows), np.empty(rows.shape)
+            for j, column in enumerate(rows.T):
+                values, which = np.unique(column, return_inverse=True)
+                probes = np.tile(matrix[0], (len(values), 1))
+                probes[:, j] = values
+                single[:, j] = trials.scores(probes)[which]
+            for link in trials.links:
+                origin = float(to_sums(whole[0], link))
+                found = cls(trials, link, origin, to_sums(single, link) - origin)
+                if agree(found.score(found.of_donors.sum(axis=1)), whole).all():
+                    break
+            else:
+                return None
+        return found
+
+    def score(self, sums: Floats) -> Floats:
+        return to_scores(self.origin + sums, self.is_logistic)
+
+    def game(self, facts: Records) -> Game:
+        count, features = facts.matrix.shape
+        model, found = ModelGame(self.trials, facts), []
+        for some in chunks(count * features, features):
+            owners, feature = np.divmod(some, features)
+            own = feature[:, None] == np.arange(features)
+            found.append(model.worth(owners, own, np.zeros(len(some), np.int64)))
+        sums = to_sums(np.concatenate(found).reshape(count, features), self.is_logistic)
+        return AdditiveGame(self.trials, self, sums - self.origin)
+
+
+@dataclass(frozen=True)
+class AdditiveGame(Game):
+    effects: Effects
+    of_facts: Floats
+
+    def worth(self, owners: Ints, own: Flags, givers: Ints) -> Floats:
+        effects = np.where(own, self.of_facts[owners], self.effects.of_donors[givers])
+        return self.effects.score(effects.sum(axis=1))
+
+    def gains(self, owners: Ints, features: Ints, trials: Ints, differs: Flags) -> Floats:
+        own = self.trials.coalitions[trials]
+        donated = self.effects.of_donors[self.trials.givers[trials]]
+        people, person = np.unique(owners, return_inverse=True)
+        sums = (self.of_facts[people] @ own.T + (donated * ~own).sum(axis=1))[person]
+        step = self.of_facts[owners, features, None] - donated.T[features]
+        without = sums - step * own.T[features]
+        return (self.effects.score(without + step) - self.effects.score(without)) * differs
+
+    def exact_values(self) -> Floats | None:
+        """Without the logistic curve, a Shapley value is an effect less the donors' mean effect."""
+        if self.effects.is_logistic:
+            return None
+        weights = self.trials.donors.weights
+        return np.asarray(self.of_facts - np.average(self.effects.of_donors, 0, weights))
