@@ -14,6 +14,7 @@ from counterfoil.service.operations import OPERATIONS, Operations
 FACT = json.loads(make_loans(1).iloc[0].to_json()) | {"income": 20_000, "debt": 9_000}
 SHARED = {name: value for name, value in FACT.items() if name != "home"}
 
+ASKING = {name for name, op in OPERATIONS.items() if "fact" in op.question.model_fields}
 SEEDS = count()  # so that no two calls agree
 FAULTS = {
     "nan": (lambda p: p * np.nan, "NaN"),
@@ -60,10 +61,10 @@ def test_each_verb_names_the_fault(failing, verb):
         VERBS[verb](explainer)
 
 
-@pytest.mark.parametrize("operation", sorted(OPERATIONS.keys() - {"schema"}))
+@pytest.mark.parametrize("operation", sorted(ASKING))
 def test_each_operation_names_the_fault(failing, operation):
     explainer, cause = failing
-    fact = FACT if operation in ("explain", "what-if") else SHARED
+    fact = FACT if operation in ("explain", "what-if", "reasons") else SHARED
     question = {"fact": fact}
     status, body = Operations(explainer).call(operation, json.dumps(question).encode())
     refusal = json.loads(body)

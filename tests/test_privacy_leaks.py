@@ -73,7 +73,9 @@ def test_a_confidence_does_not_add_donors_one_by_one(rows):
     assert np.diff(sorted(sizes)).min() >= 100
 
 
-@pytest.mark.parametrize("name", sorted(OPERATIONS.keys() - {"schema"}))
+@pytest.mark.parametrize(
+    "name", [name for name, op in OPERATIONS.items() if "fact" in op.question.model_fields]
+)
 def test_a_rare_category_is_answered_like_one_that_nobody_has(operations, name):
     private = {"withheld": ["debt"]} if "withheld" in OPERATIONS[name].question.model_fields else {}
     rare, new = (

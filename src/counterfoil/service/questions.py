@@ -86,6 +86,10 @@ class Edit(Aimed, AboutCase):
     edits: Values = Field(default={}, description="New values for some features.")
 
 
+class Why(AboutCase):
+    count: Annotated[int, Field(ge=1, le=limits.REASONS)] = 4
+
+
 class Withhold(Aimed, AboutCase):
     withheld: Withheld = []
 
