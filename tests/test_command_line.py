@@ -387,6 +387,29 @@ def test_a_run_says_how_it_read_a_percentage_and_reads_the_facts_alike(cli):
     assert json.loads(out)[0]["fact"]["values"]["used"] == 0.7
 
 
+def test_the_audit_of_a_file_is_that_of_its_batch(cli):
+    rows = customers(120, 3).assign(branch=["007", "012", "=1+1"] * 40, size=range(120))
+    rows.astype({"age": object}).assign(age=[*rows["age"][:-1], "old"]).to_csv(
+        "many.csv", index=False
+    )
+    Path("policy.toml").write_text("max_changes = 1\nfeatures.income.max_change = 9000")
+    command = "audit --model lender.py:model --data saved --facts many.csv --policy policy.toml"
+    command += " --target 1 --by branch --by size --out a.json --out a.html --people people.csv"
+    code, out, errors = cli(command)
+    assert code == 3 and "Left out row 121" in errors and "branch: 007" in out
+    explainer = cf.Explainer.load("saved", chance).with_policy("policy.toml")
+    batch = explainer.explain_many(rows[:-1].set_axis(range(2, 121)), 1)
+    audit = batch.audit([rows[name][:-1].set_axis(range(2, 121)) for name in ("branch", "size")])
+    written, expected = json.loads(Path("a.json").read_text()), json.loads(audit.to_json())
+    assert (
+        written.pop("bad_rows") == 1 and written.pop("text") and written.items() <= expected.items()
+    )
+    people = pd.read_csv("people.csv")
+    assert people["customer_id"].tolist() == [f"c{row - 2:04}" for row in audit.people["fact"]]
+    assert "'=1+1" in set(people["branch"])
+    assert "Did you mean 'branch'" in cli(f"{command} --by brunch")[2]
+
+
 def test_recheck_refuses_another_file(cli):
     assert (
         "is not what" in cli("recheck --model lender.py:model --data saved --results facts.csv")[2]
@@ -430,6 +453,8 @@ def test_init_asks_the_model_for_its_features_and_outcomes(cli):
     kinds = {name: keys["kind"] for name, keys in tomllib.loads(draft)["features"].items()}
     assert kinds == {"school_years": "category", "debt": "number"}
     assert 'Which of ["approved", "refused"] do people want?' in draft
+    approved, refused = draft.split('# To get "approved":')[1].split('# To get "refused":')
+    assert '"debt down"' in approved and '"debt up"' in refused and "debt up" not in approved
     assert '# favourable = "?"' in draft and draft.count("favourable =") == 1
     assert "would be replaced" in cli("init sample.csv --out sample.csv --force")[2]
 

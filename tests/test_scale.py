@@ -70,7 +70,8 @@ def test_the_summary_counts_each_facts_best_foil(explainer, loans):
     batch = explainer.explain_many(rows, "approved", n=2, preferences=only_debt)
     summary, asked = batch.summary(by="sex"), np.array([e.status != "already" for e in batch])
     assert 0 < summary.share_found == batch.found[asked].mean() < 1
-    assert summary.features == {"debt": 1.0}
+    assert summary.features == {"debt": 1.0} and summary.advice == {"debt down": 1.0}
+    assert "debt down" in batch._repr_html_()
     costs = [e.options[0].cost for e in batch if e.found and e.fact.values["sex"] == "f"]
     assert summary.groups["f"]["cost"] == pytest.approx(np.mean(costs))
     assert batch.summary(rows["sex"]).to_dict() == summary.to_dict()

@@ -4,7 +4,7 @@ import re
 from contextlib import suppress
 
 import pytest
-import tomli_w
+import tomlkit
 from damage import altered, damaged, plain_data, scalars
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -259,7 +259,7 @@ def test_any_data_is_a_policy_or_a_settings_error(keys):
 
 
 @settings(max_examples=200)
-@given(damaged(tomli_w.dumps(FULL).encode()) | st.binary())
+@given(damaged(tomlkit.dumps(FULL).encode()) | st.binary())
 def test_any_file_is_a_policy_or_a_settings_error(tmp_path_factory, content):
     (path := tmp_path_factory.getbasetemp() / "policy.toml").write_bytes(content)
     with suppress(cf.SettingsError):

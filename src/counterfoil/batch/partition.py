@@ -80,16 +80,8 @@ def explain_rows(
     explainer: Explainer, facts: pd.DataFrame, task: Task, unread: Mapping[int, str]
 ) -> Explained:
     """`facts` are indexed by rising numbers, among which the `unread` rows take their place."""
-
-    def explain(some: pd.DataFrame) -> Batch:
-        return explainer.explain_many(
-            some, task.target, n=task.n, preferences=task.preferences, method=task.method
-        )
-
-    # Bad rows are found first with a cheap call, so that the good ones still advance together.
     problems = dict(unread)
-    sift(lambda some: decide(explainer, some), facts, problems)
-    batches = sift(explain, facts[~facts.index.isin(list(problems))], problems)
+    batches = explain_sound(explainer, facts, task, problems)
     tables = [batch.to_table() for _, batch in batches]
     if problems or not tables:
         tables.append(flat.failures(problems, explainer.context))
@@ -101,6 +93,21 @@ def explain_rows(
         texts = pd.Series({n: r[k].text for n, r in reasons.items() if k < len(r)}, dtype="string")
         table.insert(table.columns.get_loc("reason") + 1 + k, f"principal_reason_{k + 1}", texts)
     return Explained(table, batches, reasons)
+
+
+def explain_sound(
+    explainer: Explainer, facts: pd.DataFrame, task: Task, problems: dict[int, str]
+) -> list[tuple[pd.Index, Batch]]:
+    """The facts that can be explained, in runs. The others join the `problems`."""
+
+    def explain(some: pd.DataFrame) -> Batch:
+        return explainer.explain_many(
+            some, task.target, n=task.n, preferences=task.preferences, method=task.method
+        )
+
+    # Bad rows are found first with a cheap call, so that the good ones still advance together.
+    sift(lambda some: decide(explainer, some), facts, problems)
+    return sift(explain, facts[~facts.index.isin(list(problems))], problems)
 
 
 def decide(explainer: Explainer, rows: pd.DataFrame) -> Answers:

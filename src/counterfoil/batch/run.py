@@ -40,18 +40,20 @@ class FileRun:
     def chunk_rows(self) -> int:
         return CHUNK_ROWS
 
-    def parts(self, workers: int = 1, done: int = 0) -> Generator[pd.DataFrame, None, None]:
-        own = self.explainer
-        stream = read_facts(
+    def chunks(self) -> Generator[Chunk, None, None]:
+        self.conventions.learn_sizes(self.explainer.sample)
+        return read_facts(
             self.facts,
-            own.schema,
-            own.model,
+            self.explainer.schema,
+            self.explainer.model,
             decimal=self.decimal,
             columns=self.columns,
             conventions=self.conventions,
             size=CHUNK_ROWS,
         )
-        with closing(stream):
+
+    def parts(self, workers: int = 1, done: int = 0) -> Generator[pd.DataFrame, None, None]:
+        with closing(self.chunks()) as stream:
             tasks = ((chunk,) for chunk in islice(stream, done, None))
             yield from in_order(FileRun._part, self, tasks, workers)
 

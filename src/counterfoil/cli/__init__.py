@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from counterfoil._version import __version__
+from counterfoil.cli.audit import audit
 from counterfoil.cli.connect import connect
 from counterfoil.cli.customers import keys, link, receipt
 from counterfoil.cli.demo import demo
@@ -30,7 +31,19 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for command in (demo, explain, init, save, recheck, privacy, serve, connect, evaluate, study):
+for command in (
+    demo,
+    explain,
+    init,
+    save,
+    recheck,
+    audit,
+    privacy,
+    serve,
+    connect,
+    evaluate,
+    study,
+):
     app.command()(command)
 for command in (link, receipt):
     app.command()(command)

@@ -109,7 +109,6 @@ def explain(
             columns=columns,
             conventions=conventions,
         )
-        conventions.learn_sizes(explainer.sample)
         task = Task(needed_target(target, explainer), n, as_keys(preferences), method, reasons)
         run = FileRun(
             explainer, facts, task, chosen, by, decimal, column_names(columns), conventions

@@ -1,5 +1,6 @@
 """`counterfoil init`"""
 
+import tomllib
 from pathlib import Path
 from typing import Annotated
 
@@ -10,6 +11,7 @@ from counterfoil.cli.options import (
     ColumnsOption,
     DecimalOption,
     PercentOption,
+    learn,
     read_sample,
     run_conventions,
 )
@@ -23,7 +25,8 @@ def init(
     ] = None,
     data: Annotated[Path | None, typer.Option(help="A representative sample of rows.")] = None,
     model: Annotated[
-        str | None, typer.Option(help="As for `explain`. It tells which columns are features.")
+        str | None,
+        typer.Option(help="As for `explain`. It tells the features, and its advice is listed."),
     ] = None,
     ignore: Annotated[
         list[str] | None,
@@ -40,7 +43,7 @@ def init(
 ) -> None:
     """Draft a commented policy from data, for you to review."""
     from counterfoil.files import load_model, write_atomically
-    from counterfoil.files.draft import draft_policy
+    from counterfoil.files.draft import advice_for_review, draft_policy
 
     if (path := data or sample) is None:
         raise typer.BadParameter("Name the sample with --data.")
@@ -50,7 +53,13 @@ def init(
     loaded = None if model is None else load_model(model, allow_pickle=allow_pickle)
     policy = {"features": {name: {"ignore": True} for name in ignore or ()}}
     rows = read_sample(path, loaded, decimal, columns, policy, run_conventions(percent))
-    draft = draft_policy(rows, ignore or (), loaded).encode()
+    text = draft_policy(rows, ignore or (), loaded)
+    if loaded is not None:
+        try:
+            text += "\n" + advice_for_review(*learn(loaded, rows, tomllib.loads(text), 0))
+        except CounterfoilError as error:
+            complain(f"The draft lists no advice, as the model cannot be explained yet. {error}")
+    draft = text.encode()
     if out is None:
         typer.echo(draft, nl=False)
         return

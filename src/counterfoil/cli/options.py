@@ -121,14 +121,17 @@ def build_explainer(
     loaded = load_model(model, allow_pickle=allow_pickle)
     if not is_saved(data):
         sample = read_sample(data, loaded, decimal, columns, policy, conventions)
-        return _learn(loaded, sample, policy, seed or 0)
+        return learn(loaded, sample, policy, seed or 0)[0]
     explainer = Explainer.load(data, loaded)
     if seed not in (None, own := explainer.fingerprints["seed"]):
         raise SettingsError(f"{data} was saved with seed {own}. Another needs the sample itself.")
     return explainer if policy is None else explainer.with_policy(policy)
 
 
-def _learn(model: Any, sample: "pd.DataFrame", policy: Path | None, seed: int) -> "Explainer":
+def learn(
+    model: Any, sample: "pd.DataFrame", policy: "SettingsLike", seed: int
+) -> tuple["Explainer", "pd.DataFrame"]:
+    """An explainer, and the sample in the form that the model took."""
     from counterfoil import Explainer
     from counterfoil.files.expectations import Expected
     from counterfoil.files.mending import first_taken
@@ -139,12 +142,12 @@ def _learn(model: Any, sample: "pd.DataFrame", policy: Path | None, seed: int) -
     explainer, rows = first_taken(
         lambda form: Explainer(model, form, policy=given, seed=seed), sample, features
     )
-    if rows < len(sample):
+    if len(rows) < len(sample):
         complain(
-            f"Left out {len(sample) - rows:,} of the sample's {len(sample):,} rows, "
+            f"Left out {len(sample) - len(rows):,} of the sample's {len(sample):,} rows, "
             "as the model does not take their missing values."
         )
-    return explainer
+    return explainer, rows
 
 
 def read_sample(

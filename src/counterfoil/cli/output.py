@@ -82,8 +82,14 @@ def show(text: str, bold: bool = False, indent: int = 0) -> None:
             subsequent_indent=hanging,
             break_on_hyphens=False,
         )
-        encoding = sys.stdout.encoding or "utf-8"
-        typer.secho(wrapped.encode(encoding, "replace").decode(encoding), bold=bold or None)
+        show_table(wrapped, bold)
+
+
+def show_table(text: str, bold: bool = False) -> None:
+    """Leaves the lines as they are, so that columns stay aligned."""
+    encoding = sys.stdout.encoding or "utf-8"
+    shown = _CONTROL.sub(" ", text).encode(encoding, "replace").decode(encoding)
+    typer.secho(shown, bold=bold or None)
 
 
 def show_pairs(pairs: Mapping[str, str], indent: int = 0) -> None:

@@ -2,14 +2,17 @@
 
 import re
 from collections.abc import Collection, Iterator
+from itertools import islice
 from typing import Any
 
 import numpy as np
-import tomli_w
+import pandas as pd
+import tomlkit
 
 from counterfoil.errors import SettingsError, suggest
+from counterfoil.explainer import Explainer
 from counterfoil.files.regularities import regularities
-from counterfoil.model import BlackBox
+from counterfoil.model import BlackBox, Target
 from counterfoil.moves.grid import round_numbers
 from counterfoil.settings import Feature, Policy, assumption
 from counterfoil.table import Category, Column, Date, OneHot, Profile, Sample, draw, infer_schema
@@ -27,6 +30,7 @@ diversity = 1.0  # how different several foils should be
 _MISSING_WORDS = {"unknown", "missing", "n/a", "na", "?", "-", "no information", "not specified"}
 _MISSING_WORDS |= {"unbekannt", "keine angabe"}
 _MOST_RULES = 20
+_TRIED, _MOST_OUTCOMES, _MOST_ADVICE = 200, 8, 8  # rows, targets, and lines for each
 _MOST_LISTED = 30  # values of a category
 
 
@@ -52,6 +56,25 @@ def draft_policy(data: Any, ignore: Collection[str] = (), model: Any = None) -> 
         *(_feature(column, profile) for column, profile in features if column.name not in ignore),
     ]
     return "\n".join([_HEAD.format(rows=len(data)), *("\n".join([*s, ""]) for s in sections)])
+
+
+def advice_for_review(explainer: Explainer, rows: pd.DataFrame) -> str:
+    """Comments with the commonest advice towards each outcome, as any may be the wanted one."""
+    labels, rows = explainer.decision.labels, rows.sample(min(len(rows), _TRIED), random_state=0)
+    targets = {_toml(label): Target(label) for label in labels[:_MOST_OUTCOMES]}
+    if not labels:
+        middle = float(np.median(explainer.engine.answers.scores))
+        targets = {"a higher number": Target(min=middle), "a lower number": Target(max=middle)}
+    lines = [
+        f"The commonest advice that {len(rows):,} of the rows get under this draft. Review it, and",
+        "bar what nobody should be told with `immutable`, `direction` or `allowed`.",
+    ]
+    for name, target in targets.items():
+        summary = explainer.explain_many(rows, target).summary()
+        lines += [f"To get {name}:"] if summary.advice else []
+        shares = islice(summary.advice.items(), _MOST_ADVICE)
+        lines += [f"  {share:4.0%}  {_toml(text)}" for text, share in shares]
+    return "".join(f"# {line}\n" for line in lines)
 
 
 def _rules(sample: Sample) -> Iterator[str]:
@@ -128,6 +151,4 @@ def _section(name: str) -> str:
 
 def _toml(value: Any) -> str:
     """A value on one line, so that a comment sign covers all of it."""
-    if isinstance(value, list):
-        return f"[{', '.join(map(_toml, value))}]"
-    return tomli_w.dumps({"value": value}).removeprefix("value = ").strip()
+    return str(tomlkit.item(value).as_string())

@@ -17,6 +17,8 @@ from counterfoil.results.flat import CUT_OFF, NEW, passing
 from counterfoil.results.targets import target_text
 from counterfoil.table import Schema
 
+_RECORD = '{"record"'  # how the service starts each line of its issued plans
+
 
 class CutOff(NamedTuple):
     """The policy's threshold, and the outcome whose score it cuts. Both are None without one."""
@@ -73,7 +75,13 @@ def _expected(foils: Iterator[Issued], path: Path) -> Iterator[Issued]:
 
 def _documents(path: Path) -> Iterator[Any]:
     with reading(path), path.open(encoding="utf-8-sig") as file:
-        yield from json.load(file) if suffix(path) == ".json" else map(json.loads, file)
+        if suffix(path) == ".json":
+            yield from json.load(file)
+            return
+        for line in file:
+            # A service that is killed may leave half a record of a plan, which nobody received.
+            if line.endswith("\n") or not line.startswith(_RECORD[: len(line)]):
+                yield json.loads(line)
 
 
 def _from_documents(documents: Iterator[Any], schema: Schema) -> Iterator[Issued]:

@@ -14,14 +14,14 @@ Result = TypeVar("Result")
 
 def first_taken(
     learn: Callable[[pd.DataFrame], Result], sample: pd.DataFrame, features: Collection[str]
-) -> tuple[Result, int]:
-    """What is learnt from the first form of the sample that the model takes, and its rows."""
+) -> tuple[Result, pd.DataFrame]:
+    """What is learnt from the first form of the sample that the model takes, and that form."""
     try:
-        return learn(sample), len(sample)
+        return learn(sample), sample
     except ModelError:
         for form in other_forms(sample, features):
             with suppress(ModelError):
-                return learn(form), len(form)
+                return learn(form), form
         raise
 
 

@@ -75,7 +75,7 @@ def write_report(
         case "parquet":
             return _write_parquet(file, parts)
         case "csv":
-            pieces = (_csv(table, with_header=k == 0) for k, table in enumerate(parts))
+            pieces = (as_csv(table, with_header=k == 0) for k, table in enumerate(parts))
         case "json":
             items = (("," if k else "[") + f"\n{text}" for k, text in enumerate(documents))
             pieces = chain(items, ["\n]\n"])
@@ -89,7 +89,7 @@ def write_report(
     return None
 
 
-def _csv(table: pd.DataFrame, with_header: bool) -> str:
+def as_csv(table: pd.DataFrame, with_header: bool) -> str:
     text, columns = io.StringIO(), []
     for _, column in table.items():
         cells = column.astype("string" if column.dtype == "float32" else column.dtype)

@@ -28,7 +28,7 @@ def dtypes(context: Context) -> dict[str, str]:
         **{"status": "string", "outcome": outcome, "score": "float64", "target": "string"},
         **{"foil": "Int64", "changes": "string", "foil_outcome": outcome, "foil_score": "float64"},
         **{"cost": "float64", "distance": "float64", "typicality": "float64"},
-        **{"changed": "string", "reason": "string"},
+        **{"changed": "string", "advice": "string", "reason": "string"},
         **{NEW + name: _plain(layout.dtypes[name]) for name in context.schema.inputs},
         **CUT_OFF,
         **dict.fromkeys(stamp(context), "string"),
@@ -84,6 +84,7 @@ def _changes(facts: Records, i: int, foil: Foil) -> dict[str, str]:
     row, names = foil.point.row, facts.schema.names
     moved = np.flatnonzero(changed(row, facts.matrix[i])).tolist()
     moved.sort(key=lambda j: j not in foil.decisive)
+    decisive = [j for j in moved if j in foil.decisive] or moved
     before = ["missing" if (v := facts.value(i, j)) is None else v for j in moved]
     return {
         "changes": "; ".join(
@@ -91,7 +92,16 @@ def _changes(facts: Records, i: int, foil: Foil) -> dict[str, str]:
             for j, old in zip(moved, before, strict=True)
         ),
         "changed": json.dumps([names[j] for j in moved], ensure_ascii=False),
+        "advice": json.dumps([_advice(facts, i, j, row[j]) for j in decisive], ensure_ascii=False),
     }
+
+
+def _advice(facts: Records, i: int, j: int, new: float) -> str:
+    """A number's direction, or a category's new value."""
+    name, old = facts.schema.names[j], facts.matrix[i, j]
+    if facts.schema.is_category[j]:
+        return f"{name} -> {facts.value(i, j, new)}"
+    return f"{name} {'up' if new > old else 'down' if new < old else 'filled in'}"
 
 
 def stamp(context: Context) -> dict[str, Any]:

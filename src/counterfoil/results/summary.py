@@ -1,4 +1,4 @@
-"""What a batch comes to: the share with a foil, the features that change, and cost by group."""
+"""What a batch comes to: the share with a foil, the commonest advice, and cost by group."""
 
 import json
 from collections import Counter, defaultdict
@@ -11,16 +11,22 @@ import pandas as pd
 from counterfoil.results.flat import ERROR
 from counterfoil.search import Status
 
-_SHOWN = 12  # features and groups in the text; `to_dict` has all
+_SHOWN = 12  # rows of a table in the text; `to_dict` has all
 
 
 class Summary:
-    """Counts each fact's best foil. Shares leave out facts that need none, and bad rows."""
+    """Counts each fact's best foil. Shares leave out facts that need none, and bad rows.
+
+    Attributes:
+        by: The name of the groups' column, if any.
+        statuses: How many facts have each status.
+    """
 
     def __init__(self, by: str | None = None) -> None:
         self.by = by
         self.statuses: Counter[str] = Counter()
         self._features: Counter[str] = Counter()
+        self._advice: Counter[str] = Counter()
         self._groups: defaultdict[str, dict[str, float]] = defaultdict(lambda: defaultdict(float))
 
     def add(self, table: pd.DataFrame, groups: Sequence[Any] | None = None) -> None:
@@ -29,6 +35,7 @@ class Summary:
         best = table[table["foil"].fillna(0) == 0]
         self.statuses.update(best["status"].tolist())
         self._features.update(n for own in best["changed"].dropna() for n in json.loads(own))
+        self._advice.update(a for own in best["advice"].dropna() for a in json.loads(own))
         if groups is None:
             return
         asked = best[~best["status"].isin([Status.ALREADY.value, ERROR])]
@@ -52,6 +59,14 @@ class Summary:
         return {k: n / self.statuses[Status.FOUND] for k, n in self._features.most_common()}
 
     @property
+    def advice(self) -> dict[str, float]:
+        """The share of best foils with each decisive change, such as "debt down" or "home -> own".
+
+        Review it: advice to get worse shows a flaw of the model, or a limit that the policy lacks.
+        """
+        return {k: n / self.statuses[Status.FOUND] for k, n in self._advice.most_common()}
+
+    @property
     def groups(self) -> dict[str, dict[str, Any]]:
         """Per group, largest first: its facts, their share with a foil, mean cost and distance."""
         return {
@@ -61,11 +76,13 @@ class Summary:
         }
 
     def to_dict(self) -> dict[str, Any]:
+        """All of it as plain data."""
         counts = {"facts": self.statuses.total(), "statuses": dict(self.statuses)}
-        shares = {"share_found": self.share_found, "features": self.features}
+        shares = {"share_found": self.share_found, "features": self.features, "advice": self.advice}
         return counts | shares | {"by": self.by, "groups": self.groups}
 
     def headline(self) -> str:
+        """The counts and the share with a foil, in a line."""
         counts = ", ".join(f"{n:,} {status}" for status, n in self.statuses.most_common())
         line = (
             f"{(total := self.statuses.total()):,} {'fact' if total == 1 else 'facts'}: {counts}."
@@ -75,33 +92,44 @@ class Summary:
         return f"{line} Of the {self._asked:,} that need a foil, {self.share_found:.1%} have one."
 
     def tables(self) -> list[tuple[list[str], list[list[str]]]]:
-        """The leading features and groups, each as a header and rows of text."""
-        features = [[name, f"{share:.0%}"] for name, share in self.features.items()]
+        """The leading advice and groups, each as a header and rows of text."""
+        advice = [[text, f"{share:.0%}"] for text, share in self.advice.items()]
         groups = [
             [group, f"{own['facts']:,}", f"{own['share_found']:.1%}"]
             + ["" if own[key] is None else f"{own[key]:.2f}" for key in ("cost", "distance")]
             for group, own in self.groups.items()
         ]
         headers = (
-            ["Feature", "Changed in"],
+            ["Commonest advice, for review", "Given to"],
             [self.by or "Group", "Need a foil", "Have one", "Mean cost", "Mean distance"],
         )
         return [
-            (header, rows[:_SHOWN] + [[f"and {len(rows) - _SHOWN:,} more"]] * (len(rows) > _SHOWN))
-            for header, rows in zip(headers, (features, groups), strict=True)
+            (header, _leading(rows, _SHOWN))
+            for header, rows in zip(headers, (advice, groups), strict=True)
             if rows
         ]
 
     def __repr__(self) -> str:
-        tables = (_aligned([header, *rows]) for header, rows in self.tables())
+        tables = (aligned_text(header, rows) for header, rows in self.tables())
         return "\n\n".join([self.headline(), *tables])
+
+    def _repr_html_(self) -> str:
+        from counterfoil.results.html import render
+
+        return render("summary.html", summary=self)
 
     @property
     def _asked(self) -> int:
         return self.statuses.total() - self.statuses[Status.ALREADY] - self.statuses[ERROR]
 
 
-def _aligned(rows: list[list[str]]) -> str:
+def _leading(rows: list[list[str]], most: int) -> list[list[str]]:
+    return rows[:most] + [[f"and {len(rows) - most:,} more"]] * (len(rows) > most)
+
+
+def aligned_text(header: list[str], rows: list[list[str]], most: int | None = None) -> str:
+    """A table as text, with at most `most` rows."""
+    rows = [header, *_leading(rows, most or len(rows))]
     widths = [max(map(len, column)) for column in zip_longest(*rows, fillvalue="")]
     return "\n".join(
         "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]).rstrip()

@@ -1,0 +1,14 @@
+"""Measures whether each group can get back in, at what cost, and by what means.
+
+groups      Puts each fact in its groups, with numbers in bands, and pools small groups.
+actions     Chooses the few common actions that help the most people.
+obstacles   Finds the limits that stand in the way of a fact without a foil.
+attributes  Finds whose decision turns on a protected attribute.
+tally       Counts all that, part by part, in memory that does not grow with the facts.
+statistics  Intervals and tests on those counts.
+gaps        The differences between groups that chance does not explain.
+"""
+
+from counterfoil.audit.tally import Auditor, Part, Tally, draw
+
+__all__ = ["Auditor", "Part", "Tally", "draw"]

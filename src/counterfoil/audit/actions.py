@@ -1,0 +1,153 @@
+"""The few common actions that help the most people, and what each costs them.
+
+The candidates come from people's own foils: each common pattern of changes, at several sizes.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
+from itertools import chain, islice, zip_longest
+from math import ceil, floor, log10
+from typing import Literal, NamedTuple, TypeAlias
+
+import numpy as np
+
+from counterfoil._arrays import Floats
+from counterfoil.audit.asking import reach_goal
+from counterfoil.moves import Moves
+from counterfoil.moves.legal import NONE, repair_all
+from counterfoil.search import Engine, Finding
+from counterfoil.table import Number, Records, changed
+
+_CANDIDATES = 160
+_SIZES = (0.5, 0.75, 0.9, 1.0)  # the shares of a pattern's foils that go no further
+_MISS = 10  # leaving a person unhelped counts as so many times a dear foil's cost
+
+
+class Edit(NamedTuple):
+    """What an action does to one feature, in the matrix's terms."""
+
+    feature: int
+    kind: Literal["set", "add", "at_least", "at_most"]
+    value: float
+
+
+Action: TypeAlias = tuple[Edit, ...]
+_Pattern: TypeAlias = tuple[Edit, ...]  # whose numbers have a direction, but no size yet
+
+
+def candidates(
+    engine: Engine, facts: Records, findings: Sequence[Finding], groups: Sequence[Sequence[int]]
+) -> list[Action]:
+    """The groups, each given by its facts' positions, take turns to put one forward."""
+    offers = (_offers(engine, facts, findings, members) for members in groups)
+    in_turn = filter(None, chain.from_iterable(zip_longest(*offers)))
+    return [*dict.fromkeys(islice(in_turn, 20 * _CANDIDATES))][:_CANDIDATES]
+
+
+def costs(
+    engine: Engine,
+    facts: Records,
+    findings: Sequence[Finding],
+    actions: Mapping[int, Sequence[Action]],
+) -> dict[int, Floats]:
+    """For some facts by position, each action's distance; infinite if it is barred or fails."""
+    constraints, tables = cache(engine.constraints), cache(_table)
+    rows, distances = {}, {}
+    for i, own in actions.items():
+        moves = constraints(findings[i].query.settings).around(facts.matrix[i])
+        applied = _applied(tables(tuple(own), len(moves.fact)), moves, engine)
+        legal = np.empty(len(own), bool)
+        repair_all(moves, applied, np.full(len(own), NONE), legal)
+        legal &= changed(applied, moves.fact).any(axis=1)
+        rows[i], distances[i] = applied[legal], np.full(len(own), np.inf)
+        distances[i][legal] = moves.distance.to(rows[i])
+    for i, is_met in reach_goal(engine, facts, findings, rows).items():
+        distances[i][np.flatnonzero(np.isfinite(distances[i]))[~is_met]] = np.inf
+    return distances
+
+
+def choose(table: Floats, dear: float, count: int) -> list[int]:
+    """Up to `count` columns of a table of costs, such that each person's cheapest is cheap.
+
+    They are chosen one by one, and then each again beside the others. The cheapest comes first.
+    """
+    miss = _MISS * dear
+    capped, chosen = np.minimum(table, miss), list[int]()
+
+    def best_beside(others: list[int]) -> list[int]:
+        now = capped[:, others].min(axis=1, initial=miss, keepdims=True)
+        savings = np.maximum(now - capped, 0).sum(axis=0)
+        return [int(savings.argmax())] if savings.max(initial=0) > 0 else []
+
+    for _ in range(count):
+        chosen += best_beside(chosen)
+    for _ in range(2 * len(chosen)):
+        chosen = chosen[1:] + best_beside(chosen[1:])
+    return sorted(chosen, key=lambda k: np.median(table[np.isfinite(table[:, k]), k]))
+
+
+def _offers(
+    engine: Engine, facts: Records, findings: Sequence[Finding], members: Sequence[int]
+) -> Iterator[Action]:
+    """The commonest pattern first. Each number is offered by an amount, and up to a value."""
+    patterns: defaultdict[_Pattern, list[int]] = defaultdict(list)
+    for i in (i for i in members if findings[i].foils):
+        fact, row = facts.matrix[i], findings[i].foils[0].point.row
+        edits = (
+            Edit(j, "set", row[j])
+            if facts.schema.is_category[j]
+            else Edit(j, "at_most" if row[j] < fact[j] else "at_least", 0.0)
+            for j in np.flatnonzero(changed(row, fact) & ~engine.base.is_derived).tolist()
+        )
+        patterns[tuple(edits)].append(i)
+    for pattern, own in sorted(patterns.items(), key=lambda item: -len(item[1])):
+        before, after = facts.matrix[own], np.array([findings[i].foils[0].point.row for i in own])
+        for size in _SIZES:
+            yield tuple(_sized(edit, after, size) for edit in pattern)
+            yield tuple(
+                _by_amount(edit, after - before, size, engine) or _sized(edit, after, size)
+                for edit in pattern
+            )
+
+
+def _sized(edit: Edit, rows: Floats, size: float) -> Edit:
+    share = 1 - size if edit.kind == "at_most" else size
+    return edit._replace(value=float(np.quantile(rows[:, edit.feature], share, method="nearest")))
+
+
+def _by_amount(edit: Edit, moves: Floats, size: float, engine: Engine) -> Edit | None:
+    """None where adding an amount would miss a feature's steps or its list of values."""
+    column, profile = (
+        engine.sample.schema.columns[edit.feature],
+        engine.sample.profiles[edit.feature],
+    )
+    if not isinstance(column, Number) or profile.listed:
+        return None
+    amount = _sized(edit, moves, size).value
+    if engine.settings.policy.feature(column.name).step or amount != amount:
+        return None
+    unit = max(10.0 ** (floor(log10(abs(amount))) - 1), profile.unit)
+    rounded = float(f"{ceil(abs(amount) / unit - 1e-9) * unit:.12g}")
+    return Edit(edit.feature, "add", rounded if amount > 0 else -rounded)
+
+
+def _table(actions: tuple[Action, ...], features: int) -> dict[str, Floats]:
+    """For each kind of edit, its values by action and feature; NaN where there is none."""
+    kinds = ("set", "add", "at_least", "at_most")
+    table = {kind: np.full((len(actions), features), np.nan) for kind in kinds}
+    for k, action in enumerate(actions):
+        for feature, kind, value in action:
+            table[kind][k, feature] = value
+    return table
+
+
+def _applied(table: dict[str, Floats], moves: Moves, engine: Engine) -> Floats:
+    """An amount stops at the fact's limits, so that nobody repays more than they owe."""
+    fact, low, high = moves.fact, moves.low, moves.high
+    low = np.fmin(np.where(engine.is_whole, np.ceil(low), low), fact)
+    high = np.fmax(np.where(engine.is_whole, np.floor(high), high), fact)
+    added = np.clip(np.round(fact + table["add"], 10), low, high)
+    rows = np.where(np.isnan(table["add"]), fact, added)
+    rows = np.fmin(np.fmax(rows, table["at_least"]), table["at_most"])
+    return np.where(np.isnan(table["set"]), rows, table["set"])

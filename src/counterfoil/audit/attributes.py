@@ -1,0 +1,53 @@
+"""Whose decision would be another if only a protected attribute were different."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from counterfoil._arrays import Floats
+from counterfoil.audit.asking import reach_goal
+from counterfoil.errors import SettingsError
+from counterfoil.moves.constraints import with_derived
+from counterfoil.search import Engine, Finding, Status
+from counterfoil.settings import assumption
+from counterfoil.table import Category, Records
+
+_MOST_LEVELS = 50
+_SHARES = np.linspace(0.05, 0.95, 10)  # of the sample, at which a number is tried
+
+
+def alternatives(engine: Engine, protected: Sequence[str] | None) -> dict[int, Floats]:
+    """The values to try for each protected feature. By default their names tell which they are."""
+    schema, tried = engine.sample.schema, {}
+    if protected is None:
+        protected = [c.name for c in schema.columns if assumption(c.name, ordered=True)]
+    elif isinstance(protected, str):
+        raise SettingsError(f"protected is a list of features, such as [{protected!r}].")
+    for j in (schema.position(name, "protected") for name in protected):
+        column, values = schema.columns[j], engine.sample.matrix[:, j]
+        if isinstance(column, Category):
+            by_size = sorted(column.offered, key=lambda code: -np.sum(values == code))
+            tried[j] = np.array(by_size[:_MOST_LEVELS], float)
+        elif len(known := values[~np.isnan(values)]):
+            tried[j] = np.unique(np.quantile(known, _SHARES, method="lower"))
+    return {j: values for j, values in tried.items() if len(values)}
+
+
+def deciding_attributes(
+    engine: Engine, facts: Records, findings: Sequence[Finding], tried: dict[int, Floats]
+) -> list[list[str]]:
+    """For each fact, the protected features of which another value alone turns its decision."""
+    if not tried:
+        return [[] for _ in findings]
+    features = np.repeat([*tried], [len(values) for values in tried.values()])
+    values, rows = np.concatenate([*tried.values()]), {}
+    for i, fact in enumerate(facts.matrix):
+        rows[i] = np.tile(fact, (len(values), 1))
+        rows[i][np.arange(len(values)), features] = values
+        if engine.base.is_derived.any():
+            with_derived(engine.base.around(fact), rows[i])
+    turned = (
+        is_met != (findings[i].status == Status.ALREADY)
+        for i, is_met in reach_goal(engine, facts, findings, rows).items()
+    )
+    return [[facts.schema.names[j] for j in np.unique(features[own])] for own in turned]

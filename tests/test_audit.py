@@ -1,0 +1,166 @@
+import json
+import pickle
+from collections import Counter
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+from support import chance
+
+import counterfoil as cf
+from counterfoil.audit import Tally, statistics
+from counterfoil.audit.gaps import find_gaps
+from counterfoil.audit.groups import Grouping, too_small
+from counterfoil.search import Status
+
+RNG = np.random.default_rng(0)
+PEOPLE = pd.DataFrame(
+    {
+        "sex": RNG.choice(["f", "m"], 600),
+        "region": RNG.choice(["north", "south", "<b>west"], 600),
+        "income": RNG.integers(20, 80, 600),
+        "debt": RNG.integers(0, 30, 600),
+    }
+)
+LOCKED = {"region": {"immutable": True}}
+
+
+def fair(rows):
+    return (rows["income"] - rows["debt"] >= 50).astype(int)
+
+
+def biased(rows):
+    """Women in the south need 15 more."""
+    burden = 15 * ((rows["sex"] == "f") & (rows["region"] == "south"))
+    return (rows["income"] - rows["debt"] - burden >= 50).astype(int)
+
+
+def explained(model, **features):
+    explainer = cf.Explainer(model, PEOPLE, policy={"features": LOCKED | features})
+    return explainer.explain_many(PEOPLE, 1)
+
+
+@pytest.fixture(scope="module")
+def batch():
+    return explained(biased, income={"max_change": 20, "label": "pay"}, debt={"immutable": True})
+
+
+@pytest.fixture(scope="module")
+def audit(batch):
+    return batch.audit(by=["sex", "region"])
+
+
+def test_groups_and_intersections_hold_the_batchs_own_figures(batch, audit):
+    table = batch.to_table().join(PEOPLE).query("status != 'already'")
+    own = table.query("sex == 'f' and region == 'south'")
+    row = audit.groups.set_index("group").loc["f, south"]
+    assert len(audit.groups) == 1 + 2 + 3 + 6 and row["in_need"] == len(own)
+    assert row["share_found"] == (own["status"] == "found").mean()
+    interval = stats.binomtest(own["foil"].count(), len(own)).proportion_ci()
+    assert (row["share_found_low"], row["share_found_high"]) == pytest.approx(tuple(interval))
+    assert row["cost_low"] <= row["cost"] == pytest.approx(own["distance"].median(), rel=0.01)
+
+
+def test_a_planted_gap_is_found_and_a_fair_model_shows_none(audit):
+    worse = audit.gaps.query("worse")
+    assert worse.iloc[0][["group", "measure"]].tolist() == ["f, south", "share_found"]
+    dearer = explained(biased).audit(["sex", "region"]).gaps.iloc[0]
+    assert dearer[["group", "measure", "worse"]].tolist() == ["f, south", "cost", True]
+    assert len(explained(fair).audit(["sex", "region"]).gaps) == 0
+
+
+@pytest.mark.parametrize("costs", ["skewed", "nearly all alike"])
+def test_false_alarms_come_no_more_often_than_stated(costs):
+    rng, alarms = np.random.default_rng(1), 0
+    for _ in range(100):
+        tally = Tally(["a"])
+        for group, size in enumerate([6, 8, 12, 150]):
+            own = rng.lognormal(0, 2, size) if costs == "skewed" else rng.random(size) < 0.03
+            found = own[rng.random(size) < 0.85].round(2) if costs == "skewed" else own * 1.0
+            counts = tally.cells[group,]
+            counts.statuses.update({Status.FOUND: len(found), Status.NOT_FOUND: size - len(found)})
+            counts.costs.update(found.tolist())
+        alarms += bool(find_gaps(tally.divisions())[0])
+    assert alarms <= 5
+
+
+def test_the_statistics_agree_with_scipy_and_cover_the_truth():
+    a, b = RNG.random(30), RNG.random(50) + 0.2
+    expected = stats.mannwhitneyu(a, b, method="asymptotic").pvalue
+    assert statistics.compare_values(Counter(a), Counter(b)) == (pytest.approx(expected), False)
+    assert statistics.holm([0.04, 0.01, 0.03]) == pytest.approx([0.06, 0.03, 0.06])
+    intervals = [statistics.median(Counter(RNG.lognormal(0, 2, 15))) for _ in range(400)]
+    assert np.mean([low <= 1 <= high for _, low, high in intervals]) >= 0.94
+
+
+def test_numbers_are_banded_and_small_groups_pooled(batch):
+    bands = batch.audit("income", actions=0).groups["group"].tolist()
+    assert len(bands) <= 5 and bands[1].startswith("under") and bands[-1].endswith("and over")
+    assert Grouping.of("debt", [0] * 900 + [*range(1_000, 9_000, 80)], False).edges[0] > 0
+    refused = PEOPLE.index[biased(PEOPLE) == 0]
+    towns = PEOPLE["region"].rename("town").mask(PEOPLE.index.isin(refused[:3]), "Tiny")
+    pooled = batch.audit(towns[::-1])
+    assert "Tiny" not in pooled.to_json() + pooled.to_html() and pooled.groups["in_need"].min() >= 5
+    assert too_small({"a": 2, "b": 3, "c": 9}) == {"a", "b"}
+
+
+def test_it_names_who_has_no_way_back_and_the_limit_in_their_way(batch, audit):
+    people = audit.people.dropna(subset="obstacle").set_index("fact")
+    assert people.index.tolist() == [i for i, e in enumerate(batch) if e.finding.is_failure]
+    rows = PEOPLE.loc[people.index]
+    for limit, edit in {
+        "the largest change of pay allowed": {"income": 79},
+        "debt may not change": {"debt": 0, "income": (rows["income"] + 20).clip(upper=79)},
+    }.items():
+        named = people["obstacle"].str.split("; or ").map(lambda ways, own=limit: own in ways)
+        assert named.any() and biased(rows.assign(**edit))[named].all()
+    assert not people["obstacle"].str.contains("sex").any()
+
+
+def test_a_protected_attribute_is_the_obstacle_only_where_nothing_else_helps():
+    batch = explained(lambda rows: fair(rows) * (rows["sex"] == "m"))[:60]
+    assert batch.audit().obstacles["obstacle"].tolist() == ["sex may not change"]
+
+
+def test_it_finds_whose_decision_turns_on_a_protected_attribute(audit):
+    turned = biased(PEOPLE.assign(sex=PEOPLE["sex"].map({"f": "m", "m": "f"}))) - biased(PEOPLE)
+    everyone = audit.attributes.iloc[0]
+    assert everyone[["would_gain", "would_lose"]].tolist() == [sum(turned > 0), sum(turned < 0)]
+    assert audit.people.dropna(subset="attributes")["fact"].tolist() == [*turned.index[turned != 0]]
+
+
+def test_the_model_accepts_each_action_for_just_those_counted(audit):
+    for group, actions in audit.actions.query("by in ('', 'sex')").groupby("group"):
+        rows = PEOPLE[(biased(PEOPLE) == 0) & ((PEOPLE["sex"] == group) | (group == "Everyone"))]
+        so_far = pd.Series(False, rows.index)
+        for action in actions.itertuples():
+            ((feature, kind, value),) = (change.values() for change in action.changes)
+            new = (rows["income"] + value).clip(upper=79) if kind == "add" else value
+            is_helped = (biased(rows.assign(income=new)) == 1) & (new - rows["income"] <= 20)
+            so_far |= is_helped
+            assert feature == "income" and action.action.startswith("raise pay")
+            assert (action.helped, action.share_so_far) == (is_helped.sum(), so_far.mean())
+    found = audit.groups["share_found"][0]
+    assert audit.actions.query("by == ''")["share_so_far"].max() >= 0.95 * found
+
+
+def test_the_report_keeps_text_as_text(audit):
+    page = audit.to_html()
+    assert "<b>west" not in page and "&lt;b&gt;west" in page and "<script" not in page
+    assert page.count("<circle") == 2 * len(audit.groups) and "<html" not in audit._repr_html_()
+    assert json.loads(audit.to_json())["gaps"][0]["text"] in str(audit)
+
+
+def test_odd_batches_get_an_audit_or_a_clear_error(batch, loans):
+    accepted = batch[int(biased(PEOPLE).argmax()) :][:1]
+    for few in (batch[:0], batch[:3], accepted):
+        audit = few.audit("sex")
+        assert len(audit.gaps) == 0 and audit.to_html() and "no groups large" in str(audit)
+    matrix = loans[["income", "debt"]].to_numpy(float)[:80]
+    numbers = cf.Explainer(lambda rows: rows @ [1, -1], matrix)
+    assert len(numbers.explain_many(matrix, cf.Target(min=5e4)).audit(["a", "b"] * 40).actions)
+    with pytest.raises(cf.SettingsError, match="Did you mean 'region'"):
+        batch.audit("regoin")
+    with pytest.raises(cf.CounterfoilError, match="pickled"):
+        pickle.loads(pickle.dumps(cf.Explainer(chance, loans).explain_many(loans[:2]))).audit()
