@@ -132,6 +132,17 @@ def test_principal_reasons_come_in_the_policys_words_also_without_a_foil(cli):
     assert all("Yearly pay: " in cli(f"{command} --format {f}")[1] for f in ("text", "html"))
 
 
+def test_reasons_have_their_codes_and_a_protected_one_is_reported(cli):
+    policy = "outcome.favourable = 1\nfeatures.income = {reason_code = 'A1', protected = true}"
+    Path("policy.toml").write_text(policy)
+    command = f"{EXPLAIN} --policy policy.toml --reasons 2"
+    _, out, errors = cli(f"{command} --format csv")
+    rows = list(csv.DictReader(out.splitlines()))
+    assert {row["principal_reason_code_1"] for row in rows} == {"A1", ""}
+    assert errors.count("Warning: The protected attribute 'income'") == 1
+    assert all("A1: " in cli(f"{command} --format {f}")[1] for f in ("text", "html"))
+
+
 def test_a_sample_a_saved_explainer_and_two_workers_agree(cli):
     assert cli("save --model lender.py:model --data sample.csv --out own.counterfoil")[0] == 0
     sources = ("sample.csv", "own.counterfoil", "saved --workers 2")
@@ -281,6 +292,16 @@ def test_recheck_keeps_the_cut_off_that_foils_were_issued_under(cli, ending):
     assert [s == "holds" for s in statuses()] == (issued["foil_score"] ** 1.3 >= 0.8).tolist()
     assert cli(f"{RECHECK} {out} --no-threshold")[0] == 0
     assert cli(f"{RECHECK} {out} --threshold 0.7")[0] == 0
+
+
+def test_recheck_keeps_a_cut_off_below_which_it_is_better(cli):
+    Path("rate.py").write_text("model = lambda rows: rows['debt'] // 1000 - rows['job_years']")
+    policy = "[outcome]\nbetter = 'lower'\nthreshold = -5"
+    Path("policy.toml").write_text(policy)
+    files = "--model rate.py:model --data sample.csv"
+    cli(f"explain {files} --facts facts.csv --policy policy.toml --out foils.csv")
+    assert pd.read_csv("foils.csv")["foil_score"].max() <= -5
+    assert cli(f"recheck {files} --results foils.csv")[0] == 0
 
 
 def test_recheck_keeps_whose_cut_off_it_was(cli):

@@ -9,7 +9,7 @@ from counterfoil.audit.asking import reach_goal
 from counterfoil.errors import SettingsError
 from counterfoil.moves.constraints import with_derived
 from counterfoil.search import Engine, Finding, Status
-from counterfoil.settings import assumption
+from counterfoil.settings.assumptions import is_protected
 from counterfoil.table import Category, Records
 
 _MOST_LEVELS = 50
@@ -17,13 +17,14 @@ _SHARES = np.linspace(0.05, 0.95, 10)  # of the sample, at which a number is tri
 
 
 def alternatives(engine: Engine, protected: Sequence[str] | None) -> dict[int, Floats]:
-    """The values to try for each protected feature. By default their names tell which they are."""
+    """The values to try for each protected feature. By default the policy tells which."""
     schema, tried = engine.sample.schema, {}
     if protected is None:
-        protected = [c.name for c in schema.columns if assumption(c.name, ordered=True)]
+        protected = [name for name in schema.names if is_protected(engine.settings.policy, name)]
     elif isinstance(protected, str):
         raise SettingsError(f"protected is a list of features, such as [{protected!r}].")
-    for j in (schema.position(name, "protected") for name in protected):
+    positions = (schema.position(name, "protected") for name in protected)
+    for j in (j for j in positions if not engine.base.is_derived[j]):  # which follow their inputs
         column, values = schema.columns[j], engine.sample.matrix[:, j]
         if isinstance(column, Category):
             by_size = sorted(column.offered, key=lambda code: -np.sum(values == code))

@@ -8,7 +8,8 @@ from typing import TypeAlias
 
 from counterfoil.moves import Constraints
 from counterfoil.search import Engine, Finding, Foil, solve
-from counterfoil.settings import Limit, Settings, assumption, own_limits, without
+from counterfoil.settings import Limit, Settings, own_limits, without
+from counterfoil.settings.assumptions import is_protected
 from counterfoil.table import Records, changed
 
 # A feature and the key of its limit; or None and "max_changes"; or a rule and "rules".
@@ -34,7 +35,7 @@ def ways_back(engine: Engine, facts: Records, findings: Sequence[Finding]) -> di
         return {key: own.foils[0] for key, own in zip(tries, found, strict=True) if own.foils}
 
     stuck = {i: limits(own.query.settings) for i, own in enumerate(findings) if own.is_failure}
-    mild = {i: tuple(o for o in way if not _is_protected(o)) for i, way in stuck.items()}
+    mild = {i: tuple(o for o in way if not _is_protected(engine, o)) for i, way in stuck.items()}
     free = search([*mild.items()])
     helped = {i for i, _ in free}
     free |= search([(i, way) for i, way in stuck.items() if i not in helped and way != mild[i]])
@@ -76,9 +77,9 @@ def _lifted(settings: Settings, way: Way) -> Settings:
     return Settings(policy, preferences)
 
 
-def _is_protected(obstacle: Obstacle) -> bool:
+def _is_protected(engine: Engine, obstacle: Obstacle) -> bool:
     name, key = obstacle
-    return bool(name and key != "rules" and assumption(name, ordered=True))
+    return bool(name and key != "rules" and is_protected(engine.settings.policy, name))
 
 
 def _broken(way: Way, constraints: Constraints, facts: Records, i: int, foil: Foil) -> Way:

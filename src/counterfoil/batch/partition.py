@@ -14,7 +14,7 @@ from counterfoil.model import Answers
 from counterfoil.model.oracle import refuse_gaps
 from counterfoil.results import Batch, flat
 from counterfoil.search import Method
-from counterfoil.settings import SettingsLike
+from counterfoil.settings import Policy, SettingsLike
 
 Result = TypeVar("Result")
 
@@ -89,9 +89,8 @@ def explain_rows(
     for index, _ in batches if task.reasons else ():
         own = explainer.reasons(facts.loc[index], task.reasons, preferences=task.preferences)
         reasons.update(zip(index, own, strict=True))
-    for k in range(task.reasons):
-        texts = pd.Series({n: r[k].text for n, r in reasons.items() if k < len(r)}, dtype="string")
-        table.insert(table.columns.get_loc("reason") + 1 + k, f"principal_reason_{k + 1}", texts)
+    for name, column in reversed(_reason_columns(reasons, task.reasons, explainer.policy).items()):
+        table.insert(table.columns.get_loc("reason") + 1, name, column)
     return Explained(table, batches, reasons)
 
 
@@ -137,6 +136,23 @@ def beside(others: pd.DataFrame, table: pd.DataFrame, rows: Any = None) -> pd.Da
     first = pd.DataFrame({} if rows is None else {"row": rows}, table.index)
     own = others.loc[table.index].set_axis(_free_names(others, [*first, *table]), axis=1)
     return pd.concat([first, own, table], axis=1)
+
+
+def _reason_columns(
+    reasons: Mapping[int, list[Reason]], count: int, policy: Policy
+) -> dict[str, pd.Series]:
+    """The reasons' texts, and then their codes if the policy has any."""
+    keys = {"principal_reason": "text"}
+    codes = [feature.reason_code or feature.reason_codes for feature in policy.features.values()]
+    if any([*codes, *(group.reason_code for group in policy.groups.values())]):
+        keys["principal_reason_code"] = "code"
+    return {
+        f"{name}_{k + 1}": pd.Series(
+            {n: getattr(own[k], key) for n, own in reasons.items() if k < len(own)}, dtype="string"
+        )
+        for name, key in keys.items()
+        for k in range(count)
+    }
 
 
 def _free_names(names: Iterable[Any], taken: Iterable[str]) -> list[Any]:

@@ -72,10 +72,13 @@ def recheck(
         yield _headed(table.astype(judge.dtypes).assign(**stamp(context)), issued)
 
 
-def with_threshold(explainer: Explainer, threshold: float | None, outcome: Any = None) -> Explainer:
+def with_threshold(
+    explainer: Explainer, threshold: float | None, outcome: Any = None, is_downwards: bool = False
+) -> Explainer:
     """The same explainer with another cut-off, or none. By default it is the favourable one's."""
     keys = explainer.policy.given()
     own = {"threshold": threshold} | ({} if outcome is None else {"favourable": outcome})
+    own |= {"better": "lower"} if is_downwards else {}
     return explainer.with_policy(keys | {"outcome": keys.get("outcome", {}) | own})
 
 
@@ -129,7 +132,7 @@ class _Judge:
         self, foil: Issued, target: Target, goal: Goal, answer: Answers, breach: str | None
     ) -> dict[str, Any]:
         decision = self._context.decision
-        is_met, score = bool(goal.is_met(answer)[0]), decision.score(answer, goal.column)
+        is_met, score = bool(goal.is_met(answer)[0]), decision.score(answer, goal.scored(answer))
         is_own_label = not target.is_range and self._read_target(foil.target).label == target.label
         if is_own_label and not (self._knows_cut_off or breach or None in (score, foil.score)):
             self._refuse_doubt(is_met, score or 0.0, foil.score or 0.0)

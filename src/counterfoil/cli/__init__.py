@@ -3,6 +3,8 @@
 import atexit
 import gc
 import sys
+import warnings
+from functools import cache
 from typing import Annotated
 
 import typer
@@ -72,7 +74,10 @@ def main() -> None:
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
     try:
-        app(prog_name="counterfoil")
+        with warnings.catch_warnings():
+            once = cache(complain)
+            warnings.showwarning = lambda message, *_, **__: once(f"Warning: {message}")
+            app(prog_name="counterfoil")
     except (CounterfoilError, OSError) as error:
         complain(f"Error: {error}")
         sys.exit(1)

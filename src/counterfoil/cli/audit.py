@@ -37,7 +37,7 @@ def audit(
     actions: Annotated[int, typer.Option(min=0, max=10, help="Common actions per group.")] = 3,
     protected: Annotated[
         list[str] | None,
-        typer.Option(metavar="FEATURE", help="By default those named like one. Repeatable."),
+        typer.Option(metavar="FEATURE", help="By default the policy's. Repeatable."),
     ] = None,
     out: Annotated[
         list[Path] | None,

@@ -64,9 +64,9 @@ TargetOption = Annotated[
     _option(
         "--target",
         "TARGET",
-        "The wanted outcome: approved, approved:0.8 for a probability, or a range such as "
-        "300000.., ..250000 or 200000..300000. By default the policy's favourable outcome, else "
-        "the likeliest other one.",
+        "The wanted outcome: approved, approved:0.8 for a probability, 'A|B' for either, or a "
+        "range such as 300000.., ..250000 or 200000..300000. By default the policy's favourable "
+        "outcome, else the next better one, else the likeliest other one.",
     ),
 ]
 AllowPickleOption = Annotated[
@@ -201,7 +201,7 @@ def read_all_facts(
 
 def needed_target(text: str | None, explainer: "Explainer") -> "Target":
     """For a search, which has nothing to aim for in a number without a range."""
-    if text is None and not explainer.decision.labels:
+    if text is None and not (explainer.decision.labels or explainer.decision.better):
         raise typer.BadParameter("The model gives a number, so name a range, as in --target 3000..")
     return parse_target(text, explainer)
 

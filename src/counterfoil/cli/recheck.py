@@ -90,7 +90,7 @@ def recheck(
         explainer = with_threshold(explainer, threshold, _cut_outcome(explainer, target))
     elif no_threshold:
         explainer = with_threshold(explainer, None)
-    counts, cut_offs = Counter[str](), set[tuple[float, str]]()
+    counts, cut_offs = Counter[str](), set[tuple[float, str, str]]()
 
     def parts() -> Iterator["pd.DataFrame"]:
         for part in recheck(explainer, results, target, decimal, keep_cut_off=not no_threshold):
@@ -107,8 +107,9 @@ def recheck(
     else:
         for part in parts():
             _list(part[part["status"] != HOLDS])
-    for cut_off, outcome in sorted(cut_offs)[:MOST_WARNINGS]:
-        complain(f"Checked at a cut-off of {cut_off:g} for the outcome {outcome}.")
+    for cut_off, outcome, better in sorted(cut_offs)[:MOST_WARNINGS]:
+        side = " or less" if better == "lower" else ""
+        complain(f"Checked at a cut-off of {cut_off:g}{side} for the outcome {outcome}.")
     verdicts = f"{counts[HOLDS]:,} hold and {counts[LOST]:,} are lost"
     unchecked = f"; {counts[ERROR]:,} could not be checked" if counts[ERROR] else ""
     show(f"Of {counts.total():,} foils, {verdicts}{unchecked}.")

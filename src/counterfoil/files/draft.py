@@ -91,6 +91,7 @@ def _outcome(box: BlackBox | None) -> Iterator[str]:
     yield '# label = "Decision"  # what the model decides or predicts'
     if box and box.adapter.gives == "number":
         yield "# threshold = 0  # if the decision is a cut-off on the model's number"
+        yield '# better = "?"  # "lower" or "higher": the way that people want it to go'
         return
     if (classes := box and box.classes) and len(classes) <= _MOST_LISTED:
         yield f"# Which of {_toml(classes)} do people want? Write it in place of the question mark."
@@ -99,6 +100,8 @@ def _outcome(box: BlackBox | None) -> Iterator[str]:
         yield '# classes = ["?", "?"]'
         yield "# Which outcome do people want? Write it in place of the question mark."
     yield '# favourable = "?"'
+    if classes is None or len(classes or ()) > 2:
+        yield '# order = ["?", "?", "?"]  # or all of them, worst first, to aim for the next better'
     yield "# threshold = 0.5  # if the decision is a cut-off on that outcome's probability"
 
 

@@ -25,6 +25,7 @@ class CutOff(NamedTuple):
 
     threshold: float | None = None
     outcome: str | None = None
+    is_downwards: bool = False  # whether the outcome is had up to the threshold
 
 
 class Issued(NamedTuple):
@@ -130,7 +131,10 @@ def _cut_off(record: Mapping[str, Any]) -> CutOff | None:
     if "threshold" not in record:
         return None
     threshold = _number(record["threshold"])
-    return CutOff() if threshold is None else CutOff(threshold, str(record["threshold_outcome"]))
+    if threshold is None:
+        return CutOff()
+    is_downwards = str(record.get("threshold_better")) == "lower"
+    return CutOff(threshold, str(record["threshold_outcome"]), is_downwards)
 
 
 def _number(cell: Any) -> float | None:

@@ -54,7 +54,7 @@ def document(
         lines += [f"Error: {result}" if isinstance(result, str) else str(result)]
         if reasons and not isinstance(result, str):
             lines += ["", result.narrator.words.say("privacy_reasons")]
-            lines += [f"  - {reason.text}" for reason in reasons]
+            lines += [f"  - {f'{r.code}: ' if r.code else ''}{r.text}" for r in reasons]
         return "\n".join([*lines, ""])
     failed = {"found": False, "status": ERROR, "reason": result, "foils": []}
     content = failed if isinstance(result, str) else result.to_dict()

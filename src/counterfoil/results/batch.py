@@ -114,8 +114,8 @@ class Batch(Sequence[Explanation]):
             by: A column of the facts, which need not be a feature, or a Series of groups; or a
                 list of up to four, whose intersections count too. Numbers are put in bands.
             actions: How many common actions to find, for everyone and for each group.
-            protected: The features to try other values of. By default those named like a
-                protected attribute or an age.
+            protected: The features to try other values of. By default those that the policy
+                marks `protected`, or that are named like a protected attribute or an age.
 
         Returns:
             The audit, with its tables and its report.

@@ -17,7 +17,7 @@ from counterfoil.table import Records, Schema, changed
 
 ERROR = "error"  # the status of a row that could not be read, or that the model refused
 NEW = "new_"  # before a column's name, for the foil's value
-CUT_OFF = {"threshold": "float64", "threshold_outcome": "string"}
+CUT_OFF = {"threshold": "float64", "threshold_outcome": "string", "threshold_better": "string"}
 _PLAIN = {"uint64": "UInt64", "u?int": "Int64", "float32": "float32", "float|double": "float64"}
 _PLAIN |= {"bool": "boolean"}
 
@@ -57,7 +57,11 @@ def flatten(facts: Records, findings: Sequence[Finding], context: Context) -> pd
         own = [
             {"foil": k, **_changes(facts, i, foil), "cost": foil.cost, "distance": foil.distance}
             | {"foil_outcome": decision.outcome(foil.point.answers)}
-            | {"foil_score": decision.score(foil.point.answers, column)}
+            | {
+                "foil_score": decision.score(
+                    foil.point.answers, finding.goal.scored(foil.point.answers)
+                )
+            }
             | {"typicality": foil.point.typicality}
             for k, foil in enumerate(finding.foils)
         ] or [{}]
