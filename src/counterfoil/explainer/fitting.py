@@ -1,5 +1,6 @@
 """Set-up: everything that is fitted once to the model, the sample and the policy."""
 
+from collections.abc import Iterable
 from copy import deepcopy
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
@@ -13,10 +14,10 @@ from counterfoil.errors import SettingsError, suggest
 from counterfoil.explainer.fingerprints import fingerprints
 from counterfoil.explainer.retyping import retyped
 from counterfoil.model import Answers, BlackBox, Oracle
+from counterfoil.moves.clocks import with_clock_limits
 from counterfoil.results import Context
 from counterfoil.search import Engine
 from counterfoil.settings import (
-    Assumption,
     Policy,
     Settings,
     assume,
@@ -24,6 +25,7 @@ from counterfoil.settings import (
     load,
 )
 from counterfoil.table import Category, Records, Sample, Schema, Table, draw, infer_schema
+from counterfoil.table.identities import Identity, with_identities
 from counterfoil.table.regrouping import regroup
 
 # The keys of a feature that decide how the sample is read, and what is estimated from it.
@@ -104,7 +106,7 @@ class FittedState:
 
     def assemble(self) -> tuple[Engine, Context]:
         sample, coherence, chains = self.estimates
-        policy, assumptions = resolve(self.policy, sample.schema)
+        policy, assumptions = resolve(self.policy, sample.schema, sample.identities)
         engine = Engine(
             self.oracle, sample, self.answers, coherence, chains, Settings(policy), self.seed
         )
@@ -114,8 +116,13 @@ class FittedState:
         return engine, Context(sample.schema, decision, assumptions, years, fingerprints(engine))
 
 
-def resolve(policy: Policy, schema: Schema) -> tuple[Policy, dict[str, Assumption]]:
-    """The policy checked against the columns, with its assumptions written in, and those."""
+def resolve(
+    policy: Policy, schema: Schema, identities: Iterable[Identity] = ()
+) -> tuple[Policy, dict[str, str]]:
+    """The policy checked against the columns, with its assumptions written in, and those.
+
+    An assumption is "immutable", "up", or the formula that a column follows in the sample.
+    """
     policy = load(regroup(policy, schema))
     for name in policy.features:
         if name not in (known := [*schema.names, *schema.layout.keys]):
@@ -123,8 +130,10 @@ def resolve(policy: Policy, schema: Schema) -> tuple[Policy, dict[str, Assumptio
                 f"features.{name}: the sample has no such column. {suggest(name, known)}"
             )
     check_adjustable(policy, schema.names)
+    policy, formulas = with_identities(with_clock_limits(policy, schema), identities)
     changeable = [c for c in schema.columns if not isinstance(c, Category) or c.levels]
-    return assume(policy, {c.name: getattr(c, "ordered", True) for c in changeable})
+    policy, guesses = assume(policy, {c.name: getattr(c, "ordered", True) for c in changeable})
+    return policy, {**guesses, **formulas}
 
 
 def _schema(table: Table, box: BlackBox, policy: Policy) -> Schema:

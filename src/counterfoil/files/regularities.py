@@ -1,15 +1,14 @@
-"""Rules that a sample suggests: comparisons, sums and implications that chance does not explain."""
+"""Rules that a sample suggests: comparisons and implications that chance does not explain."""
 
 from collections.abc import Callable, Iterator
-from itertools import combinations, permutations
-from keyword import iskeyword
+from itertools import permutations
 from typing import Any, NamedTuple
-from unicodedata import is_normalized
 
 import numpy as np
 
 from counterfoil._arrays import Flags, Floats
 from counterfoil.table import Category, Sample, Schema
+from counterfoil.table.identities import quoted
 
 _ROWS = 5_000
 _MOST_NUMBERS, _MOST_COLUMNS = 40, 80  # that are searched
@@ -33,14 +32,14 @@ def regularities(sample: Sample) -> list[tuple[str, float]]:
     """Each rule, and the share of rows in which it holds. The most telling come first."""
     schema, matrix = sample.schema, np.array(sample.matrix[:_ROWS], order="F")
     usable = [j for j, name in enumerate(schema.names) if "`" not in name and name.isprintable()]
-    names = {j: _quoted(schema.names[j]) for j in usable}
+    names = {j: quoted(schema.names[j]) for j in usable}
     numbers = {
         j: names[j] for j in [j for j in usable if not schema.is_category[j]][:_MOST_NUMBERS]
     }
     for j in numbers:
         matrix[np.isin(matrix[:, j], sample.profiles[j].codes), j] = np.nan
     shuffled, found = np.random.default_rng(0).permuted(matrix, axis=0), []
-    for rule in (*_arithmetic(matrix, numbers), *_implications(matrix, schema, names)):
+    for rule in (*_comparisons(matrix, numbers), *_implications(matrix, schema, names)):
         broken = rule.broken(matrix)
         if broken.sum() > _SLIPS * len(broken):
             continue
@@ -49,15 +48,9 @@ def regularities(sample: Sample) -> list[tuple[str, float]]:
     return [(text, share) for _, text, share in sorted(found, reverse=True)]
 
 
-def _arithmetic(matrix: Floats, names: dict[int, str]) -> Iterator[_Candidate]:
+def _comparisons(matrix: Floats, names: dict[int, str]) -> Iterator[_Candidate]:
     for a, b in permutations(names, 2):
         yield _Candidate(f"{names[a]} <= {names[b]}", [a, b], np.greater)
-    few = matrix[:50]
-    for a, b in combinations(names, 2):
-        is_sum = np.isclose(few, few[:, [a]] + few[:, [b]]).mean(axis=0) > 0.5
-        for c in (names.keys() - {a, b}) & set(np.flatnonzero(is_sum).tolist()):
-            text = f"{names[c]} == {names[a]} + {names[b]}"
-            yield _Candidate(text, [a, b, c], lambda x, y, z: ~np.isclose(x + y, z))
 
 
 def _implications(matrix: Floats, schema: Schema, names: dict[int, str]) -> Iterator[_Candidate]:
@@ -78,9 +71,3 @@ def _implications(matrix: Floats, schema: Schema, names: dict[int, str]) -> Iter
 
 def _is_literal(value: Any) -> bool:
     return isinstance(value, str | int | float)
-
-
-def _quoted(name: str) -> str:
-    is_word = iskeyword(name) or name in ("then", "true", "false")
-    is_plain = name.isidentifier() and is_normalized("NFKC", name)  # as the parser makes it
-    return name if is_plain and not is_word else f"`{name}`"

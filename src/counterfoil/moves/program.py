@@ -13,7 +13,7 @@ from counterfoil.table import Category, Column, Date, Schema
 
 def compile_rules(schema: Schema, rules: Sequence[str], derived: Mapping[str, str]) -> Program:
     try:
-        graph = {name: parse(formula).columns() for name, formula in derived.items()}
+        graph = {name: _inputs(name, parse(formula)) for name, formula in derived.items()}
         order = [name for name in TopologicalSorter(graph).static_order() if name in derived]
     except CycleError as error:
         raise SettingsError(
@@ -45,6 +45,14 @@ def compile_rules(schema: Schema, rules: Sequence[str], derived: Mapping[str, st
         np.array([rule for rule, _ in origins], np.int64),
         np.array([exact for _, exact in origins], bool),
     )
+
+
+def _inputs(name: str, formula: Node) -> list[str]:
+    """The columns that a formula depends on. Its own column's value in the fact never changes."""
+    if formula == Node("old", (Node("column", value=name),)):
+        return []
+    own = [formula.value] if formula.op == "column" else []
+    return own + [column for part in formula.args for column in _inputs(name, part)]
 
 
 class _Compiler:

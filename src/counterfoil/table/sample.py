@@ -1,6 +1,7 @@
 """The rows that stand for the population."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -11,6 +12,7 @@ from counterfoil.errors import DataError
 from counterfoil.table.alignment import aligned
 from counterfoil.table.columns import Category
 from counterfoil.table.frames import Table, as_table, count_rows
+from counterfoil.table.identities import Identity, find_identities
 from counterfoil.table.profile import Profile
 from counterfoil.table.schema import Schema
 
@@ -58,3 +60,8 @@ class Sample:
             for column, values in zip(schema.columns, matrix.T, strict=True)
         )
         return cls(schema, matrix, weights, profiles)
+
+    @cached_property
+    def identities(self) -> list[Identity]:
+        """The equations between columns that hold in these rows."""
+        return find_identities(self.schema, self.matrix, self.profiles)

@@ -1,0 +1,198 @@
+"""Checks guessed relations row by row, and solves each for every column that could follow."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from counterfoil._arrays import Flags, Floats
+from counterfoil.table.identities import candidates
+from counterfoil.table.identities.candidates import Terms
+from counterfoil.table.identities.formulas import Formula, Kind
+from counterfoil.settings.rules import MAX_LENGTH
+from counterfoil.table.columns import Number
+from counterfoil.table.identifiers import MIN_ROWS
+from counterfoil.table.profile import Profile
+from counterfoil.table.schema import Schema
+
+_ROWS = 2_000
+_BAD_ROWS = 0.015  # the share that may break an identity, as real data has errors
+_EVIDENCE = 20  # further rows that must break it once any one of its columns is shuffled
+_DISTINCT = 8  # different inputs; fewer could fit a formula by chance
+_MOST_TERMS = 40  # a longer formula would be nested too deeply for a rule
+_ROUND_OFF = 6e-6  # of numbers that were once written with six digits, or stored as float32
+
+
+class Solution(NamedTuple):
+    """One column of an identity, calculated from the others."""
+
+    name: str
+    formula: str
+    inputs: frozenset[str]
+    rounding: float  # how far the sample is off on average, in the column's last decimal place
+    is_rounded: bool  # whether the column has few decimals
+    stands_alone: bool  # whether nothing is subtracted or divided by
+    misses: int  # rows that break it
+    size: float  # the column's mean
+
+
+class Identity(NamedTuple):
+    """An equation that the sample keeps, solved for each column that it gives exactly."""
+
+    kind: Kind
+    solutions: list[Solution]
+
+
+def find_identities(schema: Schema, matrix: Floats, profiles: Sequence[Profile]) -> list[Identity]:
+    """The sums, products and logarithms that hold in the sample, the surest and shortest first."""
+    used = [
+        j
+        for j, name in enumerate(schema.names)
+        if not schema.is_category[j] and "`" not in name and name.isprintable()
+    ]
+    if len(used) < 2 or len(matrix) < _EVIDENCE:
+        return []
+    checker, found = _Checker(schema, matrix, profiles, used), {}
+    with np.errstate(all="ignore"):
+        for kind, terms in _guesses(checker.matrix, checker.is_number):
+            if frozenset(terms) not in found and (solutions := checker.solutions(kind, terms)):
+                found[frozenset(terms)] = Identity(kind, solutions)
+
+    def rank(columns: frozenset[int]) -> tuple[int, int, list[int]]:
+        return min(s.misses for s in found[columns].solutions), len(columns), sorted(columns)
+
+    return [found[columns] for columns in sorted(found, key=rank)]
+
+
+def _guesses(matrix: Floats, is_number: Flags) -> Iterator[tuple[Kind, Terms]]:
+    """With their coefficients rounded to what a person would have written, each guess once."""
+    logs, seen = np.where((matrix != 0) & is_number, np.log(np.abs(matrix)), np.nan), set()
+    spaces: dict[Kind, Floats] = {"product": logs, "sum": matrix}
+    for kind, columns in spaces.items():
+        for guess in (*candidates.short_relations(columns), *candidates.long_relations(columns)):
+            for terms in _with_plain_coefficients(kind, guess):
+                sign = np.sign(terms[min(terms)])
+                key = kind, frozenset((j, sign * k) for j, k in terms.items())
+                if key not in seen and 1 < len(terms) <= _MOST_TERMS:
+                    seen.add(key)
+                    yield kind, terms
+    for result, of in candidates.matches(matrix, logs):
+        yield "log", {result: 1.0, of: -1.0}
+
+
+def _with_plain_coefficients(kind: Kind, terms: Terms) -> Iterator[Terms]:
+    last, free = list(terms.items())[-1]
+    if not 0 < abs(free) < np.inf:
+        return
+    if kind == "product":
+        for times in (1, 2, 3):  # so that a root becomes a power of the other columns
+            if abs(times * free - (whole := round(times * free))) < 0.15 and 0 < abs(whole) <= 4:
+                yield {j: times * k for j, k in terms.items()} | {last: float(whole)}
+                return
+    else:
+        close = (k for k in _plain_numbers(free, 2, True) if abs(k / free - 1) < 0.03)
+        yield from (terms | {last: k} for k in close)
+
+
+def _plain_numbers(about: float, most_digits: int, is_factor: bool) -> Iterator[float]:
+    """Numbers near `about`, the shortest first. A factor may also be one over a short number."""
+    for digits in range(1, most_digits + 1):
+        yield float(f"{about:.{digits}g}")
+        if is_factor:
+            yield 1 / float(f"{1 / about:.{digits}g}")
+
+
+class _Checker:
+    def __init__(
+        self, schema: Schema, matrix: Floats, profiles: Sequence[Profile], used: list[int]
+    ) -> None:
+        self.matrix = np.array(matrix[:_ROWS, used], order="F")
+        self.names = [schema.names[j] for j in used]
+        self.is_number = np.array([isinstance(schema.columns[j], Number) for j in used])
+        self.places = np.array([_last_place(profiles[j].unit) for j in used])
+
+    def solutions(self, kind: Kind, terms: Terms) -> list[Solution]:
+        """The guess solved for each column that it gives up to that column's own rounding."""
+        found = []
+        for j, own in sorted(terms.items()):
+            can_follow = own == 1 if kind == "log" else kind == "sum" or abs(own) == 1
+            if not (can_follow and self.is_number[j]):
+                continue
+            others = {i: -k / own for i, k in terms.items() if i != j}
+            formula = self._fitted(j, Formula(kind, others, 0.0 if kind == "sum" else 1.0))
+            if formula and self._needs_every_column(j, formula):
+                found.append(self._solution(j, formula))
+        return [solution for solution in found if len(solution.formula) <= MAX_LENGTH]
+
+    def _fitted(self, j: int, bare: Formula) -> Formula | None:
+        """The formula with the plainest constant that holds, if any does."""
+        own, values, is_sum = self.matrix[:, j], bare.values(self.matrix), bare.kind == "sum"
+        constants = own - values if is_sum else np.where(own != 0, own / values, np.nan)
+        if len(constants := constants[np.isfinite(constants)]) < _EVIDENCE:
+            return None
+        middle = float(np.median(constants))
+        if not (is_sum or middle):
+            return None
+        checked = np.isfinite(own + values).sum()
+        if self._misses(j, replace(bare, constant=middle), self.matrix) > checked / 2:
+            return None
+        plain = [bare.constant, *_plain_numbers(middle, 8, not is_sum)]
+        formulas = [replace(bare, constant=constant) for constant in dict.fromkeys(plain)]
+        misses = np.array([self._misses(j, formula, self.matrix) for formula in formulas])
+        best = int(np.argmax(misses <= misses.min() + checked / 500))
+        if misses[best] > _BAD_ROWS * checked:
+            return None
+        undefined = own[(self.matrix[:, bare.divisors] == 0).any(axis=1)]
+        is_zero = (undefined == 0).sum() >= max(MIN_ROWS, 0.9 * len(undefined))
+        return replace(formulas[best], zero_if_undefined=bool(is_zero))
+
+    def _misses(self, j: int, formula: Formula, matrix: Floats) -> int:
+        """How many rows break it. Those with a gap, or for which it is undefined, do not."""
+        own, values = matrix[:, j], formula.values(matrix)
+        slack = self.places[j] / 2 + _ROUND_OFF * np.abs(own)
+        if formula.kind == "sum":
+            inputs, sizes = list(formula.terms), np.abs(list(formula.terms.values()))
+            slack += _ROUND_OFF / 10 * (np.abs(matrix[:, inputs]) @ sizes)
+            # Each part may have been rounded too, unless it is a count.
+            are_shares = formula.constant == 100 and max(formula.terms.values()) < 0
+            places = self.places[inputs]
+            slack += (places * ((places < 1) | are_shares)) @ sizes / 2
+        return int((np.isfinite(values) & (np.abs(own - values) > slack)).sum())
+
+    def _needs_every_column(self, j: int, formula: Formula) -> bool:
+        """Whether chance would not explain it, as it does for columns that are mostly 0."""
+        inputs = self.matrix[:, list(formula.terms)]
+        complete = inputs[~np.isnan(inputs.sum(axis=1) + self.matrix[:, j])]
+        if len(np.unique(complete @ np.sqrt(np.arange(inputs.shape[1]) + np.pi))) < _DISTINCT:
+            return False
+        misses = self._misses(j, formula, self.matrix)
+        for i in (j, *formula.terms):
+            column = self.matrix[:, i].copy()
+            known = ~np.isnan(column)
+            self.matrix[known, i] = np.random.default_rng(0).permutation(column[known])
+            by_chance = self._misses(j, formula, self.matrix)
+            self.matrix[:, i] = column
+            if by_chance < _EVIDENCE + 10 * misses:
+                return False
+        return True
+
+    def _solution(self, j: int, formula: Formula) -> Solution:
+        own, place = self.matrix[:, j], self.places[j]
+        errors = np.abs(own - formula.values(self.matrix)) / (place or np.inf)
+        shrinks = formula.kind == "product" and abs(formula.constant) < 1
+        return Solution(
+            self.names[j],
+            formula.text(self.names),
+            frozenset(self.names[i] for i in formula.terms),
+            rounding=float(np.minimum(errors[np.isfinite(errors)], 0.5).mean()),
+            is_rounded=bool(place),
+            stands_alone=min(formula.terms.values()) > 0 and not shrinks,
+            misses=self._misses(j, formula, self.matrix),
+            size=float(np.nanmean(own)),
+        )
+
+
+def _last_place(unit: float) -> float:
+    """1 for whole numbers, 0.01 for cents, and 0 for numbers that are not rounded."""
+    return max((10.0**-k for k in range(7) if unit and round(unit, k) == unit), default=0.0)

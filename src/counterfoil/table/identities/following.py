@@ -1,0 +1,89 @@
+"""Decides which column of an identity follows the others. The policy's own word wins."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from counterfoil.table.identities.equations import Identity, Solution
+from counterfoil.settings import Node, Policy, assumption, parse, words
+
+_RESULT_NAME = re.compile(
+    r"\b(tot|sum|net|per|to|pct|diff|gap|rest|other|log|ln|sq|bmi|dti|ltv|avg|mean|netto)\b"
+    r"|total|ratio|share|percent|equity|profit|margin|remaining|disposable|squared"
+    r"|gesamt|summe|quote|anteil"
+)
+
+
+def with_identities(
+    policy: Policy, identities: Iterable[Identity]
+) -> tuple[Policy, dict[str, str]]:
+    """The policy with a `derived` formula for each identity that it leaves open, and those."""
+    formulas = _formulas(identities, policy)
+    derived = {
+        name: policy.feature(name).model_copy(update={"derived": formula})
+        for name, formula in formulas.items()
+    }
+    return policy.model_copy(update={"features": policy.features | derived}), formulas
+
+
+def _formulas(identities: Iterable[Identity], policy: Policy) -> dict[str, str]:
+    """The formula of each column that the policy leaves free to follow one."""
+    formulas: dict[str, str] = {}
+    inputs = {
+        name: frozenset(parse(feature.derived).columns())
+        for name, feature in policy.features.items()
+        if feature.derived
+    }
+    equations = [columns for rule in policy.rules for columns in _equations(parse(rule))]
+    for identity in identities:
+        ranked = sorted(identity.solutions[::-1], key=lambda s: _rank(identity, s), reverse=True)
+        first = ranked[0]
+        if any(first.inputs | {first.name} <= columns for columns in equations):
+            continue
+        if policy.feature(first.name).derived is False:
+            continue
+        # Any part of a sum can take up a change, but a product's factor would need rounding.
+        for solution in ranked if identity.kind == "sum" else ranked[:1]:
+            is_circular = solution.name in _upstream(solution.inputs, inputs)
+            if solution.name not in inputs and _may_follow(solution, policy) and not is_circular:
+                formulas[solution.name], inputs[solution.name] = solution.formula, solution.inputs
+                break
+    return formulas
+
+
+def _rank(identity: Identity, solution: Solution) -> tuple[float, ...]:
+    """Highest for the column that a person would call the result. Else it is the last one."""
+    is_named = bool(_RESULT_NAME.search(words(solution.name)))
+    if identity.kind == "sum":
+        are_shares = not any(other.stands_alone for other in identity.solutions)
+        return is_named, solution.stands_alone, solution.size if are_shares else 0
+    # A calculation leaves its trace in the result: that was rounded, or else has many decimals.
+    was_rounded = solution.rounding if solution.rounding > 0.05 else 0
+    is_exact_product = solution.is_rounded and solution.stands_alone
+    return was_rounded, not solution.is_rounded, is_exact_product, is_named
+
+
+def _may_follow(solution: Solution, policy: Policy) -> bool:
+    """Not if that would freeze its inputs, or override what the policy says or assumes of it."""
+    feature = policy.feature(solution.name)
+    if feature.derived is False or feature.immutable or feature.step or feature.clock:
+        return False
+    guess = policy.assume and feature.immutable is None and assumption(solution.name, True)
+    return not guess or any(assumption(name, True) == guess for name in solution.inputs)
+
+
+def _upstream(names: Iterable[str], inputs: dict[str, frozenset[str]]) -> set[str]:
+    """These columns, and all that they are calculated from."""
+    found, waiting = set(), list(names)
+    while waiting:
+        if (name := waiting.pop()) not in found:
+            found.add(name)
+            waiting += inputs.get(name, ())
+    return found
+
+
+def _equations(node: Node) -> Iterator[set[str]]:
+    """The columns of each equation in a rule."""
+    if node.op == "==":
+        yield set(node.columns())
+    for part in node.args:
+        yield from _equations(part)
