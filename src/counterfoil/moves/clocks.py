@@ -4,16 +4,27 @@ The search moves one clock, the *driver*. The others are compiled as formulas of
 drives depends on the fact, because a clock without a reading does not run.
 """
 
+import re
 from math import floor
 from typing import NamedTuple
 
 from counterfoil._arrays import Floats
 from counterfoil.errors import SettingsError
-from counterfoil.settings import Policy, Settings
+from counterfoil.settings import Policy, Settings, words
 from counterfoil.table import Number, Schema, changed
 from counterfoil.table.identities import quoted
 
 _PER_YEAR = {"days": 365.25, "weeks": 365.25 / 7, "months": 12.0, "years": 1.0}
+_UNIT_NAMES = {
+    "days": r"\b(days?|tagen?)\b",
+    "weeks": r"\b(weeks?|wochen)\b",
+    "months": r"\b(months?|mths?|mos|monaten?|msince\w*)\b",
+    "years": r"\b(years?|yrs?|jahren?|age|alter|tenure|seniority|experience)\b",
+}
+_RUNNING_NAME = re.compile(
+    r"\b(age|alter|tenure|seniority|experience|m?since\w*|seit|employed|residence|history)\b"
+    r"|\b(in|at|on|with|im) (current |the )?(job|address|file|company|bank|book|role|beruf)\b"
+)
 
 
 class Wait(NamedTuple):
@@ -67,17 +78,26 @@ class Clocks:
             formulas[name] = f"{self._kept(name)}old({quoted(name)}) + {added}"
         return dict(sorted(formulas.items()))
 
-    def rules(self, stopped: frozenset[str], settings: Settings) -> list[tuple[str, str]]:
-        """What else must hold, each with the clock that it is about."""
+    def rules(self, stopped: frozenset[str], settings: Settings) -> list[str]:
+        """What must hold beside the formulas."""
         driver, rules = self.driver(stopped), []
         for name in self._units:
             own = quoted(name)
             if name == driver and (reset := self._is_reset(name)):
-                rules += [(name, f"if {reset} then {own} == 0")]
-                rules += [(name, f"if not ({reset}) then change({own}) >= 0")]
+                rules.append(f"if {reset} then {own} == 0")
+                rules.append(f"if not ({reset}) then change({own}) >= 0")
             if name != driver and (step := max(layer.step or 0 for layer in settings.layers(name))):
-                rules += [(name, f"if changed({own}) then round({own} / {step}) * {step} == {own}")]
+                rules.append(f"if changed({own}) then round({own} / {step}) * {step} == {own}")
         return rules
+
+    def weight(self, name: str, settings: Settings) -> float:
+        """A feature's weight. Waiting is as hard as the hardest clock is to change."""
+        if name not in self._units:
+            return settings.weight(name)
+        said = (
+            settings.weight(n) for n in self._units if any(f.weight for f in settings.layers(n))
+        )
+        return max(said, default=1.0)
 
     def wait(self, fact: Floats, foil: Floats) -> Wait | None:
         """The time that passes from the fact to the foil, or None if no clock changes."""
@@ -139,3 +159,10 @@ def with_clock_limits(policy: Policy, schema: Schema) -> Policy:
         elif feature.min is None:
             features[name] = feature.model_copy(update={"min": 0.0})
     return policy.model_copy(update={"features": features})
+
+
+def clock_unit(name: str) -> str | None:
+    """The unit of a column that is named like a running clock, unlike a loan's term."""
+    if not _RUNNING_NAME.search(name := words(name)):
+        return None
+    return next((unit for unit, named in _UNIT_NAMES.items() if re.search(named, name)), None)

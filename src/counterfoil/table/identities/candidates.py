@@ -18,7 +18,9 @@ _PAIRS = 4_000  # whose sum and difference are compared with every column
 _MOST = 1_000  # guesses of one kind
 _CLOSE = 0.8  # the correlation that an exact relation keeps despite rounding and bad rows
 _BLOCKS = 8  # of rows, so that one of them is likely to have no bad row
-_DEPENDENT = 0.03  # what other columns leave unexplained of a column, as a share of its deviation
+# What other columns may leave unexplained of a column, as a share of its deviation. The first is
+# for parts that are much alike anyway, and the second for those that were coarsely rounded.
+_UNEXPLAINED = (0.01, 0.2)
 
 
 def matches(sought: Floats, columns: Floats) -> Iterator[tuple[int, int]]:
@@ -49,20 +51,25 @@ def long_relations(columns: Floats) -> Iterator[Terms]:
     complete = columns[:, kept][~np.isnan(columns[:, kept]).any(axis=1)]
     blocks = np.clip(len(complete) // _rows_for(len(kept)), 1, _BLOCKS)
     for block in np.array_split(complete[: blocks * _rows_for(len(kept))], blocks):
-        if len(block) < 2 or (varies := np.ptp(block, axis=0) > 0).sum() < 3:
+        if len(block) > 1 and (varies := np.ptp(block, axis=0) > 0).sum() > 2:
+            yield from _dependencies(block[:, varies], kept[varies])
+
+
+def _dependencies(block: Floats, columns: Ints) -> Iterator[Terms]:
+    """Each column that the earlier ones explain, with whole coefficients for those."""
+    deviations = block.std(axis=0)
+    triangle = np.linalg.qr((block - block.mean(axis=0)) / deviations, mode="r")
+    triangle /= np.sqrt(len(block))
+    for most in _UNEXPLAINED:
+        if not (follows := np.abs(triangle.diagonal()) < most).any():
             continue
-        own, deviations = kept[varies], block[:, varies].std(axis=0)
-        scaled = (block[:, varies] - block[:, varies].mean(axis=0)) / deviations
-        triangle = np.linalg.qr(scaled, mode="r")
-        follows = np.abs(triangle.diagonal()) < _DEPENDENT * np.sqrt(len(block))
-        if not follows.any():
-            continue
-        fitted = np.linalg.lstsq(triangle[:, ~follows], triangle[:, follows], rcond=None)[0]
-        slopes = fitted * deviations[follows] / deviations[~follows, None]
-        for j, weights, slope in zip(own[follows], fitted.T, slopes.T, strict=True):
-            error = scaled[:, own == j][:, 0] - scaled[:, ~follows] @ weights
-            matters = (np.abs(weights) > error.std() + 1e-9) & (np.abs(slope) > 0.5)
-            parts = zip(own[~follows][matters].tolist(), -slope[matters].round(), strict=True)
+        free, sought = triangle[:, ~follows], triangle[:, follows]
+        weights = np.linalg.lstsq(free, sought, rcond=None)[0]
+        slopes = weights * deviations[follows] / deviations[~follows, None]
+        errors = np.linalg.norm(sought - free @ weights, axis=0)
+        matters = (np.abs(weights) > errors + 1e-9) & (np.abs(slopes) > 0.5)
+        for j, slope, used in zip(columns[follows], slopes.T, matters.T, strict=True):
+            parts = zip(columns[~follows][used].tolist(), -slope[used].round(), strict=True)
             yield {int(j): 1.0, **dict(parts)}
 
 

@@ -140,7 +140,9 @@ class _Checker:
         plain = [bare.constant, *_plain_numbers(middle, 8, not is_sum)]
         formulas = [replace(bare, constant=constant) for constant in dict.fromkeys(plain)]
         misses = np.array([self._misses(j, formula, self.matrix) for formula in formulas])
-        best = int(np.argmax(misses <= misses.min() + checked / 500))
+        distances = np.abs(np.array([f.constant for f in formulas]) - middle)
+        is_near = distances <= np.median(np.abs(constants - middle)) * 3 + 1e-9 * abs(middle)
+        best = int(np.argmax(2 * (misses <= misses.min() + checked / 500) + is_near))
         if misses[best] > _BAD_ROWS * checked:
             return None
         undefined = own[(self.matrix[:, bare.divisors] == 0).any(axis=1)]
