@@ -7,12 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from counterfoil._arrays import Flags, Floats
-from counterfoil.table.identities import candidates
-from counterfoil.table.identities.candidates import Terms
-from counterfoil.table.identities.formulas import Formula, Kind
 from counterfoil.settings.rules import MAX_LENGTH
 from counterfoil.table.columns import Number
 from counterfoil.table.identifiers import MIN_ROWS
+from counterfoil.table.identities import candidates
+from counterfoil.table.identities.candidates import Terms
+from counterfoil.table.identities.formulas import Formula, Kind
 from counterfoil.table.profile import Profile
 from counterfoil.table.schema import Schema
 

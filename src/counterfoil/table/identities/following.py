@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from counterfoil.table.identities.equations import Identity, Solution
 from counterfoil.settings import Node, Policy, assumption, parse, words
+from counterfoil.table.identities.equations import Identity, Solution
 
 _RESULT_NAME = re.compile(
     r"\b(tot|sum|net|per|to|pct|diff|gap|rest|other|log|ln|sq|bmi|dti|ltv|avg|mean|netto)\b"
@@ -35,7 +35,7 @@ def _formulas(identities: Iterable[Identity], policy: Policy) -> dict[str, str]:
     }
     equations = [columns for rule in policy.rules for columns in _equations(parse(rule))]
     for identity in identities:
-        ranked = sorted(identity.solutions[::-1], key=lambda s: _rank(identity, s), reverse=True)
+        ranked = sorted(identity.solutions, key=lambda solution: _rank(identity, solution))[::-1]
         first = ranked[0]
         if any(first.inputs | {first.name} <= columns for columns in equations):
             continue

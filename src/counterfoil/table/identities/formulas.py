@@ -31,7 +31,7 @@ class Formula:
         """The result for each row."""
         inputs, numbers = matrix[:, list(self.terms)], np.array(list(self.terms.values()))
         if self.kind == "sum":
-            return inputs @ numbers + self.constant
+            return np.asarray(inputs @ numbers + self.constant)
         if self.kind == "log":
             return np.asarray(np.log(inputs[:, 0]) * self.constant)
         return np.asarray((inputs**numbers).prod(axis=1) * self.constant)
