@@ -2,7 +2,7 @@
 
 import re
 import sys
-from functools import reduce
+from functools import partial, reduce
 from importlib import import_module
 from importlib.util import module_from_spec, spec_from_file_location
 from os import PathLike
@@ -11,7 +11,9 @@ from typing import Any
 
 from counterfoil._extras import require
 from counterfoil.errors import CounterfoilError, ModelError, cause, suggest
+from counterfoil.files.mlflow import load_folder
 from counterfoil.model.adapters.onnx import OnnxFile
+from counterfoil.model.remote import RemoteModel, is_address
 
 # Beside what skops trusts by itself: the insides of the usual models, and of tuning them.
 _TRUSTED = re.compile(
@@ -46,8 +48,8 @@ _TRUSTED = re.compile(
     re.VERBOSE,
 )
 _FORMS = (
-    "Give file.py:name, module:name, or a file ending in .skops, .onnx, .txt (LightGBM), "
-    ".json or .ubj (XGBoost), .cbm (CatBoost), .pkl or .joblib."
+    "Give file.py:name, module:name, a server's address, an MLflow folder, or a file ending in "
+    ".skops, .onnx, .txt (LightGBM), .json or .ubj (XGBoost), .cbm (CatBoost), .pkl or .joblib."
 )
 
 
@@ -55,10 +57,11 @@ def load_model(source: str | PathLike[str], *, allow_pickle: bool = False) -> An
     """The model at `file.py:name` or `module:name`, or in a file whose ending tells its format.
 
     Args:
-        source: The model's name, or its file: `.skops`, `.onnx`, `.txt` or `.lgb` (LightGBM),
-            `.json` or `.ubj` (XGBoost), `.cbm` (CatBoost), `.pkl`, `.pickle` or `.joblib`.
-        allow_pickle: Whether to open a file that can run any code: a pickle, or a skops file
-            with unusual types.
+        source: The model's name, a server's address, an MLflow folder, or a file: `.skops`,
+            `.onnx`, `.txt` or `.lgb` (LightGBM), `.json` or `.ubj` (XGBoost), `.cbm` (CatBoost),
+            `.pkl`, `.pickle` or `.joblib`.
+        allow_pickle: Whether to open a file that can run any code: a pickle, a skops file
+            with unusual types, or an MLflow model with code of its own.
 
     Returns:
         A model for `Explainer`.
@@ -66,13 +69,17 @@ def load_model(source: str | PathLike[str], *, allow_pickle: bool = False) -> An
     Raises:
         ModelError: If it cannot be found or opened, or needs `allow_pickle`.
     """
+    if is_address(source):
+        return RemoteModel.at(str(source))
     path, (home, _, name) = Path(source), str(source).rpartition(":")
     try:
+        if path.is_dir():
+            return load_folder(path, allow_pickle, partial(_stored, allow_pickle=allow_pickle))
         if not path.is_file() and home and all(map(str.isidentifier, name.split("."))):
             return _named(home, name)
         if not path.is_file():
             raise ModelError(f"There is no model file {source}. {_FORMS}")
-        return _stored(path, allow_pickle)
+        return _stored(path, path.suffix, allow_pickle)
     except CounterfoilError:
         raise
     except Exception as error:  # the user's own code, or another library's
@@ -98,8 +105,8 @@ def _named(home: str, name: str) -> Any:
     return reduce(getattr, name.split("."), module)
 
 
-def _stored(path: Path, allow_pickle: bool) -> Any:
-    match path.suffix.lower():
+def _stored(path: Path, ending: str, allow_pickle: bool) -> Any:
+    match ending.lower():
         case ".skops":
             skops = require("skops.io", "models")
             types = skops.get_untrusted_types(file=path)

@@ -1,8 +1,20 @@
 """Any model as "matrix in, scores out"; the decision; targets."""
 
 from counterfoil.model.blackbox import BlackBox
+from counterfoil.model.calls import ModelUnavailableError
 from counterfoil.model.decision import Answers, Decision
 from counterfoil.model.oracle import Oracle
+from counterfoil.model.remote import RemoteModel
 from counterfoil.model.targets import Goal, Target, as_targets
 
-__all__ = ["Answers", "BlackBox", "Decision", "Goal", "Oracle", "Target", "as_targets"]
+__all__ = [
+    "Answers",
+    "BlackBox",
+    "Decision",
+    "Goal",
+    "ModelUnavailableError",
+    "Oracle",
+    "RemoteModel",
+    "Target",
+    "as_targets",
+]

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterator, Mapping
 from copy import deepcopy
+from os import PathLike
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,6 +11,11 @@ from counterfoil._arrays import Cells, Frame
 from counterfoil.errors import CounterfoilError, DataError, ModelError, cause
 from counterfoil.model.adapters import Adapter, Pipeline, adapt
 from counterfoil.model.adapters.base import SEVERAL_OUTPUTS
+from counterfoil.model.adapters.mlflow import Pyfunc, Signed, signed
+from counterfoil.model.calls import Calls
+from counterfoil.model.remote import RemoteModel, is_address
+
+_OPEN_IT = "Open a file or a folder with counterfoil.files.load_model."
 
 
 class Output(NamedTuple):
@@ -24,25 +30,26 @@ class BlackBox:
     """A model behind its library's adapter.
 
     Args:
-        model: A fitted model or a function.
+        model: A fitted model, a function, a `RemoteModel` or a server's address.
 
     Raises:
         ModelError: If it is neither, or is of a kind that cannot be explained as it is.
     """
 
     def __init__(self, model: Any) -> None:
-        try:
-            adapter = adapt(model)
-        except CounterfoilError:
-            raise
-        except Exception as error:  # each library has its own error for an unfitted model
-            raise ModelError(f"Cannot read the model ({cause(error)}). Is it fitted?") from error
-        if adapter is None:
-            raise ModelError(
-                f"A model has `predict_proba` or `predict`, or is a function; got {model!r:.60}. "
-                "The order is Explainer(model, data)."
-            )
-        self.adapter, self.model = adapter, adapter.model
+        given = model = RemoteModel.at(model) if is_address(model) else model
+        self.calls, self._columns = Calls(), None
+        self.known_rows: Frame | None = None  # some that the model has answered, to tell an outage
+        if isinstance(model, RemoteModel):
+            self.calls, model = model.calls, model.model
+        adapter = None if isinstance(model, Signed) else _adapter(model)
+        if isinstance(adapter, Pyfunc):
+            model = signed(adapter) or model
+        if isinstance(model, Signed):
+            adapter, self._columns = _adapter(model.model), model.columns
+        assert adapter is not None
+        self.adapter = adapter
+        self.model = given if given is not model or isinstance(model, Signed) else adapter.model
 
     @property
     def classes(self) -> list[Any] | None:
@@ -51,12 +58,31 @@ class BlackBox:
 
     @property
     def is_pipeline(self) -> bool:
-        """Whether `prepare` does any preprocessing."""
-        return isinstance(self.adapter, Pipeline) and bool(self.adapter.preprocessing)
+        """Whether it has preprocessing to run apart, which would escape any limits on calls."""
+        is_local = self.calls == Calls()
+        return is_local and isinstance(self.adapter, Pipeline) and bool(self.adapter.preprocessing)
 
     def __call__(self, rows: Frame, decide: bool) -> Output:
-        """Score rows, which the model may edit. With `decide`, ask for its own decision too."""
-        return self.finish(self.prepare(rows), decide)
+        """Score rows. With `decide`, ask for the model's own decision too."""
+        by_position: Any = getattr(rows, "iloc", rows)
+        return self.ask(lambda some: deepcopy(by_position[some]), len(rows), decide)
+
+    def ask(self, build: Callable[[slice], Frame], rows: int, decide: bool) -> Output:
+        """Score rows within the limits on calls. `build` makes some of them anew for each call.
+
+        Raises:
+            ModelUnavailableError: During an outage that outlasts the retries.
+        """
+        parts = self.calls.in_parts(
+            lambda some: self.finish(self.prepare(build(some)), decide),
+            rows,
+            None if self.known_rows is None else self._ask_known_rows,
+        )
+        if len(parts) == 1:
+            return parts[0]
+        scores, labels, columns = zip(*parts, strict=True)
+        decided = None if labels[0] is None else np.concatenate(labels)
+        return Output(np.concatenate(scores), decided, columns[0])
 
     def prepare(self, rows: Frame) -> Any:
         """Run a pipeline's preprocessing, which the scores and the decision then share."""
@@ -65,12 +91,10 @@ class BlackBox:
     def finish(self, prepared: Any, decide: bool) -> Output:
         """Score prepared rows, which the model may edit."""
         last: Adapter = self.adapter.last if isinstance(self.adapter, Pipeline) else self.adapter
-        count, labels = prepared.shape[0] if hasattr(prepared, "shape") else len(prepared), None
-        if decide and last.decides:
-            labels = _per_row(last.labels(deepcopy(prepared)), count)
-            if labels.ndim > 1:
-                raise ModelError(SEVERAL_OUTPUTS)
-        scores = last.scores(prepared)
+        count = prepared.shape[0] if hasattr(prepared, "shape") else len(prepared)
+        scores, labels = last.answer(prepared, decide)
+        if labels is not None and (labels := _per_row(labels, count)).ndim > 1:
+            raise ModelError(SEVERAL_OUTPUTS)
         return Output(_per_row(scores, count), labels, list(getattr(scores, "columns", [])) or None)
 
     def inputs(self, available: Collection[str]) -> list[str] | None:
@@ -107,9 +131,14 @@ class BlackBox:
 
     def feature_names(self) -> list[str] | None:
         """The model's columns as it spells them; None if it only numbers them."""
-        names = [str(name) for name in self.adapter.feature_names or ()]
-        is_numbered = all(name in (f"Column_{j}", str(j)) for j, name in enumerate(names))
-        return None if is_numbered else names
+        for own in (self.adapter.feature_names, self._columns):
+            names = [str(name) for name in own or ()]
+            if not all(name in (f"Column_{j}", str(j)) for j, name in enumerate(names)):
+                return names
+        return None
+
+    def _ask_known_rows(self) -> Output:
+        return self.finish(self.prepare(deepcopy(self.known_rows)), decide=False)
 
 
 class _ByColumn(Mapping[str, Any]):
@@ -126,6 +155,22 @@ class _ByColumn(Mapping[str, Any]):
 
     def __len__(self) -> int:
         return len(self._values)
+
+
+def _adapter(model: Any) -> Adapter:
+    try:
+        adapter = adapt(model)
+    except CounterfoilError:
+        raise
+    except Exception as error:  # each library has its own error for an unfitted model
+        raise ModelError(f"Cannot read the model ({cause(error)}). Is it fitted?") from error
+    if adapter is None:
+        is_path = isinstance(model, str | PathLike)
+        raise ModelError(
+            f"A model has `predict_proba` or `predict`, or is a function; got {model!r:.60}. "
+            + (_OPEN_IT if is_path else "The order is Explainer(model, data).")
+        )
+    return adapter
 
 
 def _per_row(output: Any, rows: int) -> Cells:

@@ -9,6 +9,7 @@ import numpy as np
 from counterfoil._arrays import Floats
 from counterfoil.errors import CounterfoilError, ModelError, cause
 from counterfoil.model.blackbox import BlackBox
+from counterfoil.model.calls import ModelUnavailableError
 from counterfoil.table import Category, Records
 from counterfoil.table.identifiers import MIN_ROWS
 
@@ -47,6 +48,8 @@ def _refused_cells(box: BlackBox, records: Records, are_own: bool) -> list[str]:
     def takes(rows: Floats) -> bool:
         try:
             box(records.for_model(rows, np.arange(len(rows))), decide=True)
+        except ModelUnavailableError:
+            raise
         except Exception:
             return False
         return True

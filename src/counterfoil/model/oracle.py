@@ -38,7 +38,9 @@ class Oracle:
         """Find out what the model's output means. Also returns its answers on the sample."""
         fact_index = np.arange(len(sample))
         with _advising(box), blaming(box, sample, SAMPLE):
-            output = box(sample.for_model(sample.matrix, fact_index), decide=True)
+            output = _output(box, sample, sample.matrix, fact_index, decide=True)
+        few = fact_index[: min(2, box.calls.max_rows or 2)]
+        box.known_rows = sample.for_model(sample.matrix[few], few)
         decision = Decision.learn(box, output, outcome)
         answers = decision.answers(output)
         refuse_gaps(answers, sample, SAMPLE, fact_index)
@@ -67,7 +69,7 @@ class Oracle:
 
     def _whole(self, facts: Records, decide: bool) -> Ask:
         def call(rows: Floats, fact_index: Ints) -> Output:
-            return self.box(facts.for_model(rows, fact_index), decide)
+            return _output(self.box, facts, rows, fact_index, decide)
 
         return self._in_parts(facts, call, _CELLS_PER_CALL // max(len(facts.schema.inputs), 25))
 
@@ -83,6 +85,10 @@ class Oracle:
             return Answers(*map(np.concatenate, zip(*parts, strict=True)))
 
         return ask
+
+
+def _output(box: BlackBox, facts: Records, rows: Floats, fact_index: Ints, decide: bool) -> Output:
+    return box.ask(lambda some: facts.for_model(rows[some], fact_index[some]), len(rows), decide)
 
 
 def refuse_gaps(answers: Answers, records: Records, what: str, positions: Ints) -> None:

@@ -9,7 +9,9 @@ from counterfoil.model.adapters.base import Adapter, Function, Gives
 from counterfoil.model.adapters.catboost import CatBoost
 from counterfoil.model.adapters.keras import Keras
 from counterfoil.model.adapters.lightgbm import LightGBM
+from counterfoil.model.adapters.mlflow import Pyfunc
 from counterfoil.model.adapters.onnx import Onnx
+from counterfoil.model.adapters.servers import MlflowServer, OpenInferenceServer
 from counterfoil.model.adapters.sklearn import Estimator, Pipeline, is_search
 from counterfoil.model.adapters.statsmodels import Statsmodels
 from counterfoil.model.adapters.torch import Torch
@@ -27,6 +29,9 @@ _ADAPTERS: tuple[type[Adapter], ...] = (
     Onnx,
     Keras,
     Torch,
+    Pyfunc,
+    MlflowServer,
+    OpenInferenceServer,
     Estimator,
     Function,
 )

@@ -1,6 +1,7 @@
 """What every adapter tells about a model, and the adapter for a bare function."""
 
 from collections.abc import Callable, Mapping, Sequence
+from copy import deepcopy
 from types import MethodType
 from typing import Any, Literal
 
@@ -59,6 +60,12 @@ class Adapter:
     def spell(name: str) -> str:
         """A column's name as the library stores it."""
         return name
+
+    def answer(self, rows: Frame, decide: bool) -> tuple[Any, Any]:
+        """The scores, and with `decide` the labels of a model that `decides`, else None."""
+        # The model may edit its input, so each of its methods gets its own.
+        labels = self.labels(deepcopy(rows)) if decide and self.decides else None
+        return self.scores(rows), labels
 
     def scores(self, rows: Frame) -> Any:
         """The most telling output that the model has."""
