@@ -2,6 +2,7 @@ import shutil
 import tomllib
 
 import pytest
+from browsing import link, press
 from playwright.sync_api import sync_playwright
 from serving import ADMIN_TOKEN, POLICY, applications, serving
 from support import fit_pipeline, is_approved, need
@@ -72,3 +73,11 @@ def visit(browser):
     for context in contexts:
         context.close()
     assert not faults
+
+
+@pytest.fixture
+def results(visit, client):
+    """The person's page, with the options for the usual case."""
+    page = visit(client, link())
+    press(page, "Show my options")
+    return page

@@ -57,7 +57,10 @@ def test_privacy_works_without_the_private_value(client, lender):
     assert post(client, "interview", fact={})["question"] == "age"  # as it is required
 
     values = post(client, "attributions", fact=SHARED)
-    assert values["contributions"] == lender.attributions(SHARED, withheld=["debt"]).to_dict()
+    assert (
+        values["contributions"]
+        == lender.attributions(SHARED, withheld=["debt"], pooled=True).to_dict()
+    )
     (foil,) = post(client, "explain-withholding", fact=SHARED)["foils"]
     assert "debt" not in foil["values"]
 

@@ -1,57 +1,28 @@
-"""The person's and the administrator's journeys, in Chromium."""
+"""The person's journeys, in Chromium."""
 
 import json
 import re
-import tomllib
-from urllib.parse import quote
 
 import pytest
-from axe_playwright_python.sync_playwright import Axe
+from browsing import (
+    assert_accessible,
+    downloaded,
+    enter,
+    headline,
+    last_request,
+    link,
+    open_tab,
+    press,
+    settle,
+    suggestions,
+    traffic,
+    wishes_for,
+)
 from playwright.sync_api import expect
-from serving import ADMIN_TOKEN, FACT, MARKUP, TOKEN, serving
+from serving import FACT, MARKUP, TOKEN, serving
 from support import merit
 
 import counterfoil as cf
-
-expect.set_options(timeout=30_000)
-PREFILLED = f"#case={quote(json.dumps(FACT))}"
-
-
-def press(scope, name):
-    scope.get_by_role("button", name=name).first.click()
-    settle(getattr(scope, "page", scope))
-
-
-def settle(page):
-    expect(page.locator("main")).to_have_attribute("aria-busy", "false")
-
-
-def enter(scope, label, text):
-    box = scope.get_by_label(re.compile(f"^{label}"))
-    box.fill(text)
-    box.press("Tab")
-
-
-def assert_accessible(page):
-    violations = Axe().run(page).response["violations"]
-    serious = [v for v in violations if v["impact"] in ("serious", "critical")]
-    assert not [(v["id"], v["nodes"][0]["html"]) for v in serious]
-    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
-
-
-def suggestions(page):
-    return page.locator(".card h3").all_inner_texts()
-
-
-def traffic(page):
-    return "\n".join(f"{request.url} {request.post_data}" for request in page.sent)
-
-
-@pytest.fixture
-def results(visit, client):
-    page = visit(client, PREFILLED)
-    press(page, "Show my options")
-    return page
 
 
 def test_filling_in_the_form_by_keyboard(visit, client):
@@ -65,22 +36,23 @@ def test_filling_in_the_form_by_keyboard(visit, client):
         page.keyboard.type(text)
         for _ in range(3 if text == "41" else 4):  # a required field cannot be kept private
             page.keyboard.press("Tab")
-    page.keyboard.press("Enter")
+    page.get_by_role("button", name="Show my options").press("Enter")
     expect(page.get_by_text("Please enter a whole number")).to_be_visible()
     assert "38250" not in traffic(page)
 
     page.keyboard.press("Control+a")
-    page.keyboard.type("7313\n")
-    expect(page.get_by_role("heading", level=1)).to_have_text("Decision refused")
-    expect(page.get_by_role("heading", level=1)).to_be_focused()
+    page.keyboard.type("7313")
+    page.get_by_role("button", name="Show my options").press("Enter")
+    expect(headline(page)).to_have_text("Decision refused")
+    expect(headline(page)).to_be_focused()
     settle(page)
-    assert page.sent[-1].post_data_json["fact"] == FACT | {"home": "rent"}
+    assert last_request(page, "explain")["fact"] == FACT | {"home": "rent"}
     page.get_by_role("tab", name="Your options").press("ArrowRight")
     expect(page.get_by_role("heading", name="What if")).to_be_visible()
 
 
 def test_a_prefilled_case_stays_in_the_browser_until_it_is_submitted(visit, client):
-    page = visit(client, PREFILLED)
+    page = visit(client, link())
     expect(page.get_by_label("Yearly income", exact=True)).to_have_value("38,250")
     page.get_by_label("What does “Yearly income” mean?").click()
     expect(page.get_by_text("Before tax.")).to_be_visible()
@@ -93,7 +65,7 @@ def test_answering_back(results, lender):
     assert first == [foil["text"] for foil in lender.explain(FACT, n=3).to_dict()["foils"]]
     expect(page.get_by_text("Write to the review desk.")).to_be_visible()
     press(page, "Why?")
-    expect(page.get_by_text("Without this change, the outcome would be: refused.")).to_be_visible()
+    expect(page.get_by_text("Without it: refused.")).to_be_visible()
     assert_accessible(page)
 
     press(page, "I can't change this: Yearly income")
@@ -103,25 +75,26 @@ def test_answering_back(results, lender):
     press(page, "Show me others")
     assert suggestions(page) and not set(suggestions(page)) & set(first)
 
-    income = page.locator(".feature", has_text="Yearly income")
-    income.locator("summary").click()
+    income = wishes_for(page, "Yearly income")
     income.get_by_label("Hard", exact=True).check()
     income.get_by_label("Only up").check()
     enter(income, "At most", "900,000")  # beyond the policy's limit, which then holds
     page.get_by_label("More varied", exact=True).check()
     settle(page)
-    assert page.sent[-1].post_data_json["preferences"] == {
+    assert last_request(page, "explain")["preferences"] == {
         "diversity": 4,
         "features": {"income": {"weight": 4, "direction": "up", "max": 150_000}},
         "language": "en",
     }
+    expect(income.get_by_label("At most")).to_have_value("900,000")
+    expect(income).to_contain_text("limit is tighter: at most 150,000")
 
 
 def test_one_click_applies_the_relaxation_that_helps(visit, lender):
     fixed = {name: {"immutable": True} for name in FACT if name != "income"}
     policy = {"features": fixed, "adjustable": ["features.*.immutable"]}
     with serving(lender.with_policy(policy)) as client:
-        page = visit(client, PREFILLED)
+        page = visit(client, link())
         press(page, "Show my options")
         page.locator(".feature summary").click()
         expect(page.get_by_label("I can't change this", exact=True)).to_be_visible()
@@ -129,16 +102,15 @@ def test_one_click_applies_the_relaxation_that_helps(visit, lender):
         expect(page.get_by_label("Level of detail")).to_have_count(0)
         expect(page.get_by_role("button", name="That's hard")).to_have_count(0)
         press(page, "I can't change this")
-        expect(page.get_by_text("There is a way without “income: locked”")).to_be_visible()
+        expect(page.get_by_text("There is a way without “income: can't change”")).to_be_visible()
         press(page, "Drop this wish")
         assert "income" in suggestions(page)[0]
 
 
 def test_what_if_the_plan_and_a_correction(results):
     page = results
-    with page.expect_download() as download:
-        press(page, "Download")
-    plan = download.value.path().read_text("utf-8")
+    plan = downloaded(page)
+    assert "The outcome depends on this change." in plan
     assert "→" in plan and "It is no promise" in plan and "review desk" in plan
 
     page.evaluate("window.print = () => {}; 0")
@@ -158,75 +130,26 @@ def test_what_if_the_plan_and_a_correction(results):
     expect(page.get_by_label("Yearly income", exact=True)).to_have_value("38,250")
     enter(page, "Yearly income", "83,250")
     press(page, "Show my options")
-    expect(page.get_by_role("heading", level=1)).to_have_text("Decision approved")
+    expect(headline(page)).to_have_text("Decision approved")
 
 
 def test_experts_see_more(results):
-    expect(results.get_by_text("Log density")).to_have_count(0)
+    expect(results.get_by_text("Distance")).to_have_count(0)
     results.get_by_label("Level of detail").select_option(label="Data scientist")
-    figures = re.compile(r"Chance of “approved”.*Distance.*Log density")
+    figures = re.compile(r"score for “approved”.*Distance.*Cost")
     expect(results.locator(".card").first).to_contain_text(figures)
 
 
 def test_markup_in_a_category_stays_text(results):
     results.locator(".feature", has_text="home").locator("summary").click()
     expect(results.get_by_label(MARKUP, exact=True)).to_be_visible()
-    results.get_by_role("tab", name="Privacy").click()
+    open_tab(results, "Privacy")
     expect(results.locator(".details")).to_contain_text(MARKUP)
     expect(results.locator("main img")).to_have_count(0)
 
 
-def test_a_private_value_never_leaves_a_german_phone(visit, client):
-    page = visit(client, PREFILLED, width=360, locale="de-DE", color_scheme="dark")
-    expect(page.get_by_label("Das Jahreseinkommen", exact=True)).to_have_value("38.250")
-    enter(page, "Das Jahreseinkommen", "30.100,50")
-    page.get_by_label("Privat halten: Die Verschuldung").check()
-    assert_accessible(page)
-    press(page, "Möglichkeiten zeigen")
-    expect(page.get_by_role("heading", level=1)).to_have_text("Entscheidung abgelehnt")
-    expect(page.get_by_text("Geschätzt ohne eine private Angabe.")).to_be_visible()
-    assert "bewilligt" in suggestions(page)[0]
-    assert_accessible(page)
-    press(page, "Warum?")
-    press(page, "Andere zeigen")
-    press(page, "Rückgängig")
-    press(page, "Anpassen")
-    expect(page.get_by_role("status")).to_contain_text("Das ist Ihr Wunschergebnis.")
-
-    page.get_by_role("tab", name="Privatsphäre").click()
-    income = page.get_by_role("listitem").filter(has=page.get_by_label("Teilen: Das Jahres"))
-    expect(income).to_contain_text("deutlich gegen „bewilligt“")
-    assert_accessible(page)
-    press(page, "Nur diese teilen")
-    assert 0 < page.get_by_role("switch", checked=True).count() < len(FACT) - 1
-    page.get_by_label("Sprache").select_option(label="English")
-    expect(page.get_by_role("heading", level=1)).to_have_text("Decision refused")
-    settle(page)
-    assert "30100.5" in traffic(page) and "7313" not in traffic(page)
-
-    page.get_by_label("Share: Other debt").check()
-    settle(page)
-    assert "7313" in traffic(page)
-
-
-def test_the_interview_sends_only_what_it_asked_for(visit, client):
-    page = visit(client, PREFILLED)
-    enter(page, "Yearly income", "15,000")
-    press(page, "Ask me as little as possible")
-    assert_accessible(page)
-    asked = 0
-    while page.get_by_role("button", name="Send this answer").count() and asked < len(FACT):
-        is_debt = page.get_by_label("Other debt", exact=True).count()
-        press(page, "I'd rather not say" if is_debt else "Send this answer")
-        asked += 1
-    expect(page.get_by_text(re.compile("“refused”"))).to_be_visible()
-    press(page, "Show my options")
-    expect(page.get_by_role("heading", level=1)).to_have_text("Decision refused")
-    assert asked < len(FACT) and "7313" not in traffic(page) and "Town 3" not in traffic(page)
-
-
 def test_an_unknown_value_that_the_model_refuses_can_be_estimated(visit, client):
-    page = visit(client, PREFILLED)
+    page = visit(client, link())
     page.get_by_label("I don't know: Other debt").check()
     press(page, "Show my options")
     expect(page.get_by_role("alert")).to_contain_text("what you entered for other debt")
@@ -235,30 +158,14 @@ def test_an_unknown_value_that_the_model_refuses_can_be_estimated(visit, client)
 
 
 def test_a_refused_value_is_named_in_the_readers_language(visit, client):
-    page = visit(client, PREFILLED, locale="de-DE")
+    page = visit(client, link(), locale="de-DE")
     enter(page, "town", "Twon 3")
     expect(page.get_by_text("keiner der üblichen Werte")).to_be_visible()
     enter(page, "Die Verschuldung", "9" * 20)
+    press(page, "Ich meine")
     press(page, "Möglichkeiten zeigen")
     expect(page.get_by_role("alert")).to_have_text(re.compile("^Die Verschuldung: Dieser Wert"))
-
-
-def test_what_is_sensitive_is_asked_for_last_and_left_out_if_it_can_be(visit, loans):
-    explainer = cf.Explainer(lambda rows: rows["school_years"] > 12, loans)
-    with serving(explainer) as client:
-        page = visit(client, PREFILLED)
-        press(page, "Show my options")
-        page.get_by_role("tab", name="Privacy").click()
-        page.get_by_text("How sensitive is each detail").click()
-        for sensitive, other in (("school", "school_years"), ("school_years", "school")):
-            for name, level in ((sensitive, "Sensitive"), (other, "Normal")):
-                page.get_by_role("group", name=name, exact=True).get_by_label(level).check()
-            expect(page.locator(".tag")).to_have_text([other])
-        assert_accessible(page)
-        press(page, "Start the interview")
-        assert page.sent[-1].post_data_json["preferences"]["features"] == {
-            "school_years": {"sensitivity": 5}
-        }
+    expect(page.get_by_role("alert")).to_contain_text(re.compile("auf Englisch: .*'debt'"))
 
 
 def test_a_long_list_is_searched_and_narrowed_in_one_click(results):
@@ -274,64 +181,41 @@ def test_levels_that_differ_by_case_or_a_space_stay_apart(visit, loans):
     jobs = ["nurse", "nurse ", "Nurse", *"abcdefghijklm"]
     rows = loans[["income"]].assign(job=[jobs[k % len(jobs)] for k in range(len(loans))])
     with serving(cf.Explainer(lambda rows: rows["job"] == "Nurse", rows)) as client:
-        page = visit(client, "#case=" + quote(json.dumps({"income": 9, "job": "nurse "})))
+        page = visit(client, link({"income": 38_250, "job": "nurse "}))
         press(page, "Show my options")
-        assert page.sent[-1].post_data_json["fact"]["job"] == "nurse "
+        assert last_request(page, "explain")["fact"]["job"] == "nurse "
         for typed, meant in (("Nurse", "Nurse"), ("nurse", "nurse"), (" A", "a")):
             press(page, "Correct my details")
             enter(page, "job", typed)
             press(page, "Show my options")
-            assert page.sent[-1].post_data_json["fact"]["job"] == meant
+            assert last_request(page, "explain")["fact"]["job"] == meant
 
 
 def test_a_number_as_outcome_behind_a_token(visit, loans):
     explainer = cf.Explainer(lambda rows: 500 + 100 * merit(rows), loans)
     with serving(explainer, token=TOKEN) as client:
-        page = visit(client, PREFILLED)
+        page = visit(client, link())
         enter(page, "Access token", "not the token")
         press(page, "Continue")
         expect(page.get_by_role("alert")).to_have_text("That token is not right.")
         enter(page, "Access token", TOKEN)
         press(page, "Continue")
         press(page, "Show my options")
+        proposed = page.get_by_label("You want at least").input_value()
+        enter(page, "You want at most", "1,050")
+        expect(page.get_by_label("You want at least")).to_have_value(proposed)
+        settle(page)
+        assert last_request(page, "explain")["target"] == {"min": float(proposed), "max": 1050}
         enter(page, "You want at least", "600")
         expect(page.locator(".card h3").first).to_contain_text(re.compile(r"It would be 6\d\d"))
-        enter(page, "You want at most", "300")  # below the other end, which gives way
+        enter(page, "You want at most", "300")
+        expect(page.get_by_text("The lower end is above the upper end.")).to_be_visible()
+        expect(page.get_by_label("You want at least")).to_have_value("600")
+        assert not suggestions(page)
+        enter(page, "You want at least", "")
         expect(page.locator(".card h3").first).to_contain_text(re.compile(r"It would be [23]\d\d"))
         page.get_by_role("tab", name="Privacy").click()
         expect(page.get_by_text("lowers it clearly").first).to_be_visible()
-
-
-def test_the_administrators_journey(visit, administered, policy_file):
-    page = visit(administered, "admin")
-    enter(page, "Administrator's token", ADMIN_TOKEN)
-    press(page, "Continue")
-    expect(page.get_by_text("stays the same")).to_have_count(3)
-
-    income = page.locator(".feature", has_text="Yearly income").first
-    income.locator("summary").click()
-    enter(income, "Lowest value", "200,000")
-    expect(page.get_by_role("alert")).to_contain_text("above max")
-    income.get_by_label("Never change it").check()
-    expect(page.get_by_role("heading", name="With your draft").first).to_be_visible()
-    page.get_by_label("Easy to hard").uncheck()
-    enter(page, "Wording for “refused”", "turned down")
-    enter(page, "Contact for a human review", "Ring the front desk.")
-    expect(page.get_by_role("status")).to_have_text("You have unsaved changes.")
-    assert_accessible(page)
-    assert "front desk" not in policy_file.read_text("utf-8")
-
-    press(page, "Save")
-    expect(page.get_by_role("status")).to_have_text("Saved, and in force now.")
-    saved = tomllib.loads(policy_file.read_text("utf-8"))
-    assert saved["contact"] == {"en": "Ring the front desk.", "de": "Schreiben Sie der Prüfstelle."}
-
-    person = visit(administered, PREFILLED)
-    press(person, "Show my options")
-    expect(person.get_by_role("heading", level=1)).to_have_text("Decision turned down")
-    assert suggestions(person) and "income" not in " ".join(suggestions(person))
-    expect(person.get_by_text("Ring the front desk.")).to_be_visible()
-    expect(person.get_by_role("button", name="That's hard")).to_have_count(0)
 
 
 @pytest.mark.parametrize(
@@ -346,3 +230,113 @@ def test_numbers_are_read_as_people_type_them(visit, client, locale, typed):
         .then(({ parseNumber }) => JSON.stringify(texts.map(parseNumber)))"""
     numbers = json.loads(visit(client, locale=locale).evaluate(read, list(typed)))
     assert numbers == list(typed.values())
+
+
+def test_a_doubtful_value_is_sent_only_once_it_is_confirmed(visit, client):
+    page = visit(client, link(FACT | {"age": 700, "job_years": "six"}))
+    enter(page, "Other debt", "12.000")
+    enter(page, "Yearly income", "-90")
+    press(page, "Show my options")
+    expect(page.get_by_text("That is far from other cases.")).to_have_count(2)
+    expect(page.get_by_text("“12.000” can be read in two ways.")).to_be_visible()
+    expect(page.get_by_label("job_years", exact=True)).to_have_value("six")
+    assert "fact" not in traffic(page)
+    assert_accessible(page)
+
+    press(page, "I mean 12,000")
+    press(page, "I mean -90")
+    enter(page, "age", "70")
+    enter(page, "job_years", "6")
+    press(page, "Show my options")
+    used = {"age": 70, "debt": 12_000, "income": -90}
+    assert last_request(page, "explain")["fact"] == FACT | used
+    expect(page.get_by_text(re.compile("age: 70 .* Other debt: 12,000"))).to_be_visible()
+
+
+@pytest.mark.parametrize(
+    ("locale", "whole", "middle", "typed"),
+    [
+        ("en", True, 9000, {"12,000": 12000, "12.000": [12, 12000], "12.500": [12500], "2.5": []}),
+        ("de", True, 9000, {"12.000": 12000, "12,000": [12, 12000], "-1": [-1], "99999": [99999]}),
+        ("es", False, 9000, {"1.250": 1250, "1,250": [1.25, 1250], "1250,5": 1250.5}),
+        ("en", False, 2, {"1.250": 1.25, "1,250": [1250, 1.25], "0.125": 0.125}),
+    ],
+)
+def test_what_is_ambiguous_or_far_out_has_readings(visit, client, locale, whole, middle, typed):
+    bars = [{"middle": middle, "width": 2 * middle, "share": 1}]
+    read = """([field, texts]) => import("/page/common/entry.js").then(({ read }) =>
+        texts.map((text) => read(field, text)).map((value) => value.readings ?? value))"""
+    field = {"kind": "number", "whole": whole, "bars": bars}
+    assert visit(client, locale=locale).evaluate(read, [field, [*typed]]) == [*typed.values()]
+
+
+@pytest.mark.parametrize("adjustable", [None, ["features.*.max", "features.*.allowed"]])
+def test_a_range_and_a_choice_hold_for_the_final_value(visit, lender, adjustable):
+    policy = lender.policy.model_copy(update={"adjustable": adjustable})
+    with serving(lender.with_policy(policy)) as client:
+        page = visit(client, link(FACT | {"town": "Town 4", "home": "rent"}))
+        press(page, "Show my options")
+        enter(wishes_for(page, "job_years"), "At most", "4")
+        wishes_for(page, "home").get_by_label("rent", exact=True).uncheck()
+        settle(page)
+        foils = page.sent[-1].response().json()["foils"]
+        assert len(suggestions(page)) == len(foils) > 0
+        assert all(f["values"]["job_years"] <= 4 and f["values"]["home"] != "rent" for f in foils)
+        expect(page.locator(".badge", has_text="your wish").first).to_be_visible()
+
+
+def test_a_wish_that_no_option_meets_is_named_and_dropped(results):
+    page = results
+    enter(wishes_for(page, "Yearly income"), "At most", "-5")
+    expect(page.get_by_text("There is a way without “Yearly income: at most -5")).to_be_visible()
+    expect(page.locator("main")).not_to_contain_text("changed(")
+    press(page, "Drop this wish")
+    assert suggestions(page)
+
+
+def test_the_policys_word_for_a_gap_is_used(visit, loans):
+    rows = loans[["income", "debt"]].assign(debt=loans["debt"].where(loans.index % 5 > 0))
+    policy = {"features": {"debt": {"labels": {"missing": "no earlier loan"}}}}
+    with serving(cf.Explainer(lambda r: r["income"] > 50_000, rows, policy=policy)) as client:
+        page = visit(client, link())
+        page.get_by_label("no earlier loan: debt").check()
+        press(page, "Show my options")
+        expect(page.locator(".used")).to_contain_text("debt: no earlier loan")
+
+
+@pytest.mark.parametrize("locale", ["en", "de", "es"])
+def test_a_phone_with_wide_letters_does_not_scroll_sideways(visit, client, locale):
+    page = visit(client, link(), width=320, locale=locale)
+    page.evaluate("document.body.style.cssText = 'font-family: monospace; letter-spacing: 1px'")
+    fits = "document.documentElement.scrollWidth <= innerWidth"
+    assert page.evaluate(fits)
+    page.locator("button.primary").click()
+    for tab in page.get_by_role("tab").all():
+        tab.click()
+        settle(page)
+        assert page.evaluate(fits)
+
+
+def test_a_phone_tells_the_goal_in_words_and_never_covers_the_focus(visit, client):
+    page = visit(client, link(), width=360)
+    page.set_viewport_size({"width": 360, "height": 500})
+    press(page, "Show my options")
+    open_tab(page, "Try it yourself")
+    expect(page.get_by_text("That is not yet the outcome you want.")).to_be_visible()
+    open_tab(page, "Privacy")
+    page.get_by_role("switch").last.focus()
+    for _ in range(len(FACT) - 2):
+        page.keyboard.press("Shift+Tab")
+        box, focused = (page.locator(one).bounding_box() for one in (".so-far", ":focus"))
+        assert focused["y"] >= box["y"] + box["height"]
+
+
+def test_a_long_name_of_the_wanted_outcome_is_not_cut_off(visit, lender):
+    outcome = {"favourable": "approved", "labels": {"approved": "from $215,000 up to $270,000"}}
+    with serving(lender.with_policy({"outcome": outcome})) as client:
+        page = visit(client, link())
+        press(page, "Show my options")
+        wanted = page.get_by_label("The outcome you want")
+        width = wanted.bounding_box()["width"]
+        wanted.evaluate("select => select.style.cssText = 'position: fixed; width: max-content'")
+        assert width >= wanted.bounding_box()["width"] - 1

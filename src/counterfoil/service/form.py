@@ -5,8 +5,9 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import BaseModel, Field
 
-from counterfoil.disclosure.form import dummies_of
+from counterfoil.disclosure import dummies_of
 from counterfoil.explainer import Explainer
+from counterfoil.explainer.fingerprints import digest
 from counterfoil.results.population import spread
 from counterfoil.results.wording import Wording
 from counterfoil.service.questions import Case, Values
@@ -36,6 +37,7 @@ class FormField(BaseModel):
     kind: Literal["number", "date", "category", "text"]
     label: str
     phrase: str = Field(description="The label as it stands inside a sentence.")
+    question: str | None = Field(description="The policy's own way to ask for it.")
     description: str | None
     advice: str | None
     unit: str | None = Field(description='Singular and plural may differ: "year|years".')
@@ -45,6 +47,7 @@ class FormField(BaseModel):
     derived: bool
     required: bool = Field(description="It cannot be kept private.")
     unknown: Any = Field(description='The value to send for "I don\'t know".')
+    labels: dict[str, str] = Field(description='For special numbers, and for a gap as "missing".')
     choices: list[Choice]
     bars: list[Bar]
     limits: dict[str, Any] = Field(description="The policy's.")
@@ -61,7 +64,11 @@ class FormOutcome(BaseModel):
     favourable: Any
 
 
-class Form(BaseModel):
+class Revision(BaseModel):
+    revision: str = Field(description="Changes with the policy, the model and the sample.")
+
+
+class Form(Revision):
     language: str
     features: list[FormField]
     outcome: FormOutcome
@@ -88,6 +95,7 @@ def describe(explainer: Explainer, language: str | None) -> Form:
     listed = {text: place for place, text in enumerate(policy.outcome.labels)}
     outcomes = sorted(decision.labels, key=lambda label: listed.get(str(label), len(listed)))
     return Form(
+        revision=revision_of(explainer),
         language=words.language,
         features=[_field(sample, j, words, settings) for j in range(len(explainer.features))],
         outcome=FormOutcome(
@@ -105,6 +113,11 @@ def describe(explainer: Explainer, language: str | None) -> Form:
         max_changes=policy.max_changes,
         contact=words.text(policy.contact),
     )
+
+
+def revision_of(explainer: Explainer) -> str:
+    """The same in every process that serves this policy, model and sample."""
+    return digest(explainer.fingerprints)
 
 
 def with_dummies(schema: Schema, values: Values) -> Values:
@@ -133,6 +146,7 @@ def _field(sample: Sample, j: int, words: Wording, settings: Settings) -> FormFi
         kind=_kind(column),
         label=words.title(name),
         phrase=words.label(name),
+        question=words.text(feature.question),
         description=words.text(feature.description),
         advice=words.text(feature.advice),
         unit=words.text(feature.unit),
@@ -142,6 +156,11 @@ def _field(sample: Sample, j: int, words: Wording, settings: Settings) -> FormFi
         derived=bool(feature.derived),
         required=feature.required,
         unknown=getattr(column, "gap", None),
+        labels={
+            value: text
+            for value, label in feature.labels.items()
+            if (value == "missing" or not choices) and (text := words.text(label))
+        },
         choices=choices,
         bars=bars,
         limits={key: limit for key, limit in feature.given().items() if key in FEATURE_LIMITS},

@@ -15,9 +15,9 @@ from counterfoil.results import WhatIf
 from counterfoil.results.serial import ExplanationData
 from counterfoil.service import limits, questions, replies
 from counterfoil.service.examples import made_up_cases
-from counterfoil.service.form import Form, describe, with_dummies
+from counterfoil.service.form import Form, Revision, describe, revision_of, with_dummies
 from counterfoil.service.questions import Case, Question, Values
-from counterfoil.service.refusals import Reply, reply_of
+from counterfoil.service.refusals import RefusedError, Reply, reply_of
 
 _EXAMPLES = 5
 
@@ -42,7 +42,16 @@ class Operations:
     introduction: Mapping[str, str] = field(default_factory=dict)  # by language
 
     def call(self, name: str, body: bytes) -> Reply:
-        return OPERATIONS[name].call(self, body, self.explainer.features)
+        """The reply of the operation `name` to a JSON request, or why there is none."""
+        operation = OPERATIONS[name]
+
+        def answer() -> Any:
+            question = operation.question.model_validate_json(body)
+            if getattr(question, "revision", None) not in (None, self._revision):
+                raise RefusedError("conflict", "The policy has changed. Get the schema again.")
+            return operation.answer(self, question)
+
+        return reply_of(answer, self.explainer.features)
 
     def warm_up(self) -> None:
         """Whatever the first request would load or work out, so that no person waits for it."""
@@ -56,6 +65,10 @@ class Operations:
         form = self._forms[question.language]
         extras = {"examples": self._examples, "introduction": self.introduction.get(form.language)}
         return form.model_copy(update=extras).model_dump()
+
+    def revision(self, question: Question) -> dict[str, str]:
+        """The schema's revision alone, so that an open page can tell when it is out of date."""
+        return {"revision": self._revision}
 
     def explain(self, question: questions.Explain) -> dict[str, Any]:
         """What would have to be different. The reply is the library's `Explanation.to_json()`."""
@@ -108,7 +121,7 @@ class Operations:
         """Each feature's Shapley value."""
         fact, withheld = self._in_private(question)
         values = self.explainer.attributions(
-            fact, withheld=withheld, outcome=question.outcome, budget=question.budget
+            fact, withheld=withheld, outcome=question.outcome, budget=question.budget, pooled=True
         )
         return {"contributions": {str(k): float(v) for k, v in values.items()}, **values.attrs}
 
@@ -156,6 +169,10 @@ class Operations:
         return Target(max=round(float(now - step), decimals))
 
     @cached_property
+    def _revision(self) -> str:
+        return revision_of(self.explainer)
+
+    @cached_property
     def _forms(self) -> dict[str | None, Form]:
         return {language: describe(self.explainer, language) for language in (None, *available())}
 
@@ -166,6 +183,7 @@ class Operations:
 
 OPERATIONS = {
     "schema": Operation(questions.Describe, Operations.schema, Form),
+    "revision": Operation(Question, Operations.revision, Revision),
     "explain": Operation(questions.Explain, Operations.explain, ExplanationData),
     "what-if": Operation(questions.Edit, Operations.what_if, WhatIf),
     "withhold": Operation(questions.Withhold, Operations.withhold, replies.Estimate),

@@ -58,6 +58,9 @@ class Refusal(BaseModel):
     code: Code
     error: str
     feature: str | None = Field(default=None, description="The one at fault, if there is one.")
+    request_id: str | None = Field(
+        default=None, description="Names the request in the service's log."
+    )
 
 
 class RefusedError(CounterfoilError):

@@ -9,6 +9,7 @@ from counterfoil.errors import SettingsError, suggest
 from counterfoil.settings.feature import FEATURE_LIMITS, USER_FEATURE_KEYS, Feature
 from counterfoil.settings.loading import SettingsLike, as_keys, load
 from counterfoil.settings.policy import USER_KEYS, Policy, Tastes
+from counterfoil.settings.rules import parse
 from counterfoil.settings.values import Strict, amount, exceeds
 
 AUDIENCES: dict[str, dict[str, Any]] = {
@@ -129,6 +130,8 @@ def _tastes(layer: Tastes | None) -> dict[str, Any]:
 
 def _refuse_unadjustable(policy: Policy, own: dict[str, Any]) -> None:
     paths = {key: key in USER_KEYS for key in own if key != "features"}
+    if "rules" in own and all(_completes_a_range(policy, rule) for rule in own["rules"]):
+        del paths["rules"]
     for name, keys in own.get("features", {}).items():
         paths |= {f"features.{name}.{key}": key in USER_FEATURE_KEYS for key in keys}
     for path, is_users in paths.items():
@@ -139,6 +142,15 @@ def _refuse_unadjustable(policy: Policy, own: dict[str, Any]) -> None:
             raise SettingsError(
                 f"The policy does not let you adjust '{path}'. It offers: {offered}."
             )
+
+
+def _completes_a_range(policy: Policy, rule: str) -> bool:
+    """A range binds only changes, so whoever may set one may also demand `changed(feature)`."""
+    node = parse(rule)
+    return node.op == "changed" and any(
+        is_adjustable(policy, f"features.{node.columns()[0]}.{key}")
+        for key in ("min", "max", "allowed")
+    )
 
 
 def _refuse_widening(policy: Policy, preferences: Policy) -> None:

@@ -2,6 +2,8 @@
 
 import { has, t } from "./language.js";
 
+const PATIENCE = 60_000; // milliseconds; the service itself gives up on a request sooner
+
 let token = null; // in memory only
 
 export function useToken(value) {
@@ -27,10 +29,11 @@ export async function ask(operation, question) {
       method: "POST",
       headers,
       body: JSON.stringify(question),
+      signal: AbortSignal.timeout(PATIENCE),
     });
     answer = await response.json();
-  } catch {
-    throw new Refusal("unreachable");
+  } catch (error) {
+    throw new Refusal(error.name === "TimeoutError" ? "timed_out" : "unreachable");
   }
   if (!response.ok) throw new Refusal(answer.code, answer.error, answer.feature);
   return answer;

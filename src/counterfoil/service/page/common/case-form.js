@@ -1,7 +1,8 @@
 // The form for one case. In `values`, null is "I don't know" and undefined is no answer yet.
 
-import { checkbox, faultOf, isFilled, isUnlisted, valueInput } from "./controls.js";
+import { checkbox, doubtView, isUnlisted, valueInput } from "./controls.js";
 import { h } from "./dom.js";
+import { isDoubt, isFilled } from "./entry.js";
 import { isUnknown } from "./format.js";
 import { icon } from "./icons.js";
 import { t } from "./language.js";
@@ -18,32 +19,37 @@ export function meaning(field, value) {
   ];
 }
 
-/** `extra` is a further control below the input. A field that is `excused` needs no answer. */
-export function caseField(form, field, value, change, { isChecked, excused, extra } = {}) {
+/** `extra` is a further control below the input. A field that is `excused` needs no answer.
+ *  `label` replaces the field's own, and `input` has further attributes. */
+export function caseField(form, field, value, change, options = {}) {
+  const { isChecked, excused, extra, input, label = labelOf(field) } = options;
   const id = inputId(form, field);
-  const isWrong = !excused && (Number.isNaN(value) || (isChecked && value === undefined));
+  const isEmpty = isChecked && value === undefined;
+  const isWrong = !excused && (isEmpty || isDoubt(value));
+  const unknown = field.labels.missing ?? t("form.unknown");
   const doesNotKnow = isUnknown(field, value);
   const attributes = {
     id,
     disabled: doesNotKnow,
     "aria-invalid": isWrong || null,
     "aria-describedby": isWrong ? `${id}-fault` : null,
+    ...input,
   };
   return h(
     "div.field",
     { class: excused && "excused" },
-    h("label.name", { for: id }, field.label),
+    h("label.name", { for: id }, label),
     valueInput(field, value, change, attributes),
-    isWrong &&
-      h("p.fault", { id: `${id}-fault` }, value === undefined ? t("fault.empty") : faultOf(field)),
-    isUnlisted(field, value) && h("p.quiet.small", t("fault.unlisted")),
     h(
       "div.row.small",
-      checkbox(t("form.unknown"), doesNotKnow, (on) => change(on ? null : undefined), {
-        "aria-label": `${t("form.unknown")}: ${field.label}`,
+      checkbox(unknown, doesNotKnow, (on) => change(on ? null : undefined), {
+        "aria-label": `${unknown}: ${field.label}`,
       }),
       extra,
     ),
+    isWrong && isEmpty && h("p.fault", { id: `${id}-fault` }, t("fault.empty")),
+    isWrong && doubtView(field, value, change, id),
+    isUnlisted(field, value) && h("p.doubt.quiet.small", { key: value }, t("fault.unlisted")),
     h(
       "details.meaning",
       h(
@@ -57,6 +63,11 @@ export function caseField(form, field, value, change, { isChecked, excused, extr
       () => h("div.aside", meaning(field, value)),
     ),
   );
+}
+
+/** Yes or no is an answer to a question, not to a name. */
+function labelOf({ label, question, choices }) {
+  return (choices.some(({ value }) => value === true) && question) || label;
 }
 
 /** The answers as the model takes them. */

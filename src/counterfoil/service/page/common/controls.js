@@ -1,9 +1,11 @@
 // Buttons, choices and the input for one feature's value.
 
 import { h } from "./dom.js";
-import { bareNumber, isSame, isUnknown, parseNumber, unitOf, valueOf } from "./format.js";
+import { isDoubt, isFilled, read } from "./entry.js";
+import { bareNumber, isSame, isUnknown, unitOf, valueOf } from "./format.js";
 import { icon } from "./icons.js";
 import { t } from "./language.js";
+import { usual } from "./population.js";
 
 const LONG_LIST = 12;
 
@@ -16,11 +18,19 @@ export function button(style, iconName, label, onclick, attributes = {}) {
   );
 }
 
+/** For an act that sends something. A double click's second half would land on what came next. */
+export const singleClick = (act) => (event) => event.detail > 1 || act();
+
 export function checkbox(label, checked, change, attributes = {}) {
   const onchange = (event) => change(event.target.checked);
+  const onkeydown = (event) => {
+    if (event.key !== "Enter") return;
+    event.preventDefault(); // it would send the form with the box as it was
+    if (!event.repeat) event.target.click();
+  };
   return h(
     "label.check",
-    h("input", { type: "checkbox", checked, onchange, ...attributes }),
+    h("input", { type: "checkbox", checked, onchange, onkeydown, ...attributes }),
     h("span", label),
   );
 }
@@ -87,7 +97,8 @@ export function select(options, chosen, change, attributes = {}) {
 
 export const labelled = (label, control) => h("label.labelled", h("span", label), control);
 
-/** `change` gets the value, undefined for an empty input, or NaN for one that cannot be read. */
+/** `change` gets the value, undefined for an empty input, or a `Doubt`. It is called at each key,
+ *  unless `attributes` has `oninput: null`. They need an `id`. */
 export function valueInput(field, given, change, attributes = {}) {
   const value = isUnknown(field, given) ? undefined : given;
   if (field.kind === "category" && field.choices.length <= LONG_LIST) {
@@ -100,6 +111,8 @@ export function valueInput(field, given, change, attributes = {}) {
     );
   }
   const listId = field.kind === "category" ? `${attributes.id}-list` : null;
+  const report = (event) => change(read(field, event.target.value), event.target);
+  const isBeingTyped = attributes.oninput !== null && document.activeElement?.id === attributes.id;
   const input = h("input", {
     type: field.kind === "date" ? "date" : "text",
     inputmode: field.kind === "number" && !mayBeNegative(field) ? "decimal" : null,
@@ -107,15 +120,17 @@ export function valueInput(field, given, change, attributes = {}) {
     placeholder: listId && !attributes.disabled ? t("search") : null,
     autocomplete: "off",
     spellcheck: "false", // a spelling service would be sent the text
-    "aria-invalid": Number.isNaN(value) || null,
-    value: Number.isNaN(value) ? undefined : typed(field, value),
-    onchange: (event) => change(read(field, event.target.value), event.target),
+    "aria-invalid": isDoubt(value) || null,
+    "aria-describedby": isDoubt(value) ? `${attributes.id}-fault` : null,
+    value: isBeingTyped ? undefined : typed(field, value),
+    oninput: report,
+    onchange: report,
     ...attributes,
   });
   return h(
     "span.input",
     input,
-    field.unit && h("span.unit", unitOf(field, value)),
+    field.unit && h("span.unit", unitOf(field, isFilled(value) ? value : 0)),
     listId &&
       h(
         "datalist",
@@ -125,19 +140,42 @@ export function valueInput(field, given, change, attributes = {}) {
   );
 }
 
-/** Like `valueInput`, but it objects to unreadable text itself. */
-export function checkedInput(field, value, change, attributes = {}) {
-  const check = (typed, input) => {
-    input.setCustomValidity(Number.isNaN(typed) ? faultOf(field) : "");
-    if (input.reportValidity()) change(typed);
+/** Goes below a `valueInput` with this `id`: why its text is no value yet, and what it may mean. */
+export function doubtView(field, value, change, id) {
+  if (!isDoubt(value)) return null;
+  const confirm = (reading) => {
+    change(reading);
+    document.getElementById(id).focus();
   };
-  return valueInput(field, value, check, attributes);
+  const offer = (reading) =>
+    button("reply", null, t("doubt.use", { value: valueOf(field, reading) }), () =>
+      confirm(reading),
+    );
+  return h(
+    "div.doubt",
+    { key: value.text, id: `${id}-fault` },
+    h("p.fault", doubtInWords(field, value)),
+    h("div.row.tight", value.readings.map(offer)),
+  );
 }
 
-export const faultOf = (field) =>
-  t(`fault.${field.kind === "number" && field.whole ? "whole" : field.kind}`);
+/** Like `valueInput`, for settings: it objects to doubtful text itself, and takes any size. */
+export function checkedInput(field, value, change, attributes = {}) {
+  const check = (typed, input) => {
+    const isUnreadable = isDoubt(typed) && (field.whole || !typed.readings.length);
+    input.setCustomValidity(isUnreadable ? faultOf(field) : "");
+    if (input.reportValidity()) change(isDoubt(typed) ? typed.readings[0] : typed);
+  };
+  return valueInput({ ...field, bars: [] }, value, check, { ...attributes, oninput: null });
+}
 
-export const isFilled = (value) => value !== undefined && !Number.isNaN(value);
+function doubtInWords(field, { text, readings, isAmbiguous }) {
+  if (!readings.length) return faultOf(field);
+  return isAmbiguous ? t("doubt.ambiguous", { text }) : `${t("doubt.far")} ${usual(field)}`;
+}
+
+const faultOf = (field) =>
+  t(`fault.${field.kind === "number" && field.whole ? "whole" : field.kind}`);
 
 /** A category that is rare, new or mistyped. */
 export const isUnlisted = (field, value) =>
@@ -150,24 +188,7 @@ const mayBeNegative = (field) => !(field.bars?.[0]?.middle >= 0); // phones' num
 
 function typed(field, value) {
   if (value === undefined) return "";
+  if (isDoubt(value)) return value.text;
   if (field.kind === "date") return String(value).slice(0, 10);
   return field.kind === "number" ? bareNumber(field, value) : valueOf(field, value);
-}
-
-export function read(field, given) {
-  const text = given.trim();
-  if (!text) return undefined;
-  if (field.kind === "date")
-    return /^\d{4}-\d\d-\d\d/.test(text) && Date.parse(text.slice(0, 10)) + 1 ? text : NaN;
-  if (field.kind === "number") {
-    const value = parseNumber(text);
-    return field.whole && value % 1 ? NaN : value;
-  }
-  const matches = (name) => String(name).trim().toLowerCase() === text.toLowerCase();
-  // Levels may differ only in case or spaces, and the model tells them apart.
-  const choice =
-    field.choices.find(({ label }) => label === given) ??
-    field.choices.find(({ label }) => matches(label)) ??
-    field.choices.find(({ value }) => matches(value));
-  return choice ? choice.value : text;
 }

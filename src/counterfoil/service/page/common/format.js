@@ -13,10 +13,12 @@ export const rounded = (value, digits = 2) => number(value, { maximumFractionDig
 export const percent = (share, digits = 0) =>
   number(share, { style: "percent", maximumFractionDigits: digits });
 
-/** A chance that is never rounded to certainty. */
+/** Rounded down, as in the service's sentences, and never to certainty. */
 export function chance(share) {
-  if (share > 0.99) return t("over", { value: percent(0.99) });
-  return share < 0.01 ? t("under", { value: percent(0.01) }) : percent(share);
+  if (share >= 0.995) return t("over", { value: percent(0.99) });
+  return share < 0.01
+    ? t("under", { value: percent(0.01) })
+    : percent(Math.floor(share * 100 + 1e-9) / 100);
 }
 
 export const isSame = (a, b) => String(a) === String(b);
@@ -29,7 +31,9 @@ export const bareNumber = (field, value, digits = 15) =>
 export const unitOf = (field, value) => field.unit && unitForm(field.unit, value);
 
 export function valueOf(field, value) {
-  if (isUnknown(field, value)) return t("unknown");
+  if (Object.hasOwn(field.labels ?? {}, value ?? "missing"))
+    return field.labels[value ?? "missing"];
+  if (isUnknown(field, value)) return field.labels?.missing ?? t("unknown");
   if (field.kind === "date") {
     const day = new Date(String(value).slice(0, 10));
     return day.toLocaleDateString(language(), { dateStyle: "medium", timeZone: "UTC" });

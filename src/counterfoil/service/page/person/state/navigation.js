@@ -1,0 +1,20 @@
+// The browser's Back and Forward move between the views. The history holds no value of the person's.
+
+import { state, update } from "./inputs.js";
+
+export function go(view, tab = state.tab) {
+  if (view !== state.view || tab !== state.tab) history.pushState({ view, tab }, "");
+  update({ view, tab });
+}
+
+export function followHistory() {
+  addEventListener("popstate", (event) => {
+    const { view, tab = state.tab } = event.state ?? {};
+    const isOpen = { result: state.released, interview: state.interview }[view]; // not after a reload
+    update({ view: isOpen ? view : "form", tab });
+  });
+  // The page stores nothing, so the browser asks before the entries are lost.
+  addEventListener("beforeunload", (event) => {
+    if (Object.values(state.entries).some((value) => value !== undefined)) event.preventDefault();
+  });
+}

@@ -1,0 +1,66 @@
+// The service's replies, each stored under the very request that produced it.
+//
+// A view states the request that today's inputs call for, and gets that request's reply or none.
+// So a late, failed or outdated reply can never stand for other inputs. Only what the latest
+// drawing of the page asked for is sent.
+
+import { ask, Refusal } from "../../common/api.js";
+import { state, update } from "./inputs.js";
+import { loadForm } from "./policy.js";
+
+const MOST_KEPT = 100; // so that undoing needs no new request
+const stored = new Map();
+let wanted = new Set();
+
+/** The features whose values have been in a request. */
+export const sent = new Set();
+
+/** Stands for a reply whose request cannot be made yet. */
+export const NO_REPLY = {};
+
+/** Has the `value` or the `error` once there is one. `pause` delays the request, in ms. */
+export function reply(operation, body, pause = 0) {
+  const question = { ...body, revision: state.form.revision };
+  const key = JSON.stringify([operation, question]);
+  const entry = stored.get(key) ?? { operation, question, pause };
+  stored.delete(key); // the least recently used come first
+  stored.set(key, entry);
+  wanted.add(entry);
+  return entry;
+}
+
+/** Runs `draw`, and sends the requests that it made. */
+export function withReplies(draw) {
+  wanted = new Set();
+  draw();
+  for (const entry of wanted) entry.timer ??= setTimeout(send, entry.pause, entry);
+  for (const [key, entry] of stored) {
+    const isWorthKeeping = entry.value && !entry.value.timed_out && stored.size <= MOST_KEPT;
+    if (wanted.has(entry) || isWorthKeeping) continue;
+    clearTimeout(entry.timer);
+    stored.delete(key);
+  }
+}
+
+export const isWaiting = () => [...wanted].some(({ value, error }) => !value && !error);
+
+export const failure = () => [...wanted].find(({ error }) => error)?.error;
+
+/** Ask again for what failed, or ran out of time. */
+export function retry() {
+  for (const [key, { value, error }] of stored) if (error || value?.timed_out) stored.delete(key);
+  update();
+}
+
+async function send(entry) {
+  for (const name of Object.keys(entry.question.fact)) sent.add(name);
+  update();
+  try {
+    entry.value = await ask(entry.operation, entry.question);
+  } catch (error) {
+    if (!(error instanceof Refusal)) throw error;
+    entry.error = error;
+    if (error.code === "conflict") loadForm();
+  }
+  update();
+}

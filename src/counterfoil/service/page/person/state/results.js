@@ -1,0 +1,139 @@
+// Each result, as the reply to the request that the present inputs call for.
+
+import { isDoubt } from "../../common/entry.js";
+import { isSame } from "../../common/format.js";
+import { language } from "../../common/language.js";
+import { fieldNamed, pick, state } from "./inputs.js";
+import { NO_REPLY, reply } from "./replies.js";
+import { isEstimate, isShared, sharedFact } from "./sharing.js";
+import { isUsable, preferences, rules, unusableFields } from "./wishes.js";
+
+const OPTIONS = 3;
+const BUDGET = 40_000; // rows of the model: enough to tell a strong effect from a weak one
+const SETTLED = 0.95; // the service's default confidence
+const TYPING_PAUSE = 120; // milliseconds; else each key and each pixel of a slider would ask
+const SENSITIVITY = 5; // "high" is this many times the policy's, and "low" as many times less
+let proposed = {}; // the service's default target, and the case that it was chosen for
+
+/** The preferences that every request has. */
+export const voice = () => ({ language: language(), audience: state.audience ?? undefined });
+
+export const isTargetUsable = () => isUsable(state.wishes.target ?? {});
+
+export const decision = () => outcomeWith({}, isTargetUsable() ? state.wishes.target : null);
+
+export function options() {
+  if (!isTargetUsable() || unusableFields().length) return NO_REPLY;
+  const own = rules();
+  return reply(isEstimate() ? "explain-withholding" : "explain", {
+    fact: sharedFact(),
+    target: state.wishes.target,
+    preferences: { ...preferences(), rules: own.length ? own : undefined, ...voice() },
+    n: OPTIONS,
+    exclude: state.wishes.exclude,
+  });
+}
+
+/** Whether an estimate of the decision is too unsure to rely on. */
+export const isUnsettled = ({ confidence }) =>
+  isEstimate() && ((confidence ?? 1) < SETTLED || state.unsettled === state.released);
+
+/** The outcome that is wanted: the person's choice, or else the service's once that is known. */
+export function target() {
+  if (state.wishes.target) return isTargetUsable() ? state.wishes.target : null;
+  const about = JSON.stringify([sharedFact(), state.form.revision]);
+  if (proposed.about !== about && options().value)
+    proposed = { about, target: options().value.target };
+  return proposed.about === about ? proposed.target : null;
+}
+
+/** Whether a decision or an estimate is the wanted outcome; null if that cannot be told. */
+export function isWanted(result) {
+  if (!target() || result.too_close) return null;
+  if (result.reached != null) return result.reached;
+  const { label, probability, min, max } = target();
+  if (label == null)
+    return result.outcome >= (min ?? -Infinity) && result.outcome <= (max ?? Infinity);
+  const isLabel = [label].flat().some((one) => isSame(one, result.outcome));
+  return isLabel && !(result.score < (probability ?? -Infinity));
+}
+
+/** Whether the wanted outcome is the likelier one already, so that options only make it surer. */
+export function isOnlyUnsure() {
+  const { now } = options().value ?? {};
+  return Boolean(now && isWanted(now));
+}
+
+/** The person's edits that differ from a shared value. */
+export const activeEdits = () =>
+  pick(state.edits, (name, value) => {
+    const field = fieldNamed(name);
+    return field && isShared(field) && !field.derived && !isSame(value, state.released[name]);
+  });
+
+export function trial() {
+  const edits = activeEdits();
+  if (!Object.keys(edits).length) return decision();
+  if (Object.values(edits).some(isDoubt)) return NO_REPLY;
+  const tried = outcomeWith(edits, target(), TYPING_PAUSE);
+  if (!tried.value || !isEstimate()) return tried;
+  const fact = sharedFact();
+  const changes = Object.entries(edits).map(([feature, to]) => ({
+    feature,
+    from: fact[feature],
+    to,
+  }));
+  // An option's chance is the lower of two estimates. The same changes show the same chance here.
+  const option = options().value?.foils.find(
+    (foil) => JSON.stringify(editsOf(foil.changes)) === JSON.stringify(edits),
+  );
+  return { value: { ...(option ?? tried.value), changes } };
+}
+
+/** What an option would come to without one of its changes. */
+export const optionWithout = (option, change) =>
+  outcomeWith(editsOf(option.changes.filter((other) => other !== change)), target());
+
+export const editsOf = (changes) =>
+  Object.fromEntries(
+    changes.filter((change) => !change.derived).map((change) => [change.feature, change.to]),
+  );
+
+export function attributions() {
+  const fact = sharedFact();
+  if (!target() || !Object.keys(fact).length) return NO_REPLY;
+  return reply("attributions", { fact, outcome: [target().label].flat()[0], budget: BUDGET });
+}
+
+export const scenarios = () =>
+  target()
+    ? reply("sharing", { fact: sharedFact(), target: target(), preferences: voice() })
+    : NO_REPLY;
+
+export const leastToShare = () =>
+  reply("minimize", { fact: sharedFact(), preferences: withSensitivities(isShared) });
+
+/** Preferences with the person's ratings of the features that pass `test`. */
+export function withSensitivities(test) {
+  const rated = Object.entries(state.sensitivity).filter(
+    ([name, level]) => level && test(fieldNamed(name)),
+  );
+  const features = rated.map(([name, level]) => {
+    const usual = fieldNamed(name).sensitivity;
+    const sensitivity = level === "high" ? (usual || 1) * SENSITIVITY : usual / SENSITIVITY;
+    return [name, { sensitivity }];
+  });
+  return { features: Object.fromEntries(features), ...voice() };
+}
+
+/** The model's answer; or, where values are private, its likeliest answer. */
+function outcomeWith(edits, wanted, pause) {
+  const fact = sharedFact();
+  if (isEstimate())
+    return reply(
+      "withhold",
+      { fact: { ...fact, ...edits }, target: wanted, preferences: voice() },
+      pause,
+    );
+  return reply("what-if", { fact, edits, target: wanted, preferences: voice() }, pause);
+}

@@ -1,0 +1,109 @@
+// The decision in plain words, the values behind it, and the choice of the outcome that is wanted.
+
+import { button, labelled, select } from "../../common/controls.js";
+import { h } from "../../common/dom.js";
+import { percent } from "../../common/format.js";
+import { icon } from "../../common/icons.js";
+import { t } from "../../common/language.js";
+import { state, tastes } from "../state/inputs.js";
+import { go } from "../state/navigation.js";
+import { decision, isUnsettled, isWanted, target } from "../state/results.js";
+import { isEstimate, isShared } from "../state/sharing.js";
+import { isCrossed, wish } from "../state/wishes.js";
+import { rangeView } from "./range.js";
+import { absence } from "./status.js";
+import { scoreNote, valueInWords, verdict } from "./words.js";
+
+const CHANCES = [0.6, 0.7, 0.8, 0.9, 0.95];
+const MOST_VALUES = 20; // more are folded away
+
+export function decisionView() {
+  const { outcome } = state.form;
+  const reply = decision();
+  const { value } = reply;
+  return h(
+    "section.panel.decision",
+    { class: value && isWanted(value) && "reached" },
+    h(
+      "div",
+      h(
+        "h1",
+        { tabindex: -1, "data-arrival": true, "aria-live": "polite" },
+        h("span.eyebrow", isEstimate() ? t("decision.estimated", outcome) : outcome.label),
+        " ",
+        h("span.verdict", { class: !value && "absent" }, value ? verdict(value) : absence(reply)),
+      ),
+      value &&
+        h(
+          "p.quiet",
+          isUnsettled(value) && h("strong", t("decision.unsettled"), " "),
+          isEstimate() ? value.text : scoreNote(value),
+        ),
+    ),
+    h("div.row.wanted", outcome.choices.length ? wantedLabel() : wantedRange()),
+    button("secondary", "edit", t("decision.correct"), () => go("form")),
+    usedView(),
+  );
+}
+
+export const usedValues = () =>
+  state.form.features
+    .filter(isShared)
+    .map((field) => valueInWords(field, state.released[field.name]));
+
+export function contactView() {
+  const { contact } = state.form;
+  return h(
+    "footer.notes",
+    h("p", icon("help"), h("span", t("no_promise"))),
+    contact && h("p", icon("person"), h("span", h("strong", t("contact")), " ", contact)),
+  );
+}
+
+function usedView() {
+  const values = usedValues();
+  return (
+    values.length > 0 &&
+    h(
+      "details.used",
+      { open: values.length <= MOST_VALUES },
+      h("summary", t("decision.used")),
+      h("p", values.join(" · ")),
+    )
+  );
+}
+
+function wantedLabel() {
+  const { outcome } = state.form;
+  const { label, probability = null } = target() ?? {};
+  const choices = outcome.choices.map((choice) => [choice.value, choice.label]);
+  const chances = [
+    [null, t("decision.any_chance")],
+    ...CHANCES.map((share) => [share, percent(share)]),
+  ];
+  const offersChance =
+    outcome.kind === "probability" && (tastes().detail > 1 || probability !== null);
+  return [
+    labelled(
+      t("decision.wanted"),
+      select(choices, label, (value) => wish({ target: { label: value, probability } })),
+    ),
+    offersChance &&
+      labelled(
+        t("decision.chance"),
+        select(chances, probability, (value) => wish({ target: { label, probability: value } })),
+      ),
+  ];
+}
+
+function wantedRange() {
+  const { min, max } = state.wishes.target ?? target() ?? {};
+  const change = (end, value) => {
+    let range = { min, max, [end]: value };
+    // Only an end that the service proposed gives way, and only if it now lies on the wrong side.
+    if (!state.wishes.target && isCrossed(range)) range = { [end]: value };
+    wish({ target: (range.min ?? range.max) == null ? null : range });
+  };
+  const field = { kind: "number", unit: state.form.outcome.unit };
+  return rangeView({ id: "wanted", field, range: { min, max }, labels: "decision", change });
+}

@@ -1,0 +1,130 @@
+// The options, or why there are none and what would help.
+
+import { button } from "../../common/controls.js";
+import { h } from "../../common/dom.js";
+import { outcomeOf } from "../../common/format.js";
+import { t } from "../../common/language.js";
+import { fieldNamed, state } from "../state/inputs.js";
+import { retry } from "../state/replies.js";
+import { editsOf, isOnlyUnsure, options } from "../state/results.js";
+import { isEstimate } from "../state/sharing.js";
+import { activeLimits, drop, exclude, limitsBehind, undo, wish } from "../state/wishes.js";
+import { card } from "./card.js";
+import { replyView } from "./status.js";
+import { wishesView } from "./wishes.js";
+import { changesInWords, phrases, wishesInWords, wishInWords } from "./words.js";
+
+export function optionsView() {
+  const reply = options();
+  const { value } = reply;
+  const wishes = value?.status !== "already" && wishesView();
+  const tools = h(
+    "div.row.tight",
+    button("plain", "undo", t("undo"), undo, { disabled: !state.earlierWishes.length }),
+    button("plain", "others", t("options.others"), () => exclude(value.foils.map(essence)), {
+      disabled: !value?.found,
+    }),
+    wishes &&
+      button("plain jump", "sliders", t("wishes.title"), () =>
+        document.getElementById("wishes").focus(),
+      ),
+  );
+  return h(
+    "div.columns",
+    h(
+      "div.stack",
+      h(
+        "div.row.apart",
+        h("h2", { id: "options", tabindex: -1, "aria-live": "polite" }, title(value)),
+        tools,
+      ),
+      chips(),
+      replyView("options", reply, explanationView),
+    ),
+    wishes,
+  );
+}
+
+function title(explanation) {
+  if (!explanation) return t("tab.options");
+  const { status, foils } = explanation;
+  if (status === "already") return t(isEstimate() ? "options.probably" : "options.already");
+  if (!foils.length) return t(status === "timed_out" ? "options.timed_out" : "options.none");
+  return t(isOnlyUnsure() ? "options.surer" : "options.title", { count: foils.length });
+}
+
+/** What makes an option the one that it is. */
+function essence({ changes }) {
+  const decisive = changes.filter((change) => change.decisive);
+  return editsOf(decisive.length ? decisive : changes);
+}
+
+function chips() {
+  const chip = (limit) =>
+    h(
+      "li",
+      button("chip", "close", wishInWords(limit), () => drop([limit]), {
+        "aria-label": t("wishes.remove", { wish: wishInWords(limit) }),
+      }),
+    );
+  const limits = activeLimits();
+  return limits.length > 0 && h("ul.row", { "aria-label": t("wishes.title") }, limits.map(chip));
+}
+
+function explanationView(explanation) {
+  const { found, foils, reason, timed_out: isCutShort, assumptions } = explanation;
+  return [
+    found && isOnlyUnsure() && h("p", t("options.surer_lead")),
+    found ? [foils.map(card), reason && h("p.quiet", reason)] : nothingFound(explanation),
+    isCutShort &&
+      h(
+        "div.remedy",
+        h("p", t("options.cut_short")),
+        button("primary", null, t("error.retry"), retry),
+      ),
+    assumptionsView(assumptions),
+  ];
+}
+
+function nothingFound({ status, reason, relaxations, nearest_miss: miss }) {
+  const relaxation = ({ limits: named, foil }) => {
+    const limits = limitsBehind(named);
+    return h(
+      "div.remedy",
+      h(
+        "p",
+        h("strong", t("options.relax", { wishes: wishesInWords(limits) })),
+        " ",
+        changesInWords(foil.changes),
+      ),
+      button("primary", null, t("options.apply", { count: limits.length }), () => drop(limits)),
+    );
+  };
+  return h(
+    "section.panel.stack",
+    { key: "nothing" },
+    h("p.lead", status === "already" && isEstimate() ? t("options.probably_lead") : reason),
+    miss?.changes.length > 0 &&
+      h(
+        "p.quiet",
+        t("options.nearest", {
+          changes: changesInWords(miss.changes),
+          outcome: outcomeOf(state.form, miss.outcome),
+        }),
+      ),
+    relaxations.map(relaxation),
+    state.wishes.exclude.length > 0 &&
+      h(
+        "div",
+        button("primary", null, t("options.again"), () => wish({})),
+      ),
+  );
+}
+
+function assumptionsView(assumptions) {
+  return ["immutable", "up"].map((kind) => {
+    const names = Object.keys(assumptions).filter((name) => assumptions[name] === kind);
+    const labels = phrases(names.map(fieldNamed));
+    return labels && h("p.quiet.small", t(`assumed.${kind}`, { labels }));
+  });
+}

@@ -1,0 +1,103 @@
+// Outcomes, changes, wishes and objections in everyday words.
+
+import { within } from "../../common/controls.js";
+import { isDoubt } from "../../common/entry.js";
+import { chance, outcomeOf, rounded, scoreOf, valueOf } from "../../common/format.js";
+import { list, t } from "../../common/language.js";
+import { fieldNamed, state, tastes } from "../state/inputs.js";
+import { isOnlyUnsure, target } from "../state/results.js";
+import { isEstimate } from "../state/sharing.js";
+import { activeLimits, choicesFor, rulesOutOwnValue } from "../state/wishes.js";
+
+/** Percentiles of typicality from which a case counts as rare, fairly common and common. */
+const TYPICALITY = [5, 20, 50];
+
+/** Whom the page's requests reach. Behind `counterfoil connect`, its own address is only a relay. */
+export const recipient = () =>
+  document.querySelector(".verified")
+    ? t("recipient.verified")
+    : t("recipient.host", { host: location.host });
+
+/** The outcome of a decision, an estimate or an option. */
+export const verdict = (result) =>
+  result.too_close ? t("decision.too_close") : outcomeOf(state.form, result.outcome);
+
+/** With private values, an outcome is only likely. */
+export const sureness = ({ confidence, outcome }) =>
+  isEstimate() &&
+  confidence != null &&
+  t("sureness", { chance: chance(confidence), outcome: outcomeOf(state.form, outcome) });
+
+/** For experts, and for anyone who asked for a certain chance. */
+export function scoreNote({ score }) {
+  const { form } = state;
+  const { label, probability } = target() ?? {};
+  if (score == null || label == null || (tastes().detail === 1 && probability == null)) return null;
+  const parts = { label: outcomeOf(form, label), score: scoreOf(form, score) };
+  return t(form.outcome.kind === "probability" ? "score.chance" : "score.raw", parts);
+}
+
+export const valueInWords = (field, value) => `${field.label}: ${valueOf(field, value)}`;
+
+export function changeInWords({ feature, from, to }) {
+  const field = fieldNamed(feature);
+  const [before, after] = [from, to].map((value) => valueOf(field, value));
+  return `${field.label}: ${before} → ${after}`;
+}
+
+export const changesInWords = (changes) => `${changes.map(changeInWords).join("; ")}.`;
+
+export const phrases = (fields) => list(fields.map((field) => field.phrase));
+
+/** Why an option has this change. The person's own edits have no role. */
+export function roleOf({ feature, role, derived }) {
+  if (derived) return "derived";
+  const isWished = activeLimits().some((one) => one.feature === feature && rulesOutOwnValue(one));
+  return role && role !== "decisive" && isWished ? "wished" : role;
+}
+
+export function roleInWords(change) {
+  const role = roleOf(change);
+  return role && t(role === "decisive" && isOnlyUnsure() ? "why.surer" : `why.${role}`);
+}
+
+export const typicalityLevel = (typicality) =>
+  TYPICALITY.filter((edge) => typicality >= edge).length;
+
+export const wishesInWords = (limits) =>
+  list(limits.map((limit) => t("quoted", { text: wishInWords(limit) })));
+
+export function wishInWords({ feature, key, value }) {
+  if (key === "max_changes") return t("wish.max_changes", { count: value });
+  if (key === "distance") return t(`distance.${value}`);
+  if (feature === null) return t(`wish.${key}.${value}`);
+  return `${fieldNamed(feature).label}: ${limitInWords(fieldNamed(feature), key, value)}`;
+}
+
+export function limitInWords(field, key, value) {
+  if (key === "weight" || key === "direction") return t(`wish.${value}`);
+  if (key === "immutable") return t("wish.immutable");
+  if (key !== "allowed")
+    return t(`wish.${key}`, { value: isDoubt(value) ? `${value.text}?` : valueOf(field, value) });
+  const all = choicesFor(field);
+  const kept = within(all, value);
+  const isFewKept = kept.length > 0 && 2 * kept.length < all.length;
+  const named = isFewKept ? kept : all.filter((choice) => !kept.includes(choice));
+  return t(isFewKept ? "wish.only" : "wish.allowed", { value: list(named.map((c) => c.label)) });
+}
+
+/** What is wrong with an edited case. */
+export function objections({ clashes = [], beyond_limits: beyond = [], broken_rules: rules = [] }) {
+  return [
+    ...clashes.map((names) =>
+      t("objection.clash", { count: names.length, labels: phrases(names.map(fieldNamed)) }),
+    ),
+    ...beyond.map((name) => t("objection.limit", { label: fieldNamed(name).label })),
+    ...rules.map((rule) => t("objection.rule", { rule })),
+  ];
+}
+
+export function measures({ distance, cost }) {
+  const known = Object.entries({ distance, cost }).filter(([, value]) => value != null);
+  return known.map(([name, value]) => t(`measure.${name}`, { value: rounded(value) })).join(" · ");
+}

@@ -1,0 +1,249 @@
+"""Nothing leaves the page without a deliberate act, and the page says truly what has."""
+
+import re
+
+import pytest
+from browsing import (
+    SlowLine,
+    assert_accessible,
+    downloaded,
+    enter,
+    headline,
+    last_request,
+    link,
+    open_tab,
+    press,
+    settle,
+    suggestions,
+    traffic,
+)
+from playwright.sync_api import expect
+from serving import FACT, serving
+
+import counterfoil as cf
+
+
+def facts(page):
+    return [r.post_data_json["fact"] for r in page.sent if "fact" in (r.post_data or "")]
+
+
+def interview_until(page, heading, decline=()):
+    """Answers each question with what the form holds, and returns the labels asked for."""
+    asked = []
+    while not page.get_by_role("heading", name=heading).count():
+        asked.append(page.locator(".field .name").inner_text())
+        assert len(asked) <= len(FACT)
+        press(page, "I'd rather not say" if asked[-1] in decline else "Send this answer")
+    return asked
+
+
+@pytest.fixture(scope="module")
+def by_income(loans):
+    """Income decides, and debt only for a few."""
+    rows = loans[["income", "debt", "job_years", "school_years"]]
+    policy = {"outcome": {"favourable": True, "labels": {"true": "approved", "false": "refused"}}}
+
+    def model(rows):
+        return rows["income"] + 300 * rows["job_years"] - rows["debt"] > loans["income"].median()
+
+    with serving(cf.Explainer(model, rows, policy=policy)) as client:
+        yield client
+
+
+def test_a_private_value_never_leaves_a_german_phone(visit, client):
+    page = visit(client, link(), width=360, locale="de-DE", color_scheme="dark")
+    expect(page.get_by_label("Das Jahreseinkommen", exact=True)).to_have_value("38.250")
+    enter(page, "Das Jahreseinkommen", "30.100,50")
+    page.get_by_label("Privat halten: Die Verschuldung").check()
+    assert_accessible(page)
+    press(page, "Möglichkeiten zeigen")
+    expect(headline(page)).to_have_text("Entscheidung (geschätzt) abgelehnt")
+    assert "bewilligt" in suggestions(page)[0]
+    assert_accessible(page)
+    for button in ("Warum?", "Andere zeigen", "Rückgängig", "Anpassen"):
+        press(page, button)
+    expect(page.get_by_role("status")).to_contain_text("Das ist Ihr Wunschergebnis.")
+
+    open_tab(page, "Privatsphäre")
+    income = page.get_by_role("listitem").filter(has=page.get_by_label("Teilen: Das Jahres"))
+    expect(income).to_contain_text("„bewilligt“ deutlich unwahrscheinlicher")
+    assert_accessible(page)
+    press(page, "Nur diese verwenden")
+    assert 0 < page.get_by_role("switch", checked=True).count() < len(FACT) - 1
+    page.get_by_label("Sprache").select_option(label="English")
+    expect(headline(page)).to_have_text("Decision (estimate) refused")
+    settle(page)
+    assert "30100.5" in traffic(page) and "7313" not in traffic(page)
+
+    page.get_by_label("Share: Other debt").check()
+    settle(page)
+    assert "7313" in traffic(page)
+
+
+def test_enter_sends_nothing_and_ticks_a_box(visit, client):
+    page = visit(client, link())
+    page.get_by_label("Other debt", exact=True).press("Enter")
+    page.get_by_label("Keep private: Other debt").press("Enter")
+    expect(page.get_by_label("Keep private: Other debt")).to_be_checked()
+    settle(page)
+    assert not facts(page)
+
+
+def test_a_derived_value_stays_private_with_its_source(visit, loans):
+    rows = loans[["income", "debt"]].assign(ratio=loans["debt"] / loans["income"])
+    policy = {"features": {"ratio": {"derived": "debt / income"}}}
+    with serving(cf.Explainer(lambda r: r["ratio"] < 0.1, rows, policy=policy)) as client:
+        page = visit(client, link({"income": 40_000, "debt": 7_312, "ratio": 0.1828}))
+        page.get_by_label("Keep private: debt").check()
+        press(page, "Show my options")
+        open_tab(page, "Privacy")
+        assert {name for fact in facts(page) for name in fact} == {"income"}
+        page.get_by_label("Share: debt").check()
+        expect(headline(page)).not_to_contain_text("estimate")
+
+
+def test_a_double_click_or_enter_sends_one_answer(visit, client):
+    page = visit(client, link())
+    press(page, "Ask me as little as possible")
+    page.get_by_role("button", name="Send this answer").dblclick(delay=120)
+    expect(page.get_by_role("button", name="Send this answer")).to_be_enabled()
+    assert len(facts(page)[-1]) == 1
+
+    page.keyboard.down("Enter")
+    expect(page.locator(".answers li")).to_have_count(2)
+    for _ in range(40):  # held down past the next question's reading time
+        page.keyboard.down("Enter")
+        page.wait_for_timeout(20)
+    assert len(facts(page)[-1]) == 2
+
+
+def test_on_a_slow_line_an_outdated_offer_cannot_bring_a_value_back(results):
+    page = results
+    open_tab(page, "Privacy")
+    expect(page.locator(".tag", has_text="Yearly income")).to_be_visible()
+    page.sent.clear()
+    line = SlowLine(page)
+    page.get_by_label("Share: Yearly income").uncheck()
+    outdated = page.locator("button", has_text="Use only these").first
+    expect(outdated).to_be_hidden()
+    outdated.dispatch_event("click")
+    line.let_through()
+    assert facts(page) and not [fact for fact in facts(page) if "income" in fact]
+
+
+def test_what_was_sent_is_told_apart_from_what_never_was(visit, client):
+    page = visit(client, link())
+    page.get_by_label("Keep private: Other debt").check()
+    press(page, "Show my options")
+    open_tab(page, "Privacy")
+    page.get_by_label("Share: Yearly income").uncheck()
+    expect(page.locator(".kept")).to_have_text(["sent earlier, no longer used", "never sent"])
+    host = client.base_url.netloc.decode()
+    tally = f"sent to the service at {host} since you opened this page: 9 of 10."
+    expect(page.get_by_text(f"{tally} One of them is no longer used")).to_be_visible()
+
+    press(page, "Start the interview")
+    page.get_by_text("How sensitive is each detail").click()
+    expect(page.get_by_text(f"Each rating is sent to the service at {host}")).to_be_visible()
+    interview_until(page, "will probably not settle it")
+    press(page, "Back to the form")
+    expect(page.get_by_text("sent earlier, no longer used")).to_have_count(1)
+
+
+def test_a_failed_switch_stays_in_view_and_can_be_tried_again(results):
+    page = results
+    page.set_viewport_size({"width": 360, "height": 600})
+    open_tab(page, "Privacy")
+    page.context.set_offline(True)
+    page.get_by_role("switch").last.uncheck()
+    expect(page.get_by_role("alert")).to_be_in_viewport()
+    expect(page.get_by_role("switch").last).not_to_be_checked()
+    page.context.set_offline(False)
+    press(page, "Try again")
+    expect(page.get_by_role("status")).to_contain_text("With what you share: refused")
+
+
+def test_headline_options_trial_and_plan_agree_on_a_likely_outcome(visit, by_income, loans):
+    income = round(loans["income"].median() + loans["debt"].quantile(0.8) - 1800)
+    page = visit(by_income, link(FACT | {"income": income}))
+    page.get_by_label("Keep private: debt").check()
+    press(page, "Show my options")
+    expect(headline(page)).to_have_text("Decision (estimate) approved")
+    expect(page.get_by_text("This is not settled.")).to_be_visible()
+    expect(page.get_by_role("heading", name="to make it surer")).to_be_visible()
+    plan = downloaded(page)
+    assert "some details were left out: debt" in plan and "This is not settled." in plan
+    now, then = re.findall(r"The chance of “approved” is (?:over )?(\d+)%", plan)
+    assert int(now) < int(then) and f"{then}%" in suggestions(page)[0]
+    expect(page.locator(".decision")).to_contain_text(f"{now}%")
+
+    open_tab(page, "Try it yourself")
+    expect(page.get_by_role("status")).to_contain_text("That is the outcome you want.")
+    open_tab(page, "Your options")
+    press(page, "Adjust")
+    expect(page.get_by_role("status")).to_contain_text(f"{then}%")
+
+
+def test_an_even_chance_is_too_close_to_call(visit, by_income, loans):
+    income = round(loans["income"].median() + loans["debt"].median() - 1800)
+    page = visit(by_income, link(FACT | {"income": income}))
+    page.get_by_label("Keep private: debt").check()
+    press(page, "Show my options")
+    expect(headline(page)).to_contain_text("too close to call")
+    assert "Now: too close to call" in downloaded(page)
+    open_tab(page, "Try it yourself")
+    expect(page.get_by_role("status")).not_to_contain_text("outcome you want")
+
+
+def test_the_interview_sends_only_what_it_asked_for(visit, client):
+    page = visit(client, link(FACT | {"income": 15_000}))
+    press(page, "Ask me as little as possible")
+    assert_accessible(page)
+    asked = interview_until(page, "No more questions", decline=["Other debt"])
+    expect(page.get_by_text(re.compile("“refused”"))).to_be_visible()
+    press(page, "Show my options")
+    expect(headline(page)).to_have_text("Decision (estimate) refused")
+    assert len(asked) < len(FACT) and "7313" not in traffic(page) and "Town 3" not in traffic(page)
+
+    press(page, "Correct my details")
+    expect(page.get_by_label("Keep private: town")).to_be_checked()
+    page.get_by_label("Keep private: sex").uncheck()
+    page.get_by_label("Keep private: sex").check()
+    press(page, "Ask me as little as possible")  # what was never asked has not been refused
+    assert set(last_request(page, "interview")["withheld"]) - {"debt"} == {"sex"}
+
+
+def test_an_interview_that_cannot_settle_says_so_early(visit, by_income):
+    page = visit(by_income, link(FACT | {"income": 15_000}))
+    press(page, "Ask me as little as possible")
+    assert interview_until(page, "will probably not settle it", ["income"]) == ["income"]
+    assert_accessible(page)
+    press(page, "Answer after all: income")
+    assert "15000" not in traffic(page)
+    press(page, "Send this answer")
+    expect(page.locator(".answers li")).to_contain_text(["income: 15,000"])
+
+    press(page, "One step back")
+    expect(page.get_by_label("income", exact=True)).to_have_value("15,000")
+    press(page, "I'd rather not say")
+    expect(page.locator(".answers li")).to_contain_text(["income: sent earlier, no longer used"])
+    press(page, "Stop and show an estimate")
+    expect(page.get_by_text("This is not settled.")).to_be_visible()
+
+
+def test_what_is_sensitive_is_asked_for_last_and_left_out_if_it_can_be(visit, loans):
+    explainer = cf.Explainer(lambda rows: rows["school_years"] > 12, loans)
+    with serving(explainer) as client:
+        page = visit(client, link())
+        press(page, "Show my options")
+        open_tab(page, "Privacy")
+        page.get_by_text("How sensitive is each detail").click()
+        for sensitive, other in (("school", "school_years"), ("school_years", "school")):
+            for name, level in ((sensitive, "Sensitive"), (other, "Normal")):
+                page.get_by_role("group", name=name, exact=True).get_by_label(level).check()
+            expect(page.locator(".tag:visible")).to_have_text([other])
+        assert_accessible(page)
+        press(page, "Start the interview")
+        assert last_request(page, "interview")["preferences"]["features"] == {
+            "school_years": {"sensitivity": 5}
+        }
