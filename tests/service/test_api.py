@@ -189,3 +189,16 @@ def test_operations_need_no_http(loans):
     operations = Operations(cf.Explainer(merit, loans, policy={"outcome": {"threshold": 0}}))
     status, body = operations.call("explain", json.dumps({"fact": FACT}).encode())
     assert status == 200 and json.loads(body)["found"]
+
+
+def test_reasons_are_the_librarys_and_a_protected_one_is_logged(client, lender, loans, caplog):
+    answer = post(client, "reasons", fact=FACT, count=2, preferences={"language": "de"})
+    (own,) = lender.reasons(FACT, 2, preferences={"language": "de"})
+    assert [reason["text"] for reason in answer["reasons"]] == [reason.text for reason in own]
+    assert (answer["outcome"], answer["favourable"]) == ("refused", False)
+
+    policy = {"outcome": {"favourable": True}}
+    unfair = Operations(cf.Explainer(lambda rows: rows["sex"] == "m", loans, policy=policy))
+    with pytest.warns(UserWarning, match="protected"):
+        unfair.call("reasons", json.dumps({"fact": FACT | {"sex": "f"}}).encode())
+    assert "unfavourable decision: sex." in caplog.text and str(FACT["income"]) not in caplog.text

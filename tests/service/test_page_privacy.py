@@ -184,8 +184,12 @@ def test_headline_options_trial_and_plan_agree_on_a_likely_outcome(visit, by_inc
     expect(page.get_by_role("status")).to_contain_text(f"{then}%")
 
 
-def test_an_even_chance_is_too_close_to_call(visit, by_income, loans):
-    income = round(loans["income"].median() + loans["debt"].median() - 1800)
+def test_an_even_chance_is_too_close_to_call(visit, by_income):
+    def confidence(income):
+        fact = {"income": income, "job_years": 6, "school_years": 12}
+        return by_income.post("/v1/withhold", json={"fact": fact}).json()["confidence"]
+
+    income = min(range(30_000, 70_000, 500), key=confidence)
     page = visit(by_income, link(FACT | {"income": income}))
     page.get_by_label("Keep private: debt").check()
     press(page, "Show my options")

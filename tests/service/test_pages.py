@@ -90,6 +90,13 @@ def test_answering_back(results, lender):
     expect(income).to_contain_text("limit is tighter: at most 150,000")
 
 
+def test_the_reasons_come_before_the_options(results, lender):
+    (reasons,) = lender.reasons(FACT)
+    expect(results.locator(".reasons li")).to_have_text([reason.text for reason in reasons])
+    headings = results.get_by_role("heading", level=2).all_inner_texts()
+    assert headings[:2] == ["What counted most against you", "3 ways to get there"]
+
+
 def test_one_click_applies_the_relaxation_that_helps(visit, lender):
     fixed = {name: {"immutable": True} for name in FACT if name != "income"}
     policy = {"features": fixed, "adjustable": ["features.*.immutable"]}
@@ -171,7 +178,7 @@ def test_a_refused_value_is_named_in_the_readers_language(visit, client):
 def test_a_long_list_is_searched_and_narrowed_in_one_click(results):
     town = results.locator(".feature", has_text="town")
     town.locator("summary").click()
-    town.get_by_label("Search: What could it become?").fill("town 2")
+    town.get_by_label("Search: Which would you accept?").fill("town 2")
     expect(town.locator(".choices").get_by_role("checkbox")).to_have_count(11)
     press(town, "Only this: Town 21")
     expect(results.get_by_role("button", name="Take back: town: only Town 21")).to_be_visible()
@@ -308,13 +315,15 @@ def test_the_policys_word_for_a_gap_is_used(visit, loans):
 def test_a_phone_with_wide_letters_does_not_scroll_sideways(visit, client, locale):
     page = visit(client, link(), width=320, locale=locale)
     page.evaluate("document.body.style.cssText = 'font-family: monospace; letter-spacing: 1px'")
-    fits = "document.documentElement.scrollWidth <= innerWidth"
-    assert page.evaluate(fits)
+    sticking_out = """[...document.querySelectorAll("#app *")]
+        .filter((node) => node.getBoundingClientRect().right > innerWidth && !node.closest(".plot"))
+        .map((node) => node.outerHTML.slice(0, 80))"""
+    assert not page.evaluate(sticking_out)
     page.locator("button.primary").click()
     for tab in page.get_by_role("tab").all():
         tab.click()
         settle(page)
-        assert page.evaluate(fits)
+        assert not page.evaluate(sticking_out)
 
 
 def test_a_phone_tells_the_goal_in_words_and_never_covers_the_focus(visit, client):

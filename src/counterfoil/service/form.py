@@ -92,7 +92,8 @@ def describe(explainer: Explainer, language: str | None) -> Form:
     if is_adjustable(policy, "audience"):
         names = [*AUDIENCES, *policy.audiences]
         audiences = {name: Settings(policy, {"audience": name}).tastes for name in names}
-    listed = {text: place for place, text in enumerate(policy.outcome.labels)}
+    ranked = [str(decision.labels[k]) for k in decision.order] or list(policy.outcome.labels)
+    listed = {text: place for place, text in enumerate(ranked)}
     outcomes = sorted(decision.labels, key=lambda label: listed.get(str(label), len(listed)))
     return Form(
         revision=revision_of(explainer),

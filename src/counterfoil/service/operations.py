@@ -13,7 +13,7 @@ from counterfoil.languages import available
 from counterfoil.model import Target
 from counterfoil.results import WhatIf
 from counterfoil.results.serial import ExplanationData
-from counterfoil.service import limits, questions, replies
+from counterfoil.service import limits, questions, reasons, replies
 from counterfoil.service.examples import made_up_cases
 from counterfoil.service.form import Form, Revision, describe, revision_of, with_dummies
 from counterfoil.service.questions import Case, Question, Values
@@ -35,14 +35,29 @@ class Operation(NamedTuple):
 
 @dataclass(frozen=True)
 class Operations:
-    """`examples` are shown to everyone, so they must be public. By default they are made up."""
+    """The service's operations for one explainer. They work without HTTP too.
+
+    Args:
+        explainer: Answers the requests, under its own policy.
+        examples: Cases for "Fill in an example". Everyone sees them, so they must be public. By
+            default they are made up.
+        introduction: A paragraph above the form, by language.
+    """
 
     explainer: Explainer
     examples: Sequence[Case] = ()
     introduction: Mapping[str, str] = field(default_factory=dict)  # by language
 
     def call(self, name: str, body: bytes) -> Reply:
-        """The reply of the operation `name` to a JSON request, or why there is none."""
+        """Answer one request.
+
+        Args:
+            name: The operation, as in its address: "explain" for `/v1/explain`.
+            body: The request, as JSON.
+
+        Returns:
+            The HTTP status and the JSON of the reply, or of the refusal.
+        """
         operation = OPERATIONS[name]
 
         def answer() -> Any:
@@ -59,6 +74,7 @@ class Operations:
         for case in self._examples[:1]:
             for name in ("explain", "withhold"):
                 self.call(name, case.model_dump_json().encode())
+            self.call("reasons", case.model_dump_json(include={"fact"}).encode())
 
     def schema(self, question: questions.Describe) -> dict[str, Any]:
         """The features with their labels, limits and population, and what may be adjusted."""
@@ -82,6 +98,10 @@ class Operations:
             time_limit=limits.SEARCH_SECONDS,
             exclude=question.exclude,
         ).to_dict()
+
+    def reasons(self, question: questions.Why) -> dict[str, Any]:
+        """Why the case was decided as it was: its principal reasons, the strongest first."""
+        return reasons.reasons(self.explainer, self._fact(question.fact), question)
 
     def what_if(self, question: questions.Edit) -> dict[str, Any]:
         """The outcome with some values edited. Without edits, the decision as it stands."""
@@ -156,9 +176,9 @@ class Operations:
         return with_dummies(self.explainer.schema, values)
 
     def _goal(self, question: questions.Aimed, fact: Values, withheld: list[str]) -> Target:
-        """For a number without a target: a clear step up, or down if few cases lie that high."""
-        engine = self.explainer.engine
-        if question.goal != Target() or engine.oracle.decision.labels:
+        """For a number with no target or better end: a clear step up, or down near the top."""
+        engine, decision = self.explainer.engine, self.explainer.decision
+        if question.goal != Target() or decision.labels or decision.better:
             return question.goal
         now, usual = self.explainer.withhold(fact, withheld).outcome, engine.answers.scores[:, 0]
         low, high, top = np.quantile(usual, [0.25, 0.75, 0.95])
@@ -185,6 +205,7 @@ OPERATIONS = {
     "schema": Operation(questions.Describe, Operations.schema, Form),
     "revision": Operation(Question, Operations.revision, Revision),
     "explain": Operation(questions.Explain, Operations.explain, ExplanationData),
+    "reasons": Operation(questions.Why, Operations.reasons, reasons.Reasons),
     "what-if": Operation(questions.Edit, Operations.what_if, WhatIf),
     "withhold": Operation(questions.Withhold, Operations.withhold, replies.Estimate),
     "sharing": Operation(questions.Withhold, Operations.sharing, replies.Sharing),

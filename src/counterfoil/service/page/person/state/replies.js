@@ -18,11 +18,12 @@ export const sent = new Set();
 /** Stands for a reply whose request cannot be made yet. */
 export const NO_REPLY = {};
 
-/** Has the `value` or the `error` once there is one. `pause` delays the request, in ms. */
-export function reply(operation, body, pause = 0) {
+/** Has the `value` or the `error` once there is one. `pause` delays the request, in milliseconds.
+ *  If it `isOptional`, a case that the service cannot answer is no failure of the page. */
+export function reply(operation, body, { pause = 0, isOptional = false } = {}) {
   const question = { ...body, revision: state.form.revision };
   const key = JSON.stringify([operation, question]);
-  const entry = stored.get(key) ?? { operation, question, pause };
+  const entry = stored.get(key) ?? { operation, question, pause, isOptional };
   stored.delete(key); // the least recently used come first
   stored.set(key, entry);
   wanted.add(entry);
@@ -44,7 +45,11 @@ export function withReplies(draw) {
 
 export const isWaiting = () => [...wanted].some(({ value, error }) => !value && !error);
 
-export const failure = () => [...wanted].find(({ error }) => error)?.error;
+/** Whether the request itself is at fault, and not the connection or the service. */
+export const isAboutInput = (error) => ["invalid", "model_failed"].includes(error.code);
+
+export const failure = () =>
+  [...wanted].find(({ error, isOptional }) => error && !(isOptional && isAboutInput(error)))?.error;
 
 /** Ask again for what failed, or ran out of time. */
 export function retry() {

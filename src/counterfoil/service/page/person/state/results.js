@@ -22,6 +22,9 @@ export const isTargetUsable = () => isUsable(state.wishes.target ?? {});
 
 export const decision = () => outcomeWith({}, isTargetUsable() ? state.wishes.target : null);
 
+export const reasons = () =>
+  reply("reasons", { fact: sharedFact(), preferences: voice() }, { isOptional: true });
+
 export function options() {
   if (!isTargetUsable() || unusableFields().length) return NO_REPLY;
   const own = rules();
@@ -75,7 +78,7 @@ export function trial() {
   const edits = activeEdits();
   if (!Object.keys(edits).length) return decision();
   if (Object.values(edits).some(isDoubt)) return NO_REPLY;
-  const tried = outcomeWith(edits, target(), TYPING_PAUSE);
+  const tried = outcomeWith(edits, target(), { pause: TYPING_PAUSE });
   if (!tried.value || !isEstimate()) return tried;
   const fact = sharedFact();
   const changes = Object.entries(edits).map(([feature, to]) => ({
@@ -127,13 +130,13 @@ export function withSensitivities(test) {
 }
 
 /** The model's answer; or, where values are private, its likeliest answer. */
-function outcomeWith(edits, wanted, pause) {
+function outcomeWith(edits, wanted, timing) {
   const fact = sharedFact();
   if (isEstimate())
     return reply(
       "withhold",
       { fact: { ...fact, ...edits }, target: wanted, preferences: voice() },
-      pause,
+      timing,
     );
-  return reply("what-if", { fact, edits, target: wanted, preferences: voice() }, pause);
+  return reply("what-if", { fact, edits, target: wanted, preferences: voice() }, timing);
 }

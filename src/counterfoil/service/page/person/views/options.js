@@ -8,8 +8,9 @@ import { fieldNamed, state } from "../state/inputs.js";
 import { retry } from "../state/replies.js";
 import { editsOf, isOnlyUnsure, options } from "../state/results.js";
 import { isEstimate } from "../state/sharing.js";
-import { activeLimits, drop, exclude, limitsBehind, undo, wish } from "../state/wishes.js";
+import { activeLimits, drop, exclude, limitsBehind, rules, undo, wish } from "../state/wishes.js";
 import { card } from "./card.js";
+import { reasonsView } from "./reasons.js";
 import { replyView } from "./status.js";
 import { wishesView } from "./wishes.js";
 import { changesInWords, phrases, wishesInWords, wishInWords } from "./words.js";
@@ -33,6 +34,7 @@ export function optionsView() {
     "div.columns",
     h(
       "div.stack",
+      reasonsView(),
       h(
         "div.row.apart",
         h("h2", { id: "options", tabindex: -1, "aria-live": "polite" }, title(value)),
@@ -87,9 +89,12 @@ function explanationView(explanation) {
 }
 
 function nothingFound({ status, reason, relaxations, nearest_miss: miss }) {
-  const relaxation = ({ limits: named, foil }) => {
-    const limits = limitsBehind(named);
-    return h(
+  // A range and its rule are two limits to the service, and one wish to the person.
+  const remedies = relaxations
+    .map(({ limits, foil }) => ({ limits: limitsBehind(limits), foil }))
+    .filter(({ limits }, k, all) => k === all.findIndex((one) => isSameList(one.limits, limits)));
+  const remedy = ({ limits, foil }) =>
+    h(
       "div.remedy",
       h(
         "p",
@@ -99,11 +104,10 @@ function nothingFound({ status, reason, relaxations, nearest_miss: miss }) {
       ),
       button("primary", null, t("options.apply", { count: limits.length }), () => drop(limits)),
     );
-  };
   return h(
     "section.panel.stack",
     { key: "nothing" },
-    h("p.lead", status === "already" && isEstimate() ? t("options.probably_lead") : reason),
+    h("p.lead", reasonInWords(status, reason)),
     miss?.changes.length > 0 &&
       h(
         "p.quiet",
@@ -112,7 +116,7 @@ function nothingFound({ status, reason, relaxations, nearest_miss: miss }) {
           outcome: outcomeOf(state.form, miss.outcome),
         }),
       ),
-    relaxations.map(relaxation),
+    remedies.map(remedy),
     state.wishes.exclude.length > 0 &&
       h(
         "div",
@@ -120,6 +124,14 @@ function nothingFound({ status, reason, relaxations, nearest_miss: miss }) {
       ),
   );
 }
+
+function reasonInWords(status, reason) {
+  if (status === "already") return isEstimate() ? t("options.probably_lead") : reason;
+  // The service would name the page's own rule as one that the case breaks.
+  return rules().length && status !== "timed_out" ? t("options.no_fit") : reason;
+}
+
+const isSameList = (a, b) => a.length === b.length && a.every((item, k) => item === b[k]);
 
 function assumptionsView(assumptions) {
   return ["immutable", "up"].map((kind) => {

@@ -7,7 +7,7 @@ import { isUnknown } from "../../common/format.js";
 import { list, t } from "../../common/language.js";
 import { fieldNamed, state, update } from "../state/inputs.js";
 import { go } from "../state/navigation.js";
-import { NO_REPLY } from "../state/replies.js";
+import { isAboutInput, NO_REPLY } from "../state/replies.js";
 import { activeEdits } from "../state/results.js";
 import { isShared, keepPrivate } from "../state/sharing.js";
 import { undo } from "../state/wishes.js";
@@ -61,7 +61,6 @@ function noticeView({ key, dropped = [], undo: takeBack }) {
 
 function failureView(error, tryAgain) {
   const field = fieldNamed(error.feature);
-  const isAboutInput = ["invalid", "model_failed"].includes(error.code);
   const isResult = state.view === "result";
   const odd = error.code === "model_failed" && isResult ? oddFields() : [];
   const optional = odd.filter((one) => !one.required && !one.derived).map((one) => one.name);
@@ -81,10 +80,10 @@ function failureView(error, tryAgain) {
       optional.length > 0 &&
         button("secondary", null, t("form.leave_out"), () => keepPrivate(optional)),
       isResult &&
-        (isAboutInput || error.code === "timed_out") &&
+        (isAboutInput(error) || error.code === "timed_out") &&
         state.earlierWishes.length > 0 &&
         button("secondary", "undo", t("error.undo"), undo),
-      isAboutInput && button("secondary", "edit", t("decision.correct"), () => go("form")),
+      isAboutInput(error) && button("secondary", "edit", t("decision.correct"), () => go("form")),
     ),
   );
 }
