@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from counterfoil.errors import DataError, ModelError
-from counterfoil.model import Oracle
+from counterfoil.model import ModelUnavailableError, Oracle
 from counterfoil.table import Category, OneHot, Records
 from counterfoil.table.cells import objects
 from counterfoil.table.dtypes import declared_levels, with_levels
@@ -77,6 +77,8 @@ def _needs_all_levels(rows: Records, oracle: Oracle, name: str, kept: Sequence[A
     shifted = _with_dtypes(rows, dtypes | {name: with_levels(dtypes[name], kept[::-1])})
     try:
         scores = [oracle.exact(r)(r.matrix, np.arange(len(r))).scores for r in (rows, shifted)]
+    except ModelUnavailableError:
+        raise
     except ModelError:
         return True
     return not np.allclose(scores[0], scores[1], 1e-9, 1e-12)

@@ -11,6 +11,7 @@ import pandas as pd
 from counterfoil.errors import DataError, SettingsError
 from counterfoil.explainer import saving
 from counterfoil.explainer.fitting import FittedState
+from counterfoil.explainer.letters import Letters
 from counterfoil.explainer.privacy import Privacy
 from counterfoil.explainer.workers import count_workers, in_order
 from counterfoil.model import Answers, Decision, as_targets
@@ -25,7 +26,7 @@ from counterfoil.table.alignment import aligned
 _CELLS_PER_CHUNK = 8_000  # facts x features that advance together
 
 
-class Explainer(Privacy):
+class Explainer(Privacy, Letters):
     """Explains a model's decisions by what would have to be different.
 
     It keeps nothing of any query, can be pickled if the model can, and is safe to share between

@@ -25,7 +25,7 @@ from counterfoil.explainer.encoding import Codec
 from counterfoil.explainer.fingerprints import behaviour, digest
 from counterfoil.explainer.fitting import Estimates, FittedState, resolve
 from counterfoil.explainer.saved_dtypes import is_same_dtype
-from counterfoil.model import BlackBox, Oracle
+from counterfoil.model import BlackBox, ModelUnavailableError, Oracle
 from counterfoil.model.meaning import UnnamedClassesError
 from counterfoil.settings import load as load_policy
 from counterfoil.table import Records, Sample, Schema
@@ -124,6 +124,8 @@ def _behaviour_on_stand_ins(fitted: FittedState, rows: Records) -> str:
     """Asks the model just as `load` will."""
     try:
         oracle, answers = Oracle.learn(fitted.oracle.box, rows, fitted.policy.outcome)
+    except ModelUnavailableError:
+        raise
     except ModelError as error:
         raise ModelError(
             "The explainer cannot be saved: a file holds stand-ins for identifiers and rare "

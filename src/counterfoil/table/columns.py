@@ -128,9 +128,11 @@ class Number(_Column):
         with np.errstate(over="ignore"):
             narrow = values.astype(np.float16 if self.half else np.float32)
         written = narrow.astype(str).astype(float)  # so that 0.1 is the same in every precision
+        if not self.half:
+            return written
         # float16 is so coarse that it writes 56,992 as 5.7e4.
-        is_whole = np.asarray(np.round(narrow) == narrow)
-        return np.where(is_whole, narrow, written) if self.half else written
+        exact = narrow.astype(float)
+        return np.where(np.round(exact) == exact, exact, written)
 
     @cached_property
     def _range(self) -> tuple[float, float]:

@@ -1,0 +1,174 @@
+"""`counterfoil letter`"""
+
+import re
+from collections import Counter
+from dataclasses import replace
+from datetime import date
+from enum import StrEnum
+from functools import partial
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from counterfoil.cli.customers import IdOption, KeysOption, RecordOption, UrlOption, _references
+from counterfoil.cli.options import (
+    AllowPickleOption,
+    ColumnsOption,
+    DataOption,
+    DecimalOption,
+    FactsOption,
+    ModelOption,
+    PercentOption,
+    PolicyOption,
+    SeedOption,
+    TargetOption,
+    build_explainer,
+    column_names,
+    needed_target,
+    run_conventions,
+)
+from counterfoil.cli.output import BAD_ROWS, complain
+from counterfoil.errors import CounterfoilError, DataError, SettingsError
+
+_LONGEST_NAME = 50  # characters of a reference that go into a file's name
+
+
+class Form(StrEnum):
+    HTML = "html"
+    TEXT = "text"
+
+
+def letter(
+    model: ModelOption,
+    data: DataOption,
+    facts: FactsOption,
+    out: Annotated[Path, typer.Option(metavar="FOLDER", help="A new or empty folder.")],
+    policy: PolicyOption = None,
+    target: TargetOption = None,
+    id_column: IdOption = None,
+    language: Annotated[
+        str | None, typer.Option(metavar="CODE", help="By default the policy's.")
+    ] = None,
+    format: Annotated[
+        Form | None, typer.Option(help="By default that of --template, else html.")
+    ] = None,
+    n: Annotated[int, typer.Option("--n", "-n", min=1, help="Options per letter.")] = 2,
+    reasons: Annotated[int, typer.Option(min=0, max=50, help="Reasons per letter.")] = 4,
+    notices: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A text file of closing paragraphs.")
+    ] = None,
+    template: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Your own Jinja file, .html or .txt.")
+    ] = None,
+    keys_file: KeysOption = None,
+    url: UrlOption = None,
+    record: RecordOption = None,
+    seed: SeedOption = None,
+    decimal: DecimalOption = None,
+    columns: ColumnsOption = None,
+    percent: PercentOption = None,
+    allow_pickle: AllowPickleOption = False,
+) -> None:
+    """Write a letter for each row of a file: the decision, its reasons and the options.
+
+    With --keys and --url, each letter has a link to its case in the service. Exits with 3 if some
+    rows were bad; they get no letter, and each is named.
+    """
+    if (keys_file is None) != (url is None):
+        raise typer.BadParameter("For links, give both --keys and --url.")
+    is_text = _is_text(format, template)
+    if out.exists() and (not out.is_dir() or any(out.iterdir())):
+        raise CounterfoilError(f"{out} is in use, and letters could get mixed. Name a new folder.")
+    from counterfoil.batch.partition import sift
+    from counterfoil.files import read_facts, write_atomically
+
+    closing, conventions = _paragraphs(notices), run_conventions(percent)
+    if keys_file or record:  # these need the `trust` extra
+        from counterfoil.customers import Keys, Record, make_link
+    keys, issued = keys_file and Keys.read(keys_file), record and Record(record)
+    explainer = build_explainer(
+        model,
+        data,
+        policy,
+        allow_pickle,
+        seed=seed,
+        decimal=decimal,
+        columns=columns,
+        conventions=conventions,
+    )
+    knows_best = explainer.policy.outcome.favourable is not None or explainer.decision.better
+    if target is None and not knows_best:  # people could be told how to be refused
+        raise SettingsError("Say which outcome people want: --target, or outcome.favourable.")
+    if not explainer.policy.contact:
+        complain("The policy has no `contact`, so the letters refer people to their sender.")
+    conventions.learn_sizes(explainer.sample)
+    wanted, counts = needed_target(target, explainer), Counter[str]()
+    compose = partial(
+        explainer.letters,
+        target=wanted,
+        n=n,
+        reasons=reasons,
+        preferences={"language": language} if language else None,
+        notices=closing,
+        template=template,
+        date=date.today(),
+    )
+    out.mkdir(0o700, parents=True, exist_ok=True)
+    for rows, others, problems in read_facts(
+        facts,
+        explainer.schema,
+        explainer.model,
+        decimal=decimal,
+        columns=column_names(columns),
+        conventions=conventions,
+    ):
+        references = _references(others, id_column)
+        for numbers, letters in sift(compose, rows, problems):
+            for number, own in zip(numbers, letters, strict=True):
+                reference, link = references.get(number), None
+                if keys and url:
+                    try:
+                        fact = rows.loc[[number]]
+                        link = make_link(
+                            explainer, fact, keys, url, target=wanted, reference=reference
+                        )
+                    except DataError as error:
+                        problems[number] = str(error)
+                        continue
+                own = replace(own, reference=reference, link=link)
+                with write_atomically(out / _name(number, reference, is_text), 0o600) as file:
+                    file.write(f"{own if is_text else own.to_html()}\n".encode(errors="replace"))
+                if issued:
+                    issued.add_letter(own.explanation, reference, link.id if link else None)
+                counts["letters"] += 1
+                counts["stuck"] += own.explanation.status not in ("found", "already")
+        for number, problem in sorted(problems.items()):
+            complain(f"No letter for row {number}: {problem}")
+        counts["bad"] += len(problems)
+    complain(
+        f"Wrote {out}. Letters: {counts['letters']:,}. Of those, without an option although one "
+        f"was sought: {counts['stuck']:,}. Bad rows: {counts['bad']:,}."
+    )
+    raise typer.Exit(BAD_ROWS if counts["bad"] else 0)
+
+
+def _is_text(format: Form | None, template: Path | None) -> bool:
+    own = template and (Form.TEXT if template.suffix.lower() == ".txt" else Form.HTML)
+    if format and own and format != own:
+        raise typer.BadParameter(f"The template is for {own}, so --format {format} would skip it.")
+    return (format or own) == Form.TEXT
+
+
+def _paragraphs(path: Path | None) -> list[str]:
+    try:
+        text = path.read_text("utf-8-sig") if path else ""
+    except UnicodeDecodeError:
+        raise SettingsError(f"{path} is no text in UTF-8. Save it as such.") from None
+    return [" ".join(part.split()) for part in re.split(r"\n\s*\n", text) if part.strip()]
+
+
+def _name(row: int, reference: str | None, is_text: bool) -> str:
+    """The row's number keeps two people apart whose references are spelt alike."""
+    stem = re.sub(r"[^\w-]+", "_", reference or "").strip("_-")[:_LONGEST_NAME]
+    return f"{stem}{'_' if stem else ''}row{row}.{'txt' if is_text else 'html'}"

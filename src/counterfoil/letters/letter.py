@@ -1,0 +1,98 @@
+"""What a letter says."""
+
+import datetime
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from babel.dates import format_date
+
+from counterfoil.disclosure import Reason
+from counterfoil.errors import SettingsError
+from counterfoil.languages import catalogue
+from counterfoil.letters.stationery import Stationery
+from counterfoil.results import Explanation
+
+
+class Link(Protocol):
+    """An address that opens one case until a given time, as from `customers.make_link`."""
+
+    @property
+    def url(self) -> str: ...
+    @property
+    def expires(self) -> datetime.datetime: ...
+
+
+@dataclass(frozen=True, repr=False)
+class Letter:
+    """One person's letter. `str(letter)` is its text, and `Explainer.letter` makes it.
+
+    Attributes:
+        explanation: The decision and the options.
+        reasons: The principal reasons, the strongest first.
+        details: The person's value of each feature that the model was given.
+        stationery: The templates and the notices.
+        date: The day on the letter.
+        reference: Your own name for the case.
+        link: Where the person can try changes of their own.
+
+    Raises:
+        SettingsError: If the link is no web address.
+    """
+
+    explanation: Explanation
+    reasons: list[Reason]
+    details: Mapping[str, Any]
+    stationery: Stationery
+    date: datetime.date
+    reference: str | None = None
+    link: str | Link | None = None
+
+    def __post_init__(self) -> None:
+        if self.link and not re.fullmatch(r"https?://[^\s\x00-\x1f\x7f-\x9f]+", self._url):
+            raise SettingsError("A letter's link must be an address that starts with https://.")
+
+    def to_html(self) -> str:
+        """A whole page with its own styles, made for printing. Every value in it is escaped."""
+        return self.stationery.render("html", self.parts())
+
+    def parts(self) -> dict[str, Any]:
+        """What a template gets: plain texts in the letter's language, and lists of them."""
+        explanation, narrator = self.explanation, self.explanation.narrator
+        words, locale = narrator.words, catalogue(narrator.words.language).locale
+        expires = getattr(self.link, "expires", None)
+        return {
+            "say": words.say,
+            "language": words.language,
+            "date": format_date(self.date, "long", locale),
+            "reference": None if self.reference is None else words.text(str(self.reference)),
+            "decision": narrator.head(explanation.fact),
+            "reasons": [{"text": reason.text, "code": reason.code} for reason in self.reasons],
+            "options": [
+                {"text": narrator.sentence(o), "notes": narrator.notes(o, explanation.fact)}
+                for o in explanation.options
+            ],
+            "no_option": None if explanation.found or self._is_met else explanation.reason,
+            "details": [
+                {"label": words.title(name), "value": words.value(name, value, quoted=False)}
+                for name, value in self.details.items()
+            ],
+            "link": self._url if self.link else None,
+            "link_expires": expires and format_date(expires, "long", locale),
+            "contact": words.text(words.policy.contact),
+            "notices": [words.text(notice) for notice in self.stationery.notices if notice],
+        }
+
+    def __str__(self) -> str:
+        return self.stationery.render("txt", self.parts()).strip("\n")
+
+    __repr__ = __str__
+
+    @property
+    def _url(self) -> str:
+        return str(getattr(self.link, "url", self.link))
+
+    @property
+    def _is_met(self) -> bool:
+        return self.explanation.status == "already"

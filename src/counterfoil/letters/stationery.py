@@ -1,0 +1,102 @@
+"""What all letters of a run share: the templates, and the operator's notices."""
+
+import textwrap
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import Any, Literal, TypeAlias
+
+from jinja2 import (
+    ChoiceLoader,
+    DictLoader,
+    Environment,
+    PackageLoader,
+    StrictUndefined,
+    TemplateError,
+    TemplateSyntaxError,
+    select_autoescape,
+)
+
+from counterfoil.errors import SettingsError
+from counterfoil.settings import Text
+
+Form: TypeAlias = Literal["txt", "html"]
+_WIDTH = 78
+
+
+class Stationery:
+    """The look of letters, and the words that the operator adds to each.
+
+    Args:
+        template: A Jinja file. One that ends in `.html` replaces the HTML form, and one that ends
+            in `.txt` the text form.
+        notices: Paragraphs for the end of each letter: strings, or dicts with one per language.
+
+    Raises:
+        SettingsError: If the template cannot be read, or a notice is no text.
+    """
+
+    def __init__(
+        self, template: str | PathLike[str] | None = None, notices: Text | Sequence[Text] = ()
+    ) -> None:
+        self.notices = [notices] if isinstance(notices, str | dict) else list(notices)
+        for notice in self.notices:
+            texts = notice.values() if isinstance(notice, dict) else [notice]
+            if not all(isinstance(text, str) for text in texts):
+                raise SettingsError("A notice is a text, or a dict with a text per language.")
+        self._path = None if template is None else Path(template)
+        self._own = {} if self._path is None else _read(self._path)
+        for name in self._own:
+            try:
+                self._environment.get_template(name)
+            except TemplateSyntaxError as error:
+                raise SettingsError(f"{self._path}, line {error.lineno}: {error.message}") from None
+
+    def render(self, form: Form, parts: Mapping[str, Any]) -> str:
+        """A letter's `parts` in the operator's template for that form, or else in ours."""
+        try:
+            template = self._environment.select_template([f"own.{form}", f"letter.{form}"])
+            return template.render(parts)
+        except TemplateError as error:
+            raise SettingsError(
+                f"The template {self._path} failed: {error}. It can use {', '.join(parts)}."
+            ) from None
+
+    @cached_property
+    def _environment(self) -> Environment:
+        environment = Environment(
+            loader=ChoiceLoader([DictLoader(self._own), PackageLoader("counterfoil.letters")]),
+            autoescape=select_autoescape(),
+            undefined=StrictUndefined,
+            trim_blocks=True,
+            lstrip_blocks=True,
+        )
+        environment.filters["paragraph"] = _paragraph
+        return environment
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {key: value for key, value in vars(self).items() if key != "_environment"}
+
+
+def _read(path: Path) -> dict[str, str]:
+    if (ending := path.suffix.lower()) not in (".html", ".txt"):
+        raise SettingsError(f"The name of the template {path} must end in .html or .txt.")
+    try:
+        return {f"own{ending}": path.read_text("utf-8-sig")}
+    except OSError as error:
+        raise SettingsError(f"Cannot read the template {path}: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise SettingsError(f"The template {path} is no text in UTF-8. Save it as such.") from None
+
+
+def _paragraph(text: str, mark: str = "") -> str:
+    """Wrapped and hanging under `mark`. A long word, such as an address, stays whole."""
+    return textwrap.fill(
+        text,
+        _WIDTH,
+        initial_indent=mark,
+        subsequent_indent=" " * len(mark),
+        break_long_words=False,
+        break_on_hyphens=False,
+    )

@@ -1,0 +1,138 @@
+"""Letters say what the explainer says, in each language, and people's text stays text."""
+
+import json
+import pickle
+import stat
+from datetime import date
+from html import escape
+
+import pytest
+import typer
+from support import chance, make_loans, merit
+from typer.testing import CliRunner
+
+import counterfoil as cf
+from counterfoil.cli.letter import letter as command
+from counterfoil.languages import available
+
+DATA = make_loans(400)
+REFUSED, APPROVED = DATA[merit(DATA) < -0.5], DATA[merit(DATA) > 0.5]
+POLICY = {
+    "max_changes": 3,
+    "contact": "review@example.com",
+    "outcome": {"favourable": "approved"},
+    "features": {"income": {"label": "your income", "unit": "€"}},
+}
+HOSTILE = "<script>{{ 7 * 7 }}</script>\x1b[2J"
+
+
+@pytest.fixture(scope="module")
+def lender():
+    return cf.Explainer(chance, DATA, policy=POLICY)
+
+
+def flat(text):
+    return " ".join(str(text).split())
+
+
+@pytest.mark.parametrize("language", available())
+def test_a_letter_holds_the_decision_reasons_options_details_and_contact(lender, language):
+    fact, own = REFUSED[:1], {"language": language}
+    notices = [{code: f"notice in {code}" for code in available()}]
+    letter = lender.letter(fact, reference="A-17", preferences=own, notices=notices)
+    e = lender.explain(fact, n=2, preferences=own)
+    words = e.narrator.words
+    said = [e.narrator.head(e.fact), *map(e.narrator.sentence, e.options)]
+    said += [reason.text for reason in lender.reasons(fact, preferences=own)[0]]
+    said += [words.say(f"letter_{key}") for key in ("no_promise", "correct", "contact")]
+    said += [words.value("income", fact["income"].item()), *map(words.title, lender.features)]
+    said += ["A-17", "review@example.com", f"notice in {language}"]
+    assert len(e.options) == 2 and letter.reasons
+    assert [text for text in said if flat(text) not in flat(letter)] == []
+    page = letter.to_html().replace("&#39;", "'")
+    assert [text for text in said if escape(text, quote=False) not in page] == []
+
+
+def test_a_batch_gives_the_same_letters(lender):
+    options = {"date": date(2026, 3, 1)}
+    letters = lender.letters(REFUSED[:3], **options)
+    assert str(letters[2]) == str(lender.letter(REFUSED.iloc[2], **options))
+    assert "March 1, 2026" in str(pickle.loads(pickle.dumps(letters[0])))
+
+
+def test_someone_who_was_approved_gets_no_reasons_or_options(lender):
+    text = str(lender.letter(APPROVED[:1]))
+    assert "Decision: approved" in text and "The details that were used" in text
+    assert "reasons" not in text and "would change" not in text
+
+
+def test_a_letter_says_so_where_there_is_no_option(lender):
+    locks = {"features": {name: {"immutable": True} for name in lender.features}}
+    letter = lender.letter(REFUSED[:1], preferences=locks)
+    assert flat(letter.explanation.reason) in flat(letter) and "promise" not in str(letter)
+
+
+def test_peoples_text_stays_text(lender):
+    fact = REFUSED.iloc[0].to_dict() | {"home": HOSTILE}
+    letter = lender.letter(fact, reference=HOSTILE, notices=HOSTILE, link='https://a.example/"><b>')
+    page, text = letter.to_html(), str(letter)
+    assert "<script>" not in page and '"><b>' not in page and page.count("{{ 7 * 7 }}") >= 3
+    assert "\x1b" not in text + page
+    with pytest.raises(cf.SettingsError, match="https://"):
+        lender.letter(fact, link="javascript:alert(1)")
+
+
+def test_a_template_extends_ours_and_is_escaped(lender, tmp_path):
+    own = '{% extends "letter.html" %}{% block letterhead %}<i>{{ reference }}</i>{% endblock %}'
+    (path := tmp_path / "Own.HTML").write_text(own, "utf-8-sig")
+    page = lender.letter(REFUSED[:1], reference="<A>", template=path).to_html()
+    assert "<i>&lt;A&gt;</i>" in page and "review@example.com" in page
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.txt", b"\n{% if %}", "line 2"),
+        ("a.txt", b"{{ decison }}", "'decison' is undefined. It can use .*decision"),
+        ("a.txt", b"\xe4", "UTF-8"),
+        ("a.docx", b"", "must end in .html or .txt"),
+    ],
+)
+def test_a_fault_in_a_template_is_named(lender, tmp_path, name, content, message):
+    (tmp_path / name).write_bytes(content)
+    with pytest.raises(cf.SettingsError, match=message):
+        str(lender.letter(REFUSED[:1], template=tmp_path / name))
+
+
+@pytest.fixture
+def run(lender, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    lender.save("saved")
+    facts = REFUSED[:4].assign(case=["../A-1", "a-1", "A-1", "B"]).astype({"debt": object})
+    facts.iloc[3, facts.columns.get_loc("debt")] = "lots"
+    facts.to_csv("facts.csv", index=False)
+    (app := typer.Typer()).command()(command)
+    given = "--model support:chance --data saved --facts facts.csv --id case --out letters"
+    return lambda more="": CliRunner().invoke(app, f"{given} {more}")
+
+
+def test_the_command_writes_a_private_file_for_each_good_row(run, tmp_path):
+    (tmp_path / "notices").write_text("First\nnotice.\n\nSecond.\n")
+    result = run("--format text --notices notices")
+    assert result.exit_code == 3 and "No letter for row 5" in result.output
+    paths = sorted((tmp_path / "letters").iterdir())
+    assert [path.name for path in paths] == ["A-1_row2.txt", "A-1_row4.txt", "a-1_row3.txt"]
+    assert {stat.S_IMODE(path.stat().st_mode) for path in paths} == {0o600}
+    assert paths[0].read_text("utf-8").endswith("\n\nFirst notice.\n\nSecond.\n")
+    assert "is in use" in str(run().exception)
+
+
+def test_the_command_adds_links_and_keeps_a_record(run, tmp_path):
+    from counterfoil.customers import Keys
+
+    Keys.new().write(tmp_path / "keys")
+    assert run("--keys keys --url https://bank.example --record issued.jsonl").exit_code == 3
+    lines = [json.loads(line) for line in (tmp_path / "issued.jsonl").read_text().splitlines()]
+    page = (tmp_path / "letters" / "a-1_row3.html").read_text("utf-8")
+    assert len(lines) == 3 and 'href="https://bank.example' in page
+    assert escape(lines[1]["foils"][0]["text"], quote=False) in page
