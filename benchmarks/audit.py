@@ -19,9 +19,9 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
-FIXED = ["age", "marital-status", "race", "sex"]
+FIXED = ["years", "marital-status", "race", "sex"]
 BANDS = {
-    "age": [0, 25, 35, 45, 55, 99],
+    "years": [0, 25, 35, 45, 55, 99],
     "hours-per-week": [0, 25, 39, 40, 50, 99],
     "capital-gain": [-1, 0, 5_000, 99_999],
 }
@@ -59,6 +59,7 @@ def gaps():
 def banded_adult(folder):
     """FACTS takes only categories, so the numbers are banded for both."""
     data = pd.read_csv(folder / "adult.csv.gz", skipinitialspace=True)
+    data = data.rename(columns={"age": "years"})  # FACTS has a rule of its own for that name
     labels = (data["Salary"] == ">50K").astype(int)
     data = data[[*FIXED, "workclass", "education", "occupation", "hours-per-week", "capital-gain"]]
     data = data.assign(**{n: pd.cut(data[n], ends).astype(str) for n, ends in BANDS.items()})

@@ -100,7 +100,10 @@ def test_numbers_are_banded_and_small_groups_pooled(batch):
     assert Grouping.of("debt", [0] * 900 + [*range(1_000, 9_000, 80)], False).edges[0] > 0
     refused = PEOPLE.index[biased(PEOPLE) == 0]
     towns = PEOPLE["region"].rename("town").mask(PEOPLE.index.isin(refused[:3]), "Tiny")
-    pooled = batch.audit(towns[::-1])
+    pooled = batch.audit([towns[::-1], "sex"])
+    shown = pooled.groups.query("by == 'town'")["group"].tolist()
+    assert len(shown) == 3 and shown[-1] == "small groups, pooled"
+    assert len(pooled.groups.query("by == 'town and sex'")) == 2 * 2 + 1
     assert "Tiny" not in pooled.to_json() + pooled.to_html() and pooled.groups["in_need"].min() >= 5
     assert too_small({"a": 2, "b": 3, "c": 9}) == {"a", "b"}
 

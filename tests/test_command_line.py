@@ -304,6 +304,16 @@ def test_recheck_keeps_a_cut_off_below_which_it_is_better(cli):
     assert cli(f"recheck {files} --results foils.csv")[0] == 0
 
 
+def test_recheck_takes_a_rare_category_as_it_was_issued(cli):
+    Path("rule.py").write_text("model = lambda r: r['income'] + 2e4 * (r['home'] == 'NA') > 7e4")
+    customers(9, 1).assign(home="NA").to_csv("few.csv", index=False)
+    Path("policy.toml").write_text("features.home.immutable = true")
+    files = "--model rule.py:model --data sample.csv --policy policy.toml"
+    cli(f"explain {files} --facts few.csv --target True --out foils.csv")
+    assert pd.read_csv("foils.csv")["new_income"].min() < 7e4
+    assert cli(f"recheck {files} --results foils.csv")[0] == 0
+
+
 def test_recheck_keeps_whose_cut_off_it_was(cli):
     issue_under(cli, "[outcome]\nfavourable = 0\nthreshold = 0.3", "foils.csv", "--target 0")
     assert cli(f"{RECHECK} foils.csv --model lender.py:model")[0] == 0

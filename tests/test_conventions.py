@@ -199,3 +199,22 @@ def test_without_a_model_the_file_shows_it(values, number, gaps, saved):
     assert read_table(path)["kind"].isna().sum() == gaps
     policy = {"features": {"kind": {"order": values}}}
     assert read_table(path, policy=policy)["kind"].tolist() == values
+
+
+def test_a_file_like_lending_clubs_is_read_as_its_pipeline_was_fitted(tmp_path):
+    rows = PERCENTS.assign(
+        term=np.resize([" 36 months", " 60 months"], 300),
+        employed=np.resize(["10+ years", "< 1 year", "1 year", "3 years"], 300),
+        length=np.resize([12, 24, 48], 300),
+    )
+    typed = rows.assign(
+        used=rows["used"].map(" {:.2f}%".format),
+        income=rows["income"].map("${:,}".format),
+        length=rows["length"].map(" {} months".format),
+    )
+    (path := tmp_path / "loans.csv").write_text(
+        f"Notes offered by Prospectus\n{typed.to_csv(index=False, quoting=1)}\n\nTotal funded: 9\n"
+    )
+    model, bad = fit_pipeline(rows, REPAID), {}
+    pd.testing.assert_frame_equal(read_table(path, model, skipped=bad.__setitem__), rows)
+    assert list(bad) == [305]

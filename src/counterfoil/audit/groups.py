@@ -66,9 +66,9 @@ class Grouping:
         return Band(ends[at], ends[at + 1])
 
 
-def too_small(sizes: Mapping[Key, int]) -> set[Key]:
+def too_small(sizes: Mapping[Key, int], anyway: Iterable[Key] = ()) -> set[Key]:
     """The groups to pool. A pool that is itself too small takes in the next smallest group."""
-    small = {group for group, size in sizes.items() if size < FEWEST}
+    small = {group for group, size in sizes.items() if size < FEWEST}.union(anyway)
     rest = [group for group in sizes if group not in small]
     if rest and 0 < sum(sizes[group] for group in small) < FEWEST:
         small.add(min(rest, key=lambda group: (sizes[group], str(group))))

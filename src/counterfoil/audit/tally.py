@@ -108,14 +108,17 @@ class Tally:
 
     def divisions(self) -> dict[tuple[str, ...], dict[Group, Counts]]:
         """Everyone, then by each column and each set of columns, with small groups pooled."""
-        divisions = {}
+        divisions, pooled = {}, set[tuple[str, Any]]()
         for size in range(len(self.names) + 1):
             for positions in combinations(range(len(self.names)), size):
                 names = tuple(self.names[j] for j in positions)
                 sizes = Counter[Cell]()
                 for cell, counts in self.cells.items():
                     sizes[tuple(cell[j] for j in positions)] += counts.in_need
-                small, groups = too_small(sizes), defaultdict[Group, Counts](Counts)
+                # The parts of a pooled group would add up to it, so they are pooled too.
+                parts = (own for own in sizes if pooled.intersection(zip(names, own, strict=True)))
+                small, groups = too_small(sizes, parts), defaultdict[Group, Counts](Counts)
+                pooled.update((names[0], own[0]) for own in small if size == 1)
                 for cell, counts in self.cells.items():
                     own = tuple(cell[j] for j in positions)
                     own = (Pooled.GROUPS,) * size if own in small else own

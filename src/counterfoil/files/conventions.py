@@ -41,10 +41,12 @@ class Conventions:
         fractions: Whether the model takes 83.7% as 0.837. By default the sample or the model
             shows it, and else it is 83.7.
         tell: Is given a sentence for each column that was read in one of two ways.
+        literal: Whether only an empty cell is a missing category, as in a file of results.
     """
 
     fractions: bool | None = None
     tell: Callable[[str], None] | None = None
+    literal: bool = False
     _amounts: dict[str, Amounts] = field(default_factory=dict, init=False)
     _words: dict[tuple[str, str], bool] = field(default_factory=dict, init=False)  # is a category
     _texts: list[str] = field(default_factory=list, init=False)  # columns with no known categories
@@ -101,7 +103,7 @@ class Conventions:
                 return value
             if (name, word) not in self._words and self._probe and name in self._texts:
                 self._words[name, word] = self._probe.knows(name, word)
-            return word if self._words.get((name, word)) else None
+            return word if self.literal or self._words.get((name, word)) else None
 
         return read_word
 

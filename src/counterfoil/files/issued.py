@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from counterfoil.errors import DataError
 from counterfoil.files.cells import is_missing
+from counterfoil.files.conventions import Conventions
 from counterfoil.files.layout import Row
 from counterfoil.files.reports import rearmed
 from counterfoil.files.rows import Sheet, open_sheet, reading, suffix
@@ -55,7 +56,9 @@ def read_issued(path: Path, schema: Schema, model: Any, decimal: str | None) -> 
         numbered = enumerate(chain([first], foils))
         rows = (Row(n, [*map(foil.values.get, first.values)]) for n, foil in numbered)
         sheet = Sheet(list(first.values), rows, delimiter)
-        for chunk in in_chunks(sheet, path, schema, model, decimal):
+        for chunk in in_chunks(
+            sheet, path, schema, model, decimal, conventions=Conventions(literal=True)
+        ):
             yield chunk, list(islice(again, len(chunk.others)))
 
     if suffix(path) in (".json", ".jsonl"):

@@ -33,7 +33,7 @@ from counterfoil.files.rows import PARQUET, Sheet, open_sheet, parquet_dataset, 
 from counterfoil.files.units import Amounts, usual_unit
 from counterfoil.results.flat import passing
 from counterfoil.settings import Policy, SettingsLike, load
-from counterfoil.table import Number, Schema
+from counterfoil.table import Category, Number, Schema
 
 _DRAWN_ROWS, _DRAWN_CELLS = 200_000, 4_000_000  # an explainer draws fewer still from these
 _ADD_HEADER = "If it has no header, name its columns in order with --columns."
@@ -211,7 +211,8 @@ def in_chunks(
     readers = column_readers(
         schema, model, lambda n: own.numbers(n, numbers, evidence.get(n, ())), evidence
     )
-    readers = {name: own.category(name, read) for name, read in readers.items()}
+    for name in (c.name for c in schema.columns if type(c) is Category):
+        readers[name] = own.category(name, readers[name])
     padding = _padding(top, names, schema.inputs)
     others = [name for name in passing(schema, names) if name not in padding]
     stream = chain(top, sheet.rows)
