@@ -257,7 +257,7 @@ def test_a_doubtful_value_is_sent_only_once_it_is_confirmed(visit, client):
     press(page, "Show my options")
     used = {"age": 70, "debt": 12_000, "income": -90}
     assert last_request(page, "explain")["fact"] == FACT | used
-    expect(page.get_by_text(re.compile("age: 70 .* Other debt: 12,000"))).to_be_visible()
+    assert {"age: 70", "Other debt: 12,000"} <= {*page.locator(".used li").all_inner_texts()}
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import { state, update } from "./inputs.js";
 
 export function go(view, tab = state.tab) {
   if (view !== state.view || tab !== state.tab) history.pushState({ view, tab }, "");
-  update({ view, tab });
+  update({ view, tab, notice: view === state.view ? state.notice : null });
 }
 
 export function followHistory() {

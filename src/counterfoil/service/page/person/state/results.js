@@ -138,5 +138,8 @@ function outcomeWith(edits, wanted, timing) {
       { fact: { ...fact, ...edits }, target: wanted, preferences: voice() },
       timing,
     );
-  return reply("what-if", { fact, edits, target: wanted, preferences: voice() }, timing);
+  // Wishes do not alter an outcome, but the service points out the edits that go against them.
+  const wishes = Object.keys(edits).length && !unusableFields().length ? preferences() : {};
+  const body = { fact, edits, target: wanted, preferences: { ...wishes, ...voice() } };
+  return reply("what-if", body, timing);
 }

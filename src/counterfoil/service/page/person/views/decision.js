@@ -16,11 +16,14 @@ import { scoreNote, valueInWords, verdict } from "./words.js";
 
 const CHANCES = [0.6, 0.7, 0.8, 0.9, 0.95];
 const MOST_VALUES = 20; // more are folded away
+const NARROW = 600; // pixels; so are all on a narrower screen
 
 export function decisionView() {
   const { outcome } = state.form;
   const reply = decision();
   const { value } = reply;
+  // The privacy tab says the rest itself. Text that came and went here would move its switches.
+  const isBrief = state.tab === "privacy";
   return h(
     "section.panel.decision",
     { class: value && isWanted(value) && "reached" },
@@ -34,6 +37,7 @@ export function decisionView() {
         h("span.verdict", { class: !value && "absent" }, value ? verdict(value) : absence(reply)),
       ),
       value &&
+        !isBrief &&
         h(
           "p.quiet",
           isUnsettled(value) && h("strong", t("decision.unsettled"), " "),
@@ -42,7 +46,7 @@ export function decisionView() {
     ),
     h("div.row.wanted", outcome.choices.length ? wantedLabel() : wantedRange()),
     button("secondary", "edit", t("decision.correct"), () => go("form")),
-    usedView(),
+    !isBrief && usedView(),
   );
 }
 
@@ -66,9 +70,12 @@ function usedView() {
     values.length > 0 &&
     h(
       "details.used",
-      { open: values.length <= MOST_VALUES },
+      { open: values.length <= MOST_VALUES && innerWidth >= NARROW },
       h("summary", t("decision.used")),
-      h("p", values.join(" · ")),
+      h(
+        "ul",
+        values.map((value) => h("li", value)),
+      ),
     )
   );
 }

@@ -10,7 +10,7 @@ import { askedFields, canSettle, fieldNamed, state, tastes } from "../state/inpu
 import { startInterview } from "../state/interview.js";
 import { go } from "../state/navigation.js";
 import { sent } from "../state/replies.js";
-import { attributions, decision, leastToShare, scenarios } from "../state/results.js";
+import { attributions, decision, isUnsettled, leastToShare, scenarios } from "../state/results.js";
 import { allow, isShared, keepPrivate, share, shareOnly } from "../state/sharing.js";
 import { pointOut } from "./form.js";
 import { sensitivityView } from "./sensitivity.js";
@@ -77,7 +77,7 @@ function soFar(reply) {
     "p.aside.so-far",
     { role: "status" },
     h("strong", value ? t("privacy.so_far", { outcome: verdict(value) }) : absence(reply)),
-    h("span", value && sureness(value)),
+    h("span", value && [isUnsettled(value) && `${t("decision.unsettled")} `, sureness(value)]),
   );
 }
 
