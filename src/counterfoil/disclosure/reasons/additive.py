@@ -67,12 +67,13 @@ class AdditiveGame(Game):
         effects = np.where(own, self.of_facts[owners], self.effects.of_donors[givers])
         return self.effects.score(effects.sum(axis=1))
 
-    def gains(self, owners: Ints, features: Ints, trials: Ints, differs: Flags) -> Floats:
-        own = self.trials.coalitions[trials]
-        donated = self.effects.of_donors[self.trials.givers[trials]]
-        people, person = np.unique(owners, return_inverse=True)
-        sums = (self.of_facts[people] @ own.T + (donated * ~own).sum(axis=1))[person]
-        step = self.of_facts[owners, features, None] - donated.T[features]
+    def gains(self, owners: Ints, features: Ints, trials: slice, differs: Flags) -> Floats:
+        own, donated = self.trials.coalitions[trials], self.effects.of_donors
+        tried, which = np.unique(features, return_inverse=True)
+        givers = self.trials.givers[tried, trials]
+        sums = np.array([np.einsum("tk,tk->t", donated[some], ~own) for some in givers])[which]
+        sums += self.of_facts[owners] @ own.T
+        step = self.of_facts[owners, features, None] - donated[givers, tried[:, None]][which]
         without = sums - step * own.T[features]
         return (self.effects.score(without + step) - self.effects.score(without)) * differs
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from counterfoil._arrays import Cells, Flags, Floats, Ints
 from counterfoil.disclosure.reasons.games import Game, Trials, agree, to_scores, to_sums
-from counterfoil.disclosure.reasons.leaves import sum_leaves
+from counterfoil.disclosure.reasons.leaves import sum_both_ways, sum_leaves
 from counterfoil.model.blame import blaming
 from counterfoil.model.boosting import BoostedTrees
 from counterfoil.table import Records, changed
@@ -68,6 +68,9 @@ class Masks:
     def scores(self, masks: Cells, picks: Ints) -> Floats:
         sums, leaves = np.empty(len(picks)), self.trees.leaves
         sum_leaves(masks, picks, leaves, np.empty(len(leaves), np.uint64), sums)
+        return self.score(sums)
+
+    def score(self, sums: Floats) -> Floats:
         return to_scores(self.line[0] * sums + self.line[1], self.is_logistic)
 
     def game(self, facts: Records) -> Game:
@@ -87,6 +90,22 @@ class BoostedGame(Game):
     def worth(self, owners: Ints, own: Flags, givers: Ints) -> Floats:
         picks = np.where(own, self.of_facts[owners], self.known.of_donors[givers])
         return self.known.scores(self.masks, picks)
+
+    def gains(self, owners: Ints, features: Ints, trials: slice, differs: Flags) -> Floats:
+        known, leaves, sums = self.known, self.known.trees.leaves, np.zeros((2, *differs.shape))
+        sum_both_ways(
+            self.masks,
+            self.of_facts[owners],
+            known.of_donors,
+            np.ascontiguousarray(features),
+            self.trials.coalitions[trials],
+            self.trials.givers[features, trials],
+            differs,
+            leaves,
+            np.empty(len(leaves), np.uint64),
+            sums,
+        )
+        return known.score(sums[0]) - known.score(sums[1])
 
 
 def _prepared(

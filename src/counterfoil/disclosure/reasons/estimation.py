@@ -11,7 +11,6 @@ import numpy as np
 from counterfoil._arrays import Flags, Floats, Ints
 from counterfoil.disclosure.donors import chunks
 from counterfoil.disclosure.reasons.games import MOST_TRIALS, Game, ModelGame
-from counterfoil.table import changed
 
 
 class Effort(NamedTuple):
@@ -21,8 +20,9 @@ class Effort(NamedTuple):
     order: float  # and between two principal reasons
 
 
-_ASKING = Effort(first=16, last=2_048, entry=1.5, order=0.75)
-_CHEAP = Effort(first=64, last=MOST_TRIALS, entry=2.0, order=1.5)
+# Chosen on public credit data; docs/reasons.md has what they achieve, and in what time.
+_ASKING = Effort(first=16, last=2_048, entry=1.0, order=0.5)  # where the model itself is asked
+_CHEAP = Effort(first=32, last=MOST_TRIALS, entry=1.4, order=0.75)
 _TIED = 0.002  # of the strongest reason; a smaller standard error settles a place
 _MOST_CONTENDERS = 8  # beyond the principal reasons, or many equal features would take for ever
 
@@ -50,16 +50,14 @@ def estimate(
     """
     effort = _ASKING if isinstance(game, ModelGame) else _CHEAP
     exact = game.exact_values()
-    # Weighted sums over the trials: of 1, the gain, its square, and its two parts; then the trials.
+    # Over the trials: the weights, the gains, their squares, their two parts, and the trials.
     sums = np.zeros((6, len(owners), facts.shape[1]))
     is_open, start, stop = np.ones(sums.shape[1:], bool), 0, effort.first
     while is_open.any() and stop <= effort.last:
         rows, features = np.nonzero(is_open)
-        for some in chunks(len(rows), (stop - start) * facts.shape[1]):
+        for some in chunks(len(rows), 8 * (stop - start)):
             pairs = owners[rows[some]], features[some]
-            sums[:, rows[some], features[some]] += _sums(
-                game, facts, *pairs, np.arange(start, stop)
-            )
+            sums[:, rows[some], features[some]] += _sums(game, facts, *pairs, slice(start, stop))
         values, squares, lower, higher = sums[1:5] / sums[0]
         if exact is not None:
             return Contributions(exact[owners], lower, higher)
@@ -75,15 +73,16 @@ def strengths(contributions: Floats, signs: Floats) -> Floats:
     return np.where(signs[:, None] == 0, np.abs(contributions), contributions * signs[:, None])
 
 
-def _sums(game: Game, facts: Floats, owners: Ints, features: Ints, trials: Ints) -> Floats:
-    donors, givers = game.trials.donors, game.trials.givers[trials]
-    own, donated = facts[owners, features, None], donors.matrix[givers].T[features]
+def _sums(game: Game, facts: Floats, owners: Ints, features: Ints, trials: slice) -> Floats:
+    donors, (tried, which) = game.trials.donors, np.unique(features, return_inverse=True)
+    own = facts[owners, features, None]
+    donated = donors.matrix[game.trials.givers[tried, trials], tried[:, None]][which]
     # Two gaps may be written differently, so they count as differing.
-    differs = changed(donated, own) | ~changed(own, donors.questionnaire.blank.matrix.T[features])
-    gains = game.gains(owners, features, trials, differs) if differs.any() else 0.0 * differs
-    weights, ones = donors.weights[givers], np.ones(len(owners))
-    parts = gains, gains**2, gains * (donated < own), gains * (donated > own)
-    return np.array([weights.sum() * ones, *(part @ weights for part in parts), len(trials) * ones])
+    differs = (donated != own) | (own == donors.questionnaire.blank.matrix.T[features])
+    weights, ones = game.trials.weights[trials], np.ones(len(owners))
+    gains = game.gains(owners, features, trials, differs) * weights
+    parts = (np.einsum("pt,pt->p", gains, other) for other in (gains, donated < own, donated > own))
+    return np.array([weights.sum() * ones, gains.sum(axis=1), *parts, len(weights) * ones])
 
 
 def _in_doubt(values: Floats, errors: Floats, count: int, effort: Effort) -> Flags:

@@ -12,7 +12,7 @@ import numpy as np
 from scipy.special import expit, logit
 
 from counterfoil._arrays import Flags, Floats, Ints
-from counterfoil.disclosure.donors import Donors
+from counterfoil.disclosure.donors import Donors, chunks
 from counterfoil.table import Records
 
 MOST_TRIALS = 8_192
@@ -21,22 +21,40 @@ _TOLERANCE = 1e-5  # of a score; a sum in single precision is no better
 
 @dataclass(frozen=True)
 class Trials:
-    """Owen's sampling: each feature joins a coalition with a chance that is uniform over trials."""
+    """Owen's sampling: each feature joins a coalition with a chance that is uniform over trials.
+
+    Sobol points spread any first few trials evenly, over the coalitions and over the donors in the
+    order of the feature that is tried. They lie closer at both ends of that order, where a few
+    donors can have large effects, and their `weights` make up for that.
+    """
 
     donors: Donors
     column: int  # of the score that is explained
 
     @cached_property
     def coalitions(self) -> Flags:
-        from scipy.stats import qmc  # slow to import
-
-        # Sobol points spread any first few trials evenly over the coalitions.
-        points = qmc.Sobol(self.donors.matrix.shape[1] + 1, seed=0).random(MOST_TRIALS)
-        return np.asarray(points[:, 1:] < points[:, :1])
+        return np.asarray(self._points[:, 2:] < self._points[:, 1:2])
 
     @cached_property
     def givers(self) -> Ints:
-        return np.arange(MOST_TRIALS) % len(self.donors.matrix)
+        """Per feature that is tried, each trial's donor."""
+        donors, places = self.donors, (1 - np.cos(np.pi * self._points[:, 0])) / 2
+        scores, givers = np.float32(donors.answers.scores[:, self.column]), []
+        for values in donors.matrix.T:
+            order = np.lexsort((scores, values))
+            shares = np.cumsum(donors.weights[order])
+            givers.append(order[np.searchsorted(shares / shares[-1], places)])
+        return np.array(givers, np.int32)
+
+    @cached_property
+    def weights(self) -> Floats:
+        return np.asarray(np.pi / 2 * np.sin(np.pi * self._points[:, 0]))
+
+    @cached_property
+    def _points(self) -> Floats:
+        from scipy.stats import qmc  # slow to import
+
+        return np.asarray(qmc.Sobol(self.donors.matrix.shape[1] + 2, seed=0).random(MOST_TRIALS))
 
     @property
     def links(self) -> list[bool]:
@@ -58,26 +76,12 @@ class Game(ABC):
     def worth(self, owners: Ints, own: Flags, givers: Ints) -> Floats:
         """The score of each hybrid: the owner's values where `own`, else the giver's."""
 
-    def gains(self, owners: Ints, features: Ints, trials: Ints, differs: Flags) -> Floats:
-        """Per owner's feature and trial, what the owner's value adds. Only asked where it differs.
+    @abstractmethod
+    def gains(self, owners: Ints, features: Ints, trials: slice, differs: Flags) -> Floats:
+        """Per pair of an owner and a feature, and per trial, what the owner's value adds.
 
-        An owner's features share one hybrid per trial, and take one more each.
+        That is 0 unless the donor's value `differs`.
         """
-        (pair, trial), (people, person) = (
-            np.nonzero(differs),
-            np.unique(owners, return_inverse=True),
-        )
-        is_base = np.zeros((len(people), len(trials)), bool)
-        is_base[person[pair], trial] = True
-        base = np.cumsum(is_base).reshape(is_base.shape)[person[pair], trial] - 1
-        base_people, base_trials = np.nonzero(is_base)
-        asked = trials[np.r_[base_trials, trial]]
-        own, toggled = self.trials.coalitions[asked], len(base_trials) + np.arange(len(pair))
-        own[toggled, features[pair]] ^= True
-        worth = self.worth(np.r_[people[base_people], owners[pair]], own, self.trials.givers[asked])
-        gains = np.zeros(differs.shape)
-        gains[differs] = (worth[toggled] - worth[base]) * (2 * own[toggled, features[pair]] - 1)
-        return gains
 
     def exact_values(self) -> Floats | None:
         """Each fact's Shapley values, if a formula gives them."""
@@ -94,6 +98,17 @@ class ModelGame(Game):
     def worth(self, owners: Ints, own: Flags, givers: Ints) -> Floats:
         scores = self.trials.donors.scores(self.facts, owners, own, givers, self.quick)
         return scores[:, self.trials.column]
+
+    def gains(self, owners: Ints, features: Ints, trials: slice, differs: Flags) -> Floats:
+        gains = np.zeros(differs.shape)
+        pairs, steps = np.nonzero(differs)
+        for some in chunks(len(pairs), 2 * self.facts.matrix.shape[1]):
+            pair, trial = np.tile(pairs[some], 2), np.tile(steps[some], 2) + trials.start
+            own, rows = self.trials.coalitions[trial], np.arange(len(pair))
+            own[rows, features[pair]] = rows < len(some)
+            worth = self.worth(owners[pair], own, self.trials.givers[features[pair], trial])
+            gains[pairs[some], steps[some]] = np.subtract(*np.split(worth, 2))
+        return gains
 
 
 def agree(scores: Floats, true: Floats) -> Flags:

@@ -1,6 +1,6 @@
-"""The compiled loop that scores hybrids with a boosted model's masks."""
+"""The compiled loops that score hybrids with a boosted model's masks."""
 
-from counterfoil._arrays import Cells, Floats, Ints
+from counterfoil._arrays import Cells, Flags, Floats, Ints
 from counterfoil._jit import jit, trailing_zeros
 
 
@@ -19,3 +19,41 @@ def sum_leaves(masks: Cells, picks: Ints, leaves: Floats, open_: Cells, sums: Fl
         for tree in range(len(open_)):
             total += leaves[tree, trailing_zeros(open_[tree])]
         sums[i] = total
+
+
+@jit
+def sum_both_ways(
+    masks: Cells,
+    of_facts: Ints,
+    of_donors: Ints,
+    features: Ints,
+    coalitions: Flags,
+    givers: Ints,
+    differs: Flags,
+    leaves: Floats,
+    open_: Cells,
+    sums: Floats,
+) -> None:
+    """Per pair of a fact and a feature, and per trial: the sums with and without the fact's value.
+
+    Both share the masks of all other features. Where the value makes no difference, both stay 0.
+    """
+    for i in range(len(features)):
+        j, fact = features[i], of_facts[i]
+        for trial in range(len(coalitions)):
+            donor = of_donors[givers[i, trial]]
+            if not differs[i, trial] or fact[j] == donor[j]:
+                continue
+            own, donated = masks[fact[j]], masks[donor[j]]
+            for tree in range(len(open_)):
+                open_[tree] = own[tree] | donated[tree]
+            for k in range(len(fact)):
+                if k != j:
+                    mask = masks[fact[k] if coalitions[trial, k] else donor[k]]
+                    for tree in range(len(open_)):
+                        open_[tree] &= mask[tree]
+            present = absent = 0.0
+            for tree in range(len(open_)):
+                present += leaves[tree, trailing_zeros(open_[tree] & own[tree])]
+                absent += leaves[tree, trailing_zeros(open_[tree] & donated[tree])]
+            sums[0, i, trial], sums[1, i, trial] = present, absent

@@ -213,7 +213,7 @@ def _agrees(game: Game, model: ModelGame, owners: Ints) -> Flags:
     own = model.trials.coalitions[:_CHECKS].copy()
     own[0] = True
     rows = np.repeat(owners, _CHECKS), np.tile(own, (len(owners), 1))
-    givers = np.tile(model.trials.givers[:_CHECKS], len(owners))
+    givers = np.tile(np.arange(_CHECKS) % len(model.trials.donors.matrix), len(owners))
     cheap, true = (g.worth(*rows, givers).reshape(-1, _CHECKS) for g in (game, model))
     return np.asarray(agree(cheap, true).all(axis=1))
 
