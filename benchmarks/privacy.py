@@ -1,4 +1,4 @@
-"""The figures of docs/privacy.md, on held-out rows.
+"""The figures of docs/privacy.md and docs/reasons.md, on held-out rows.
 
 python benchmarks/privacy.py DATA_FOLDER [--parts withhold interview ...] [--sets health ...]
 
@@ -7,6 +7,7 @@ python benchmarks/privacy.py DATA_FOLDER [--parts withhold interview ...] [--set
 
 import argparse
 import time
+import warnings
 from dataclasses import dataclass
 from itertools import combinations
 from pathlib import Path
@@ -26,6 +27,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 import counterfoil as cf
+from counterfoil.disclosure import ProtectedReasonWarning
 
 CONFIDENCE = 0.95
 
@@ -70,10 +72,11 @@ def load(folder, name, kind=None):
         "linear": LogisticRegression(max_iter=1_000),
         "network": MLPClassifier((64, 32), early_stopping=True, random_state=0),
     }
-    rows = pd.read_csv(folder / f"{name}.csv.gz", skipinitialspace=True, na_values="?")
+    rows = pd.read_csv(next(folder.glob(f"{name}.csv*")), skipinitialspace=True, na_values="?")
     label, wanted, unused, usual = {
         "health": ("stroke", 1, ["id"], "boosting"),
         "adult": ("Salary", ">50K", ["fnlwgt"], "boosting"),
+        "german_credit": ("default", 1, [], "boosting"),
         "heloc": ("RiskPerformance", "Good", [], "network"),
     }[name]
     features, outcome = rows.drop(columns=[label, *unused]), (rows[label] == wanted).astype(int)
@@ -247,21 +250,32 @@ def foils(task, each):
 
 
 def reasons(task, each):
+    """For people with the negative decision, against attributions with a million model rows."""
+    warnings.simplefilter("ignore", ProtectedReasonWarning)
+    seconds = timed(task.explainer.reasons, task.test.sample(2_000, replace=True, random_state=0))[
+        1
+    ]
+    facts = task.test[task.decided == 0].iloc[: 2 * each]
+    reseeded = cf.Explainer(task.model, task.train, policy=task.policy, seed=1)
+    found, again = (
+        [[reason.feature for reason in own] for own in explainer.reasons(facts)]
+        for explainer in (task.explainer, reseeded)
+    )
+    rows = []
+    for (_, fact), own, other in zip(facts.iterrows(), found, again, strict=True):
+        values = task.explainer.attributions(fact, outcome=0, budget=1_000_000)
+        top = list(values[values > 1e-9].nlargest(4).index)
+        rows.append((set(own) == set(top), own == top, own[:1] == top[:1], own[:3] == other[:3]))
+    table = pd.DataFrame(rows, columns=["same four", "same order", "same first", "other seed"])
+    print(
+        f"  10,000 rows, from 2,000: {5 * seconds:.0f} s; of {len(table)}:", table.sum().to_dict()
+    )
+
+
+def shap_times(task, each):
     import shap
 
-    facts = task.test.sample(10_000, replace=True, random_state=0)
-    found, seconds = timed(task.explainer.reasons, facts, 4)
-    print(f"  10,000 rows: {seconds:.1f} s")
-    overlaps, firsts = [], []
-    for (_, fact), own in zip(facts.iloc[:each].iterrows(), found, strict=False):
-        decision = task.decide(facts.iloc[[len(firsts)]])[0]
-        values = task.explainer.attributions(fact, outcome=decision, background=1_000)
-        values = values.nlargest(4).clip(lower=0)
-        named = values.index.isin([reason.feature for reason in own])
-        overlaps.append(values[named].sum() / values.sum())
-        firsts.append(own[0].feature == values.index[0])
-    print(f"  same first reason {np.mean(firsts):.0%}; weight covered {np.mean(overlaps):.0%}")
-
+    facts = task.test.sample(500, replace=True, random_state=0)
     codes = pd.concat([task.train.iloc[:100], facts.iloc[:30]], ignore_index=True)
 
     def by_codes(matrix):  # shap needs numbers, so a cell is the number of the row that holds it
@@ -282,7 +296,7 @@ def reasons(task, each):
 
 
 def main():
-    every = withhold, rare, interview, minimize, smallest, attributions, foils, reasons
+    every = withhold, rare, interview, minimize, smallest, attributions, foils, reasons, shap_times
     parts = {part.__name__: part for part in every}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)

@@ -251,3 +251,13 @@ def test_a_person_for_whom_the_cheap_way_fails_gets_the_model_itself(loans):
     exact, (found,) = explainer.attributions(fact), explainer.reasons(fact)
     assert found[0].feature == "guarantor"
     assert found[0].contribution == pytest.approx(exact["guarantor"], rel=0.25)
+
+
+@pytest.mark.parametrize("outcome", [{"better": "lower"}, {"favourable": 0}])
+def test_a_risk_that_must_stay_low(loans, outcome):
+    features = {"debt": {"reason": "Debts too high"}}
+    policy = {"outcome": {"threshold": 10} | outcome, "features": features}
+    explainer = cf.Explainer(lambda rows: rows["debt"] / 1_000 + 0.5, loans, policy=policy)
+    fact = loans[:1].assign(debt=25_000)
+    for baseline in ("everyone", "borderline"):
+        assert explainer.reasons(fact, baseline=baseline)[0][0].text == "Debts too high"

@@ -67,16 +67,21 @@ class Donors:
             raise SettingsError(f"There is no baseline {name!r}. {suggest(name, known)}")
         if name == "everyone":
             return self
-        if (label := self.decision.favourable) is None:
+        if not self.is_favourable.any():
             raise SettingsError(f"The baseline {name!r} needs outcome.favourable in the policy.")
-        rows = np.flatnonzero(self.answers.decided == label)
+        rows = np.flatnonzero(self.is_favourable[self.answers.decided])
         if len(rows) < FEWEST_ROWS:
             raise DataError(
                 f"The baseline {name!r} needs {FEWEST_ROWS} rows of the sample with the favourable "
                 'outcome. Give a larger sample, or use the baseline "everyone".'
             )
         if name == "borderline":
-            lead = np.float32(leads(self.answers, label)[rows])
+            logits = self.answers.logits[rows]
+            best, worst = (
+                logits[:, own].max(axis=1, initial=-1e30)
+                for own in (self.is_favourable, ~self.is_favourable)
+            )
+            lead = np.float32(best - worst)
             rows = rows[lead <= np.sort(lead)[max(len(rows) // 5, FEWEST_ROWS) - 1]]
         return self._representative(rows)
 
@@ -122,6 +127,13 @@ class Donors:
     @property
     def decision(self) -> Decision:
         return self.engine.oracle.decision
+
+    @cached_property
+    def is_favourable(self) -> Flags:
+        """Per label, whether the policy calls it favourable, or better than that."""
+        return np.array(
+            [self.decision.wanted(k) == k for k in range(len(self.decision.labels))], bool
+        )
 
     @cached_property
     def filler(self) -> Records:

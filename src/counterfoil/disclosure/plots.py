@@ -46,7 +46,7 @@ def _known(panel: Any, now: Withholding, some: list[Scenario]) -> None:
         look = {"color": FOIL, "marker": "o"} if is_same else {"color": NOW, "marker": "D"}
         label = None if outcome is None else words.outcome(outcome)
         panel.scatter([ends[k] for k in rows], rows, label=label, zorder=2, **look)
-    cut = decision.labels[1 if decision.favourable is None else decision.favourable :][:1]
+    cut = decision.labels[decision.cut_label :][:1]
     if decision.threshold is not None and now.scored in (None, *cut):
         panel.axvline(decision.threshold, color=NOW, ls=":", label=words.say("privacy_plot_cut"))
     panel.xaxis.set_major_formatter(lambda value, _: spell(value))

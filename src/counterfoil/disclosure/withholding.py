@@ -9,6 +9,7 @@ from counterfoil.disclosure.forecast import Forecast
 from counterfoil.disclosure.forecaster import Forecaster
 from counterfoil.disclosure.report import Report
 from counterfoil.model import Answers, Decision, Goal, Target
+from counterfoil.model.decision import NO_LABEL
 from counterfoil.results.wording import Wording
 from counterfoil.table import quantiles
 
@@ -39,10 +40,10 @@ class WantedOutcome:
 
     @classmethod
     def of(cls, target: Target, decision: Decision, answers: Answers) -> "WantedOutcome":
-        if target == Target() and decision.favourable is None:
+        if target == Target() and not decision.has_better_end:
             return cls(decision, None, 1 if len(decision.labels) == 2 else int(answers.decided[0]))
         goal = Goal.of(target, decision, answers)
-        return cls(decision, goal, 1 if target.is_range else goal.label)
+        return cls(decision, goal, 1 if goal.label == NO_LABEL else goal.label)
 
     def verdict(self, forecast: Forecast) -> Verdict:
         return Verdict(forecast.outcome, self.decision.score(forecast.average, self.label))

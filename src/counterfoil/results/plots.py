@@ -31,6 +31,7 @@ _STYLE = {
 
 
 def changes(option: Option, fact: Floats, foil: Floats, sample: Sample, narrator: Narrator) -> Any:
+    """A panel for each change: the value before and after, against everyone else's."""
     words = narrator.words
     with panels_of(len(option.changes), columns=1, size=(7.5, 2.1)) as (figure, panels):
         figure.suptitle(fill(narrator.sentence(option), 90), x=0.01, ha="left", fontsize=10.5)
@@ -57,6 +58,7 @@ def changes(option: Option, fact: Floats, foil: Floats, sample: Sample, narrator
 
 
 def steps(fact: Step, option: Option, narrator: Narrator) -> Any:
+    """The score and the typicality after each step of an option."""
     words, goal, way = narrator.words, narrator.goal, [fact, *option.steps]
     names = [
         words.say("plot_start"),
@@ -91,10 +93,14 @@ def steps(fact: Step, option: Option, narrator: Narrator) -> Any:
             panel.locator_params(axis="x", nbins=4)
             panel.xaxis.set_major_formatter(lambda value, _, spell=spell: spell(value))
         panels[-1].set_xlim(0, 1)
-        threshold = words.context.decision.threshold
-        for bound in [b for b in (goal.low, goal.high) if abs(b) < inf] or (
-            [threshold] if threshold and goal.label == words.context.decision.favourable else []
-        ):
+        decision, bounds = (
+            words.context.decision,
+            [b for b in (goal.low, goal.high) if abs(b) < inf],
+        )
+        is_cut = decision.kind == "number" or goal.column == decision.cut_label
+        if not bounds and decision.threshold is not None and is_cut:
+            bounds = [decision.threshold]
+        for bound in bounds if fact.score is not None else ():
             panels[0].axvline(bound, color=FOIL, lw=1, ls=":", label=words.say("plot_goal"))
             panels[0].legend(
                 panels[0].get_legend_handles_labels()[0][:1],
@@ -105,22 +111,21 @@ def steps(fact: Step, option: Option, narrator: Narrator) -> Any:
 
 
 def densities(features: Sequence[int], sample: Sample, kde: KDE, words: Wording) -> Any:
-    with panels_of(len(features), columns=min(len(features), 3), size=(4.2, 2.7)) as (
-        figure,
-        panels,
-    ):
+    """Each feature's histogram, with the fitted density wherever the histogram may be shown."""
+    with panels_of(len(features), min(len(features), 3), size=(4.2, 2.9)) as (figure, panels):
         for panel, j in zip(panels, features, strict=True):
-            name, (positions, _, width) = sample.schema.names[j], spread(sample, j)
+            name, (positions, shares, width) = sample.schema.names[j], spread(sample, j)
             codes, label = _population(panel, sample, j, words, []), words.say("plot_fitted")
             if sample.schema.is_category[j]:
                 panel.plot(kde.marginal(j, np.array(codes)), "o", color=FOIL, label=label)
             else:
-                values = np.linspace(positions[0] - width, positions[-1] + width, 200)
-                panel.plot(values, kde.marginal(j, values) * width, color=FOIL, label=label)
-            bandwidth = words.say(
-                "plot_bandwidth", bandwidth=words.number(float(f"{kde.bandwidths[name]:.3g}"))
-            )
-            panel.set_title(f"{words.title(name)} ({bandwidth})")
+                # A bump over an empty bar would show where a few people are.
+                values = (positions[:, None] + width * np.linspace(-0.5, 0.5, 9)).ravel()
+                fitted = np.where(shares.repeat(9) > 0, kde.marginal(j, values) * width, np.nan)
+                panel.plot(values, fitted, color=FOIL, label=label)
+            bandwidth = words.number(float(f"{kde.bandwidths[name]:.3g}"))
+            title = fill(words.title(name), 42, max_lines=2, placeholder=" …")
+            panel.set_title(f"{title}\n({words.say('plot_bandwidth', bandwidth=bandwidth)})")
         figure.legend(*panels[0].get_legend_handles_labels(), loc="outside upper left")
         figure.supylabel(words.say("plot_cases"), fontsize=9.5)
     return figure
@@ -130,6 +135,7 @@ def densities(features: Sequence[int], sample: Sample, kde: KDE, words: Wording)
 def panels_of(
     count: int, columns: int, size: tuple[float, float]
 ) -> Iterator[tuple[Any, list[Any]]]:
+    """A figure in the project's style, with `count` panels of this `size` in inches."""
     pyplot, rows = require("matplotlib.pyplot", "plot"), ceil(count / columns)
     with pyplot.rc_context(_STYLE):
         figure = pyplot.figure(figsize=(size[0] * columns, size[1] * rows), layout="constrained")

@@ -26,10 +26,10 @@ def made_up_cases(explainer: Explainer) -> list[Case]:
         answers = explainer.decide(records)
     except CounterfoilError:
         return []
-    is_there = answers.decided == decision.favourable
+    is_there = np.array([decision.wanted(k) == k for k in answers.decided])
     other = next((str(v) for k, v in enumerate(decision.labels) if k != decision.favourable), None)
     return [
-        Case(fact=facts[i], target=other if is_there[i] else None)
+        Case(fact=facts[i], target=other if is_there[i] and not decision.order else None)
         for i in np.argsort(is_there, kind="stable")
         if np.isfinite(answers.scores[i]).all()
     ]

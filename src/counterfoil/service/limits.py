@@ -4,6 +4,7 @@ BODY_BYTES = 1_000_000
 BODY_SECONDS = 10  # for a client to send it
 OPTIONS = 10
 REASONS = 10
+LABELS = 1_000  # in a target
 EXCLUDED = 100
 RULES = 20
 CONFIDENCE = 0.99  # a higher one takes many more rows

@@ -10,6 +10,7 @@ from counterfoil.settings.values import Language
 
 Value: TypeAlias = bool | int | float | str
 Values: TypeAlias = dict[str, Value | None]
+Labels: TypeAlias = Annotated[list[Value], Field(min_length=1, max_length=limits.LABELS)]
 Options: TypeAlias = Annotated[int, Field(ge=1, le=limits.OPTIONS)]
 Excluded: TypeAlias = Annotated[
     list[Values],
@@ -30,7 +31,7 @@ class Question(BaseModel):
 class Aim(Question):
     """A label with a probability to reach, or a range for a model that gives a number."""
 
-    label: Value | None = None
+    label: Value | Labels | None = None
     probability: float | None = None
     min: float | None = None
     max: float | None = None
@@ -63,8 +64,10 @@ class AboutCase(UnderPolicy):
 
 
 class Aimed(Question):
-    target: Value | Aim | None = Field(
-        default=None, description="By default the favourable outcome; for a number, a clear step."
+    target: Value | Labels | Aim | None = Field(
+        default=None,
+        description="By default the favourable outcome, else the next better one; for a number, a "
+        "clear step. Of a list of labels, any will do.",
     )
 
     @property

@@ -32,9 +32,8 @@ def reasons(explainer: Explainer, fact: Values, question: Why) -> dict[str, Any]
     """The reply. A protected attribute in it is logged for the operator, without any value."""
     (found,) = explainer.reasons(fact, question.count, preferences=question.preferences)
     decision, answers = explainer.decision, explainer.decide(explainer.schema.read(fact))
-    is_favourable = None
-    if decision.favourable is not None:
-        is_favourable = bool(answers.decided[0] == decision.favourable)
+    wanted = decision.wanted(decided := int(answers.decided[0]))
+    is_favourable = None if wanted is None else wanted == decided
     for reason in found if is_favourable is False else ():
         if reason.protected:
             _report(reason.features)

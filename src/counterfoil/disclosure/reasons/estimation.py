@@ -22,8 +22,9 @@ class Effort(NamedTuple):
 
 # Chosen on public credit data; docs/reasons.md has what they achieve, and in what time.
 _ASKING = Effort(first=16, last=2_048, entry=1.0, order=0.5)  # where the model itself is asked
-_CHEAP = Effort(first=32, last=MOST_TRIALS, entry=1.4, order=0.75)
+_CHEAP = Effort(first=64, last=MOST_TRIALS, entry=1.4, order=0.75)
 _TIED = 0.002  # of the strongest reason; a smaller standard error settles a place
+_ROUGH = 0.08  # and a larger one is too much for a principal reason, whatever its place
 _MOST_CONTENDERS = 8  # beyond the principal reasons, or many equal features would take for ever
 
 
@@ -97,9 +98,11 @@ def _in_doubt(values: Floats, errors: Floats, count: int, effort: Effort) -> Fla
     is_principal = (places < count) & (ranked > 0)
     needed = np.where(is_principal, effort.order, effort.entry)[:, None] * both
     is_close = (gaps < needed) & (places > places[top, None]) & (ranked[:, top, None] >= 0)
-    is_close &= both > _TIED * np.abs(values).max(axis=1)[:, None, None]
+    strongest = np.abs(values).max(axis=1, keepdims=True)
+    is_close &= both > _TIED * strongest[:, None]
     # Of two close reasons, one that is known far better than the other can wait.
     doubted = (is_close & (spread[:, None] >= both / 2)).any(axis=1)
     doubted[:, top] |= (is_close & (spread[:, top, None] >= both / 2)).any(axis=2)
+    doubted |= is_principal & (spread > _ROUGH * strongest)
     doubted &= np.cumsum(doubted, axis=1) <= count + _MOST_CONTENDERS
     return np.take_along_axis(doubted, np.argsort(order), axis=1)[:, :-1]

@@ -87,7 +87,7 @@ class ReasonFinder:
             found[:, own] = self._estimate(facts.take(own), column, signs[own], max(count, _RANKED))
         found *= np.where(signs, signs, 1)[:, None]
         for i in everyone.tolist():
-            is_adverse = decision.favourable not in (None, decided[i])
+            is_adverse = decision.wanted(decided[i]) not in (None, decided[i])
             reasons = self._word(facts, i, Contributions(*found[:, i]), is_adverse, count, words)
             for reason in reasons if is_adverse else ():
                 self._warn_of_protected(reason)

@@ -7,7 +7,6 @@ import numpy as np
 
 from counterfoil._arrays import Floats
 from counterfoil.disclosure.donors import Donors
-from counterfoil.disclosure.forecast import leads
 from counterfoil.errors import SettingsError, suggest
 from counterfoil.settings import Group, Policy, Text
 from counterfoil.table import Category
@@ -92,12 +91,10 @@ class Statements:
         donors = self.donors
         rows = np.tile(donors.matrix[:_DONORS], (2, 1))
         rows[len(rows) // 2 :, j] = values
-        answers, label = donors.score_donated(rows), donors.decision.favourable
-        assert label is not None
-        is_number = donors.decision.kind == "number"
-        before, after = np.split(
-            leads(answers, label) if is_number else answers.scores[:, label], 2
-        )
+        scores, is_favourable = donors.score_donated(rows).scores, donors.is_favourable
+        if donors.decision.kind == "number":  # its second label lies above the threshold
+            scores = np.hstack([-scores, scores])
+        before, after = np.split(scores @ is_favourable, 2)
         return np.asarray(np.nan_to_num(after - before) * donors.weights[:_DONORS])
 
 
