@@ -5,6 +5,7 @@ import warnings
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from lightgbm import LGBMClassifier, LGBMRegressor
 from sklearn.ensemble import GradientBoostingClassifier, HistGradientBoostingClassifier
@@ -261,3 +262,36 @@ def test_a_risk_that_must_stay_low(loans, outcome):
     fact = loans[:1].assign(debt=25_000)
     for baseline in ("everyone", "borderline"):
         assert explainer.reasons(fact, baseline=baseline)[0][0].text == "Debts too high"
+
+
+@pytest.mark.parametrize("kind", ["polars", "numpy", "dummies", "dates", "keys", "tiny", "wide"])
+def test_other_tables(loans, kind):
+    some = loans[["income", "debt", "job_years"]]
+    days = pd.Timestamp("2020-01-01") + pd.to_timedelta(loans["age"] * 9, "D")
+    noise = pd.DataFrame(np.random.default_rng(0).normal(size=(300, 200))).add_prefix("x")
+    data = {
+        "polars": pl.from_pandas(loans[["income", "debt", "home"]]),
+        "numpy": some.to_numpy(),
+        "dummies": some.join(pd.get_dummies(loans[["home"]])),
+        "dates": some.assign(day=days.mask(loans["guarantor"])),
+        "keys": some.assign(name=[f"person {i}" for i in loans.index]),
+        "tiny": some[:12],
+        "wide": some[:300].join(noise),
+    }[kind]
+
+    def band(rows):
+        income = np.asarray(rows[:, 0] if kind == "numpy" else rows["income"])
+        return np.take(["low", "middle", "high"], np.digitize(income, [28_000, 45_000]))
+
+    explainer = cf.Explainer(band, data)
+    for found in explainer.reasons(data[:4]):
+        assert [reason.feature for reason in found] == [explainer.features[0]]
+    assert explainer.reasons(data[:0]) == []
+
+
+def test_sample_weights_are_the_baselines():
+    data = pd.DataFrame({"a": np.arange(100) % 2, "b": np.arange(100) % 5})
+    weights = np.where(data["a"] == 1, 9, 1)
+    explainer = cf.Explainer(lambda r: 0.5 + r["a"] * (r["b"] + 8), data, sample_weight=weights)
+    first = explainer.reasons({"a": 0, "b": 2})[0][0]
+    assert (first.feature, first.contribution) == ("a", pytest.approx(-9, rel=0.1))

@@ -2,9 +2,9 @@
 
 from counterfoil.disclosure.attribution import to_shap
 from counterfoil.disclosure.foils import PrivateExplanation
-from counterfoil.disclosure.form import dummies_of
 from counterfoil.disclosure.interview import Interview
 from counterfoil.disclosure.minimum import Minimum
+from counterfoil.disclosure.questionnaire import dummies_of
 from counterfoil.disclosure.reasons import ProtectedReasonWarning, Reason
 from counterfoil.disclosure.scenario import Scenario
 from counterfoil.disclosure.sharing import Sharing

@@ -10,7 +10,7 @@ from counterfoil._arrays import Flags
 from counterfoil._extras import require
 from counterfoil.disclosure.donors import Donors
 from counterfoil.disclosure.forecaster import Forecaster
-from counterfoil.disclosure.form import Questionnaire, overwritten
+from counterfoil.disclosure.questionnaire import Questionnaire, overwritten
 from counterfoil.disclosure.shapley import ShapleyGame
 from counterfoil.disclosure.withholding import WantedOutcome
 from counterfoil.errors import DataError, SettingsError
@@ -29,15 +29,13 @@ def attributions(
     shared = forecaster.person.shared
     questionnaire, decision = donors.questionnaire, donors.decision
     names, players = _players(questionnaire, groups, shared)
-    fact = donors.completed(forecaster.person.fact)
-    fact = overwritten(fact, ~players.any(axis=0)[None], donors.filler)
+    fact, playing = donors.completed(forecaster.person.fact), np.asarray(players.any(axis=0))
+    fact = overwritten(fact, ~playing[None], donors.filler)
     if not names:
         raise SettingsError("withheld: every feature is withheld, so none can have an effect.")
     label = WantedOutcome.of(target, decision, forecaster.now().average).label
     column = 0 if decision.kind == "number" else label
-    game = ShapleyGame(
-        donors.with_independent(players.any(axis=0)), players, len(donors.matrix), budget
-    )
+    game = ShapleyGame(donors.with_independent(playing), players, len(donors.matrix), budget)
     game = game.with_background(background or game.affordable())
     values, base = game.solve(fact, column)
 

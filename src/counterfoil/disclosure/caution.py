@@ -9,7 +9,7 @@ from counterfoil._arrays import Flags, Floats
 from counterfoil.disclosure.donors import chunks
 from counterfoil.disclosure.forecast import Forecast
 from counterfoil.disclosure.forecaster import Forecaster
-from counterfoil.disclosure.form import Questionnaire
+from counterfoil.disclosure.questionnaire import Questionnaire
 from counterfoil.model import Answers
 from counterfoil.model.decision import NO_LABEL
 from counterfoil.search.lockstep import Asking

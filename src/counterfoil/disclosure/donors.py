@@ -10,8 +10,8 @@ import pandas as pd
 
 from counterfoil._arrays import Flags, Floats, Ints
 from counterfoil.disclosure.forecast import leads
-from counterfoil.disclosure.form import Questionnaire, overwritten
 from counterfoil.disclosure.pooling import pooled_numbers, without_rare_categories
+from counterfoil.disclosure.questionnaire import Questionnaire, overwritten
 from counterfoil.errors import DataError, ModelError, SettingsError, suggest
 from counterfoil.model import Answers, Decision
 from counterfoil.model.oracle import Ask, refuse_chance
@@ -81,7 +81,7 @@ class Donors:
                 logits[:, own].max(axis=1, initial=-1e30)
                 for own in (self.is_favourable, ~self.is_favourable)
             )
-            lead = np.float32(best - worst)
+            lead = (best - worst).astype(np.float32)
             rows = rows[lead <= np.sort(lead)[max(len(rows) // 5, FEWEST_ROWS) - 1]]
         return self._representative(rows)
 
@@ -107,7 +107,7 @@ class Donors:
     def _representative(self, rows: Ints) -> Self:
         """These donors, in an order in which any first few are like them all."""
         scores, _, decided = self.answers.take(rows)
-        outputs = [_binned(np.float32(scores[:, -1]), False), decided]
+        outputs = [_binned(scores[:, -1].astype(np.float32), False), decided]
         rows = rows[_herd(np.column_stack([self.bins[rows], *outputs * 3]))]  # as six features
         own = {key: getattr(self, key)[rows] for key in ("matrix", "weights", "bins", "order")}
         return replace(self, **own)

@@ -12,8 +12,8 @@ import numpy as np
 from counterfoil._arrays import Flags, Floats, Ints
 from counterfoil.disclosure.donors import Donors, chunks
 from counterfoil.disclosure.forecast import Forecast, leads
-from counterfoil.disclosure.form import Person, overwritten
 from counterfoil.disclosure.likeness import Likeness, inner_group
+from counterfoil.disclosure.questionnaire import Person, overwritten
 from counterfoil.errors import ModelError
 from counterfoil.model import Answers
 from counterfoil.model.decision import NO_LABEL

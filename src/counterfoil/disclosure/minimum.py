@@ -88,6 +88,14 @@ def minimize(
         questionnaire.names(questionnaire.required),
         questionnaire.names(~forecaster.person.shared),
     )
-    verdict = decision.outcome, decision.confidence or 0.0
-    reached = found[0].suffices and best.confidence >= confidence
-    return Minimum(words, *verdict, reached, confidence, *best, others, required, refused)
+    return Minimum(
+        words,
+        outcome=decision.outcome,
+        outcome_confidence=decision.confidence or 0.0,
+        reached=found[0].suffices and best.confidence >= confidence,
+        wanted=confidence,
+        **best._asdict(),
+        alternatives=others,
+        required=required,
+        refused=refused,
+    )

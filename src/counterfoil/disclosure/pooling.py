@@ -6,7 +6,7 @@ value from where the average bends or jumps. So the values themselves must point
 
 import numpy as np
 
-from counterfoil._arrays import Floats
+from counterfoil._arrays import Floats, Ints
 from counterfoil.table import MIN_ROWS, Category, Column
 
 _OFFSETS = np.array([0, 1, -1, 2, -2, 3, -3])  # round numbers tried around a pool's centre
@@ -46,7 +46,7 @@ def pooled_numbers(values: Floats, column: Column, unit: float) -> Floats:
     return pooled
 
 
-def _centres(run: Floats, ends: Floats, unit: float, taken: Floats) -> Floats:
+def _centres(run: Floats, ends: Ints, unit: float, taken: Floats) -> Floats:
     """For each pool, a round number near its middle: if possible one that is not `taken`.
 
     A pool's lowest and highest number have no say, or an outlier would show in the result.

@@ -68,8 +68,8 @@ def sharing(forecaster: Forecaster, target: Target, words: Wording) -> Sharing:
         change = float(forecast.label != now.label) if now.decision.labels else None
         names = questionnaire.names(toggle & ~shared), questionnaire.names(toggle & shared)
         effect = wanted.effect(now, forecast)
-        verdict = outcome, forecast.confidence, score, change, effect, forecast.is_too_close
-        scenario = Scenario(words, *names, *verdict)
+        sure, close = forecast.confidence, forecast.is_too_close
+        scenario = Scenario(words, *names, outcome, sure, score, change, effect, close)
         ranked.append((scenario, np.abs(forecast.average.scores - now.average.scores).max()))
     if now.decision.labels and len(unknown := np.flatnonzero(optional & ~supplied)):
         for j, chance in _chances_of_change(forecaster, now, unknown).items():

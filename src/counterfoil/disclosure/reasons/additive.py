@@ -11,7 +11,15 @@ import numpy as np
 
 from counterfoil._arrays import Flags, Floats, Ints
 from counterfoil.disclosure.donors import chunks
-from counterfoil.disclosure.reasons.games import Game, ModelGame, Trials, agree, to_scores, to_sums
+from counterfoil.disclosure.reasons.games import (
+    Game,
+    ModelGame,
+    Probes,
+    Trials,
+    agree,
+    to_scores,
+    to_sums,
+)
 from counterfoil.table import Records
 
 _FIRST_PROOF = 16  # donors; most other models fail on that few
@@ -29,12 +37,9 @@ class Effects:
         """None unless the sum gives the model's own score for every donor."""
         matrix = trials.donors.matrix
         for rows in (matrix[:_FIRST_PROOF], matrix):
-            whole, single = trials.scores(rows), np.empty(rows.shape)
-            for j, column in enumerate(rows.T):
-                values, which = np.unique(column, return_inverse=True)
-                probes = np.tile(matrix[0], (len(values), 1))
-                probes[:, j] = values
-                single[:, j] = trials.scores(probes)[which]
+            if not (probes := Probes(rows)).are_affordable(rows.shape[1]):
+                return None
+            whole, single = trials.scores(rows), probes.map(trials.scores)[probes.of_cells]
             for link in trials.links:
                 origin = float(to_sums(whole[0], link))
                 found = cls(trials, link, origin, to_sums(single, link) - origin)

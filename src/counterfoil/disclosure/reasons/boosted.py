@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from counterfoil._arrays import Cells, Flags, Floats, Ints
-from counterfoil.disclosure.reasons.games import Game, Trials, agree, to_scores, to_sums
+from counterfoil.disclosure.reasons.games import Game, Probes, Trials, agree, to_scores, to_sums
 from counterfoil.disclosure.reasons.leaves import sum_both_ways, sum_leaves
 from counterfoil.model.blame import blaming
 from counterfoil.model.boosting import BoostedTrees
@@ -42,13 +42,14 @@ class Masks:
             first = prepared(donors.matrix[:1])
         except (TypeError, ValueError):  # columns that only the library can turn into numbers
             return None
-        if first.size * len(donors.matrix) > _MOST_CELLS:
+        probes = Probes(donors.matrix)
+        if first.size * len(donors.matrix) > _MOST_CELLS or not probes.are_affordable(first.size):
             return None
-        columns = []
-        for j, column in enumerate(donors.matrix.T):
-            probes = np.tile(donors.matrix[0], (len(values := np.unique(column)), 1))
-            probes[:, j] = values
-            columns.append(np.flatnonzero(changed(prepared(probes), first).any(axis=0)))
+        moved = probes.map(lambda rows: changed(prepared(rows), first))
+        columns: list[Ints] = [
+            np.flatnonzero(moved[probes.features == j].any(axis=0))
+            for j in range(donors.matrix.shape[1])
+        ]
         # A column that no donor varies goes with the first feature, so that its splits count.
         others = np.setdiff1d(np.arange(first.size), np.concatenate(columns))
         if len(others) + sum(map(len, columns)) > first.size:

@@ -101,7 +101,7 @@ def _in_doubt(values: Floats, errors: Floats, count: int, effort: Effort) -> Fla
     strongest = np.abs(values).max(axis=1, keepdims=True)
     is_close &= both > _TIED * strongest[:, None]
     # Of two close reasons, one that is known far better than the other can wait.
-    doubted = (is_close & (spread[:, None] >= both / 2)).any(axis=1)
+    doubted = np.asarray((is_close & (spread[:, None] >= both / 2)).any(axis=1))
     doubted[:, top] |= (is_close & (spread[:, top, None] >= both / 2)).any(axis=2)
     doubted |= is_principal & (spread > _ROUGH * strongest)
     doubted &= np.cumsum(doubted, axis=1) <= count + _MOST_CONTENDERS

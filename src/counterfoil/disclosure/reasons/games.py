@@ -5,17 +5,19 @@ take the fact's value. So no result depends on the batch, or on the seed.
 """
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 from scipy.special import expit, logit
 
-from counterfoil._arrays import Flags, Floats, Ints
+from counterfoil._arrays import Cells, Flags, Floats, Ints
 from counterfoil.disclosure.donors import Donors, chunks
 from counterfoil.table import Records
 
 MOST_TRIALS = 8_192
+_MOST_PROBED_CELLS = 50_000_000
 _TOLERANCE = 1e-5  # of a score; a sum in single precision is no better
 
 
@@ -39,7 +41,7 @@ class Trials:
     def givers(self) -> Ints:
         """Per feature that is tried, each trial's donor."""
         donors, places = self.donors, (1 - np.cos(np.pi * self._points[:, 0])) / 2
-        scores, givers = np.float32(donors.answers.scores[:, self.column]), []
+        scores, givers = donors.answers.scores[:, self.column].astype(np.float32), []
         for values in donors.matrix.T:
             order = np.lexsort((scores, values))
             shares = np.cumsum(donors.weights[order])
@@ -109,6 +111,30 @@ class ModelGame(Game):
             worth = self.worth(owners[pair], own, self.trials.givers[features[pair], trial])
             gains[pairs[some], steps[some]] = np.subtract(*np.split(worth, 2))
         return gains
+
+
+class Probes:
+    """The first of some rows, with each of their distinct values put in alone."""
+
+    def __init__(self, rows: Floats) -> None:
+        distinct = [np.unique(column, return_inverse=True) for column in rows.T]
+        sizes = np.array([len(values) for values, _ in distinct])
+        self._first, self._values = rows[0], np.concatenate([values for values, _ in distinct])
+        self.features = np.repeat(np.arange(len(sizes)), sizes)
+        self.of_cells = np.column_stack([which for _, which in distinct]) + sizes.cumsum() - sizes
+
+    def are_affordable(self, width: int) -> bool:
+        """Whether, at this many cells each, they cost less than they save on a few facts."""
+        return len(self.features) * width <= _MOST_PROBED_CELLS
+
+    def map(self, function: Callable[[Floats], Cells]) -> Cells:
+        """The function's result for each probe."""
+        found = []
+        for some in chunks(len(self.features), len(self._first)):
+            rows = np.tile(self._first, (len(some), 1))
+            rows[np.arange(len(some)), self.features[some]] = self._values[some]
+            found.append(function(rows))
+        return np.concatenate(found)
 
 
 def agree(scores: Floats, true: Floats) -> Flags:

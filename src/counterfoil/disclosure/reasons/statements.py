@@ -60,8 +60,8 @@ class Statements:
         key = key.lower() if isinstance(value, bool) and key not in feature.reasons else key
         own = Statement(feature.reasons.get(key), feature.reason_codes.get(key))
         general = Statement(
-            feature.reason or (group and group.reason),
-            feature.reason_code or (group and group.reason_code),
+            feature.reason or (group.reason if group else None),
+            feature.reason_code or (group.reason_code if group else None),
         )
         if own.text:
             return Statement(own.text, own.code or general.code)
