@@ -11,6 +11,7 @@ import os
 import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -19,9 +20,9 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
-FIXED = ["years", "marital-status", "race", "sex"]
+FIXED = ["age", "marital-status", "race", "sex"]
 BANDS = {
-    "years": [0, 25, 35, 45, 55, 99],
+    "age": [0, 25, 35, 45, 55, 99],
     "hours-per-week": [0, 25, 39, 40, 50, 99],
     "capital-gain": [-1, 0, 5_000, 99_999],
 }
@@ -59,7 +60,6 @@ def gaps():
 def banded_adult(folder):
     """FACTS takes only categories, so the numbers are banded for both."""
     data = pd.read_csv(folder / "adult.csv.gz", skipinitialspace=True)
-    data = data.rename(columns={"age": "years"})  # FACTS has a rule of its own for that name
     labels = (data["Salary"] == ">50K").astype(int)
     data = data[[*FIXED, "workclass", "education", "occupation", "hours-per-week", "capital-gain"]]
     data = data.assign(**{n: pd.cut(data[n], ends).astype(str) for n, ends in BANDS.items()})
@@ -106,8 +106,10 @@ def facts(folder):
 
     model, _, rows = banded_adult(folder)
     start, fixed = time.process_time(), [name for name in FIXED if name != "sex"]
-    found = FACTS(model, "sex", [*rows], 0.03, feats_not_allowed_to_change=fixed)
-    found.fit(rows, verbose=False)
+    ages = {str(band): band for band in pd.IntervalIndex.from_breaks(BANDS["age"])}
+    as_text = SimpleNamespace(predict=lambda some: model.predict(some.astype(str)))
+    found = FACTS(as_text, "sex", [*rows], 0.03, feats_not_allowed_to_change=fixed)
+    found.fit(rows.assign(age=[*map(ages.get, rows["age"])]), verbose=False)  # it needs intervals
     seconds, refused = time.process_time() - start, rows[model.predict(rows) == 0]
     thens = {
         tuple((n, v) for n, v in then.to_dict().items() if n not in FIXED)

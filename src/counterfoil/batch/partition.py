@@ -10,7 +10,7 @@ import pandas as pd
 from counterfoil.disclosure import Reason
 from counterfoil.errors import DataError, ModelError, SettingsError
 from counterfoil.explainer import Explainer
-from counterfoil.model import Answers
+from counterfoil.model import Answers, ModelUnavailableError
 from counterfoil.model.oracle import refuse_gaps
 from counterfoil.results import Batch, flat
 from counterfoil.search import Method
@@ -123,6 +123,8 @@ def sift(
     """The results for runs of good rows. Halving finds the bad ones, which join the `problems`."""
     try:
         return [(rows.index, function(rows))] if len(rows) else []
+    except ModelUnavailableError:  # no row is at fault, so the run stops and can be resumed
+        raise
     except (DataError, ModelError) as error:
         if len(rows) == 1:
             problems[rows.index[0]] = str(error)

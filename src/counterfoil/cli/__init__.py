@@ -17,6 +17,7 @@ from counterfoil.cli.demo import demo
 from counterfoil.cli.evaluate import evaluate
 from counterfoil.cli.explain import explain
 from counterfoil.cli.init import init
+from counterfoil.cli.letter import letter
 from counterfoil.cli.output import complain
 from counterfoil.cli.privacy import privacy
 from counterfoil.cli.recheck import recheck
@@ -36,6 +37,7 @@ app = typer.Typer(
 for command in (
     demo,
     explain,
+    letter,
     init,
     save,
     recheck,
@@ -45,9 +47,9 @@ for command in (
     connect,
     evaluate,
     study,
+    link,
+    receipt,
 ):
-    app.command()(command)
-for command in (link, receipt):
     app.command()(command)
 app.add_typer(keys, name="keys")
 app.add_typer(trust, name="trust")

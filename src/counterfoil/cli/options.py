@@ -36,8 +36,8 @@ ModelOption = Annotated[
     _option(
         "--model",
         "MODEL",
-        "file.py:name, module:name, or a file: .skops, .onnx, .txt (LightGBM), .json or .ubj "
-        "(XGBoost), .cbm (CatBoost), .pkl or .joblib.",
+        "file.py:name, module:name, a model server's address, an MLflow folder, or a file: .skops, "
+        ".onnx, .txt (LightGBM), .json or .ubj (XGBoost), .cbm (CatBoost), .pkl or .joblib.",
     ),
 ]
 DataOption = Annotated[

@@ -13,9 +13,21 @@ from counterfoil.errors import SettingsError, suggest
 from counterfoil.explainer import Explainer
 from counterfoil.files.regularities import regularities
 from counterfoil.model import BlackBox, Target
+from counterfoil.moves.clocks import clock_unit
 from counterfoil.moves.grid import round_numbers
 from counterfoil.settings import Feature, Policy, assumption
-from counterfoil.table import Category, Column, Date, OneHot, Profile, Sample, draw, infer_schema
+from counterfoil.table import (
+    Category,
+    Column,
+    Date,
+    Number,
+    OneHot,
+    Profile,
+    Sample,
+    draw,
+    infer_schema,
+)
+from counterfoil.table.identities import with_identities
 
 _HEAD = """\
 # A policy drafted from {rows:,} rows. Review every line: it knows the data, not the world.
@@ -49,11 +61,16 @@ def draft_policy(data: Any, ignore: Collection[str] = (), model: Any = None) -> 
     schema = infer_schema(table, policy, inputs, codes)
     sample = Sample.of(schema, schema.read(table).matrix, weights)
     features = zip(schema.columns, sample.profiles, strict=True)
+    formulas = with_identities(policy, sample.identities)[1]
     sections = [
         _rules(sample),
         _outcome(box),
         *([_section(name), "ignore = true"] for name in dict.fromkeys(ignore)),
-        *(_feature(column, profile) for column, profile in features if column.name not in ignore),
+        *(
+            _feature(column, profile, formulas.get(column.name))
+            for column, profile in features
+            if column.name not in ignore
+        ),
     ]
     return "\n".join([_HEAD.format(rows=len(data)), *("\n".join([*s, ""]) for s in sections)])
 
@@ -105,13 +122,17 @@ def _outcome(box: BlackBox | None) -> Iterator[str]:
     yield "# threshold = 0.5  # if the decision is a cut-off on that outcome's probability"
 
 
-def _feature(column: Column, profile: Profile) -> Iterator[str]:
+def _feature(column: Column, profile: Profile, formula: str | None) -> Iterator[str]:
     yield _section(column.name)
     if isinstance(column, Category) and not column.levels:
-        yield 'kind = "identifier"  # its values hardly repeat; it is never changed'
+        yield 'kind = "identifier"  # it looks like a key or free text; it is never changed'
         yield "# ignore = true  # if the model does not take it"
         return
     yield from _category(column) if isinstance(column, Category) else _number(column, profile)
+    if formula:
+        yield f"derived = {_toml(formula)}  # as in the sample; false lets it change on its own"
+    elif isinstance(column, Number) and (unit := clock_unit(column.name)):
+        yield f'# clock = "{unit}"  # if it counts time: all clocks move together'
     match assumption(column.name, getattr(column, "ordered", True)):
         case "immutable":
             yield "immutable = true  # named like a protected attribute"

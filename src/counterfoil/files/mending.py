@@ -8,6 +8,7 @@ import pandas as pd
 
 from counterfoil.errors import ModelError
 from counterfoil.files import cells
+from counterfoil.model import ModelUnavailableError
 
 Result = TypeVar("Result")
 
@@ -18,6 +19,8 @@ def first_taken(
     """What is learnt from the first form of the sample that the model takes, and that form."""
     try:
         return learn(sample), sample
+    except ModelUnavailableError:
+        raise
     except ModelError:
         for form in other_forms(sample, features):
             with suppress(ModelError):

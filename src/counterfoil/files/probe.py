@@ -10,7 +10,7 @@ import pandas as pd
 
 from counterfoil._arrays import Cells
 from counterfoil.files.mending import other_forms
-from counterfoil.model import BlackBox
+from counterfoil.model import BlackBox, ModelUnavailableError
 
 ROWS = 200
 _UNKNOWN = "zzz unknown"  # text that no model has a meaning for
@@ -85,6 +85,8 @@ class Probe:
             with warnings.catch_warnings(action="ignore"):
                 box = BlackBox(self.model)
                 scores = box(box.adapter.typed(rows), decide=False).scores
+        except ModelUnavailableError:  # which says nothing about these rows
+            raise
         except Exception:  # a model refuses rows with any error that it likes
             return None
         return None if pd.isna(scores).all() else scores
