@@ -1,8 +1,9 @@
 """Overhead, throughput and memory of `counterfoil serve` on the Adult data, and each route by size.
 
-    python benchmarks/service.py DATA_FOLDER [overhead] [throughput] [memory] [sizes]
+    python benchmarks/service.py DATA_FOLDER [overhead] [throughput] [memory] [crowd] [sizes]
 
-It starts its own server on a free loopback port, and stops it again. `sizes` needs no server: it
+It starts its own server on a free loopback port, and stops it again. In `crowd`, 100 clients ask it
+while its model is replaced and one of its workers is killed. `sizes` needs no server: it
 gives the processor time and the model calls of each operation, on made-up tables.
 """
 
@@ -11,9 +12,12 @@ import http.client
 import json
 import os
 import re
+import signal
 import subprocess
 import sys
+import threading
 import time
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from itertools import cycle, islice
@@ -28,6 +32,7 @@ import numpy as np
 import pandas as pd
 import psutil
 from lightgbm import LGBMClassifier
+from sklearn.base import clone
 from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.model_selection import train_test_split
 from sklearn.pipeline import make_pipeline
@@ -37,7 +42,7 @@ import counterfoil as cf
 from counterfoil.cli.options import build_explainer
 from counterfoil.service.operations import Operations
 
-CLIENTS, WANTED = 32, ">50K"
+CLIENTS, CROWD, WANTED = 32, 100, ">50K"
 SIZES = [(50, 3, 4), (1_000_000, 10, 4), (1_000_000, 10, 10_000), (5_000, 30, 4), (5_000, 300, 4)]
 
 
@@ -53,6 +58,8 @@ def prepare(data, folder):
     )
     model = make_pipeline(encoder, LGBMClassifier(n_jobs=1, verbose=-1)).fit(train, known)
     joblib.dump(model, folder / "model.joblib")
+    retrained = clone(model).set_params(lgbmclassifier__n_estimators=120).fit(train, known)
+    joblib.dump(retrained, folder / "retrained.joblib")
     train.to_csv(folder / "sample.csv", index=False)
     return test[model.predict(test) != WANTED].to_dict("records")
 
@@ -69,8 +76,9 @@ def server(folder):
             spent = [sum(p.cpu_times()[:2]) for p in (own, *own.children())]
             print(
                 f"Ready after {time.perf_counter() - start:.1f} s. Processor time: "
-                f"{spent[0]:.1f} s in the server, then {max(spent[1:]):.1f} s in each worker"
+                f"{spent[0]:.1f} s in the server, beside {max(spent[1:]):.1f} s in a worker"
             )
+            wait_until(lambda: has_all_workers(port))
             yield port, own
         finally:
             process.terminate()
@@ -78,6 +86,25 @@ def server(folder):
 
 def connect(port):
     return closing(http.client.HTTPConnection("127.0.0.1", port, timeout=60))
+
+
+def get(port, path):
+    with connect(port) as connection:
+        connection.request("GET", path)
+        return connection.getresponse().read().decode()
+
+
+def has_all_workers(port):
+    return f"counterfoil_workers {min(joblib.cpu_count(), 4)}.0" in get(port, "/metrics")
+
+
+def wait_until(condition):
+    """Returns the seconds that it took."""
+    start = time.perf_counter()
+    while not condition():
+        assert time.perf_counter() - start < 300, "waited in vain"
+        time.sleep(0.2)
+    return time.perf_counter() - start
 
 
 def ask(connection, fact):
@@ -139,6 +166,56 @@ def memory(port, facts, process):
         parts = [p.memory_full_info() for p in (process, *process.children(recursive=True))]
         pss, rss = (sum(getattr(part, key) for part in parts) / 1e6 for key in ("pss", "rss"))
         print(f"After {done:,} requests: {pss:.0f} MB PSS, {rss:.0f} MB RSS", flush=True)
+
+
+def crowd(port, facts, process, folder):
+    """Each client asks again as soon as it has its answer, and retries only if it is told to."""
+    done, statuses, waits = threading.Event(), [], []
+
+    def client(k):
+        with connect(port) as connection:
+            for fact in cycle(facts[k::CROWD]):
+                body, start = (
+                    json.dumps({"fact": fact, "target": WANTED}).encode(),
+                    time.monotonic(),
+                )
+                while True:
+                    connection.request("POST", "/v1/explain", body)
+                    (response := connection.getresponse()).read()
+                    statuses.append(response.status)
+                    if response.status == 200:
+                        break
+                    time.sleep(int(response.headers["Retry-After"]))
+                waits.append(time.monotonic() - start)
+                if done.is_set():
+                    return
+
+    def model():
+        return json.loads(get(port, "/health"))["fingerprints"]["model"]
+
+    first, start = model(), time.perf_counter()
+    with ThreadPoolExecutor(CROWD) as pool:
+        clients = [pool.submit(client, k) for k in range(CROWD)]
+        try:
+            time.sleep(5)
+            (folder / "retrained.joblib").replace(folder / "model.joblib")
+            process.send_signal(signal.SIGHUP)
+            swap = wait_until(lambda: model() != first)
+            wait_until(lambda: has_all_workers(port))
+            next(p for p in process.children() if "LokyProcess" in str(p.cmdline())).kill()
+            wait_until(lambda: not has_all_workers(port))
+            mend = wait_until(lambda: has_all_workers(port))
+            time.sleep(5)
+        finally:
+            done.set()
+    lost = sum(one.exception() is not None for one in clients)
+    middle, high, most = np.quantile(waits, [0.5, 0.99, 1])
+    print(
+        f"{CROWD} clients for {time.perf_counter() - start:.0f} s: {len(waits):,} answers, {lost} "
+        f"lost. Statuses: {dict(Counter(statuses))}. Seconds to an answer: median {middle:.2f}, "
+        f"99% {high:.1f}, most {most:.1f}. "
+        f"New model after {swap:.0f} s, new worker after {mend:.0f} s"
+    )
 
 
 def made_up(rows, columns, levels):
@@ -211,6 +288,8 @@ def main():
                 throughput(port, facts)
             if "memory" in arguments.parts:
                 memory(port, facts, process)
+            if "crowd" in arguments.parts:
+                crowd(port, facts, process, folder)
 
 
 if __name__ == "__main__":
