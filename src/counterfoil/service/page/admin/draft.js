@@ -1,101 +1,36 @@
-// The draft and what is asked of the service. Steps run in order, as each builds on the last.
+// What the administrator has typed. Only they change it; the service's replies are kept apart.
+//
+// A draft is a text, plus one entry for each control that was touched. Every request carries all
+// of it, so no edit depends on the reply to an earlier one, and a refused edit stays as typed.
 
-import { ask } from "../common/api.js";
-import { language, setLanguage } from "../common/language.js";
-
-export const state = {
-  form: null,
-  saved: null, // the file's text, keys and revision
-  draft: null,
-  wasSaved: false,
-  cases: null, // to preview
-  newFact: {},
-  newTarget: null,
-  preview: null,
-  pending: 0,
-  error: null,
+export const draft = {
+  text: "",
+  entries: new Map(), // by a key's path: { path, value, typed, fault }
+  offers: {}, // settings that were switched on or off for people
 };
 
-const MOST_CASES = 20;
-let render;
-let queue = Promise.resolve();
-
-export function onChange(callback) {
-  render = callback;
+export function startFrom(text) {
+  Object.assign(draft, { text, entries: new Map(), offers: {} });
 }
 
-export function update(changes) {
-  Object.assign(state, changes);
-  render();
+/** `value` is what the key gets, where null removes it. With a `fault` there is no value yet. */
+export function enter(path, entry) {
+  draft.entries.set(JSON.stringify(path), { path, ...entry });
 }
 
-export const isChanged = () => state.draft.text !== state.saved.text;
+export const entryAt = (path) => draft.entries.get(JSON.stringify(path));
 
-export function load(code) {
-  setLanguage(code);
-  inTurn(async () => {
-    const [form, saved] = await Promise.all([
-      ask("schema", { language: code }),
-      state.saved ?? ask("admin/policy", {}),
-    ]);
-    update({
-      form,
-      saved,
-      draft: state.draft ?? saved,
-      cases: state.cases ?? form.examples.slice(0, 3),
-    });
-    await preview();
-  });
-}
+export const faults = () => [...draft.entries.values()].filter((entry) => entry.fault);
 
-/** `changes` are keys of the policy, where null removes one; or a function of the policy to those. */
-export function edit(changes, text) {
-  inTurn(async () => {
-    if (text !== undefined) state.draft = { ...state.draft, text };
-    const keys = typeof changes === "function" ? changes(state.draft.policy) : changes;
-    update({ draft: await ask("admin/draft", { text: state.draft.text, changes: keys }) });
-    if (state.pending === 1) await preview();
-  });
-}
+export const hasEntries = () => draft.entries.size > 0 || Object.keys(draft.offers).length > 0;
 
-export function discard() {
-  edit({}, state.saved.text);
-}
-
-export function save() {
-  inTurn(async () => {
-    render();
-    const saved = await ask("admin/save", {
-      text: state.draft.text,
-      revision: state.saved.revision,
-    });
-    update({
-      saved,
-      draft: saved,
-      wasSaved: true,
-      form: await ask("schema", { language: language() }),
-    });
-    await preview();
-  });
-}
-
-/** A case that the service refuses is not added. */
-export function addCase(added) {
-  inTurn(() => preview([added, ...state.cases].slice(0, MOST_CASES)));
-}
-
-async function preview(cases = state.cases) {
-  update({
-    cases,
-    preview: await ask("admin/preview", { text: state.draft.text, cases, language: language() }),
-  });
-}
-
-function inTurn(step) {
-  state.pending += 1; // not drawn yet: that would set a switch back until the draft has it
-  queue = queue
-    .then(() => (state.error = null))
-    .then(step)
-    .catch((error) => (state.error = error))
-    .then(() => update({ pending: state.pending - 1 }));
+/** The draft as the service's `review` takes it. */
+export function asQuestion() {
+  const changes = Object.create(null); // a feature may have any name, even "constructor"
+  for (const { path, value, fault } of draft.entries.values()) {
+    if (fault) continue;
+    const within = (table, key) => (table[key] ??= Object.create(null));
+    path.slice(0, -1).reduce(within, changes)[path.at(-1)] = value;
+  }
+  return { text: draft.text, changes, offers: { ...draft.offers } };
 }

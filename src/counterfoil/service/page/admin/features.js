@@ -2,10 +2,13 @@
 
 import { checkbox, choiceList, labelled, searchable, select } from "../common/controls.js";
 import { h } from "../common/dom.js";
+import { isSame } from "../common/format.js";
 import { icon } from "../common/icons.js";
 import { t } from "../common/language.js";
-import { edit, state } from "./draft.js";
-import { numberKey, textKey } from "./inputs.js";
+import { changeKey, dateKey, numberKey, set, textKey, valueAt, written } from "./inputs.js";
+import { state } from "./state.js";
+
+const TEXTS = ["label", "unit", "description", "advice", "question"];
 
 export function featuresView() {
   const fields = state.form.features.filter((field) => field.kind !== "text");
@@ -17,50 +20,71 @@ export function featuresView() {
 }
 
 function feature(field) {
-  const own = state.draft.policy.features?.[field.name] ?? {};
-  const assumed = (key) =>
-    state.saved.policy.features?.[field.name]?.[key] === undefined ? field.limits[key] : undefined;
-  const [immutable, direction] = ["immutable", "direction"].map((key) => own[key] ?? assumed(key));
-  const set = (keys) => edit({ features: { [field.name]: keys } });
+  const at = (key) => ["features", field.name, key];
+  const [said, way] = [valueAt(at("immutable")), valueAt(at("direction"))];
+  const assumed = said === null && way === null && state.review?.assumed[field.name];
+  const immutable = said ?? assumed === "immutable";
+  const direction = assumed === "up" ? "up" : ["up", "down"].find((one) => one === way);
+  const summary = immutable
+    ? [icon("lock"), t("admin.fixed")]
+    : direction && t(`direction.${direction}`);
+  return h(
+    "details.feature",
+    { key: field.name },
+    h(
+      "summary",
+      h("span", field.label, " ", field.label !== field.name && h("code", field.name)),
+      " ",
+      h("span.said", summary),
+    ),
+    () =>
+      h(
+        "div.stack",
+        checkbox(t("key.immutable"), Boolean(immutable), (on) => set(at("immutable"), on)),
+        checkbox(t("key.required"), Boolean(valueAt(at("required"))), (on) =>
+          set(at("required"), on || null),
+        ),
+        // Hidden and not left out, so that the inputs below keep their place and their focus.
+        h("div.stack", { hidden: Boolean(immutable) }, limits(field, at, direction)),
+        h(
+          "div.keys.wide",
+          TEXTS.map((key) => textKey(at(key))),
+          numberKey(at("sensitivity")),
+        ),
+      ),
+  );
+}
+
+function limits(field, at, direction) {
   const directions = [
     [null, t("either")],
     ["up", t("direction.up")],
     ["down", t("direction.down")],
   ];
-  // Saying that a feature may change also overrules what was assumed from its name.
-  const setDirection = (value) => set({ direction: value, ...(!value && { immutable: false }) });
-  const summary = immutable
-    ? [icon("lock"), t("key.immutable")]
-    : direction && t(`wish.${direction}`);
-  return h(
-    "details.feature",
-    h("summary", h("span", field.label), " ", h("span.said", summary)),
-    () =>
-      h(
-        "div.stack",
-        checkbox(t("key.immutable"), Boolean(immutable), (on) => set({ immutable: on })),
-        checkbox(t("key.required"), Boolean(own.required), (on) => set({ required: on || null })),
-        !immutable && [
-          h(
-            "div.keys",
-            field.ordered &&
-              labelled(t("key.direction"), select(directions, direction ?? null, setDirection)),
-            field.kind !== "category" &&
-              ["min", "max"].map((key) => numberKey(key, own, set, field)),
-            field.kind !== "category" && numberKey("step", own, set),
-            field.ordered && textKey("max_change", own, set),
-            numberKey("weight", own, set),
-          ),
-          field.kind === "category" &&
-            choiceList(t("key.allowed"), field.choices, own.allowed, (allowed) =>
-              set({ allowed: allowed ?? null }),
-            ),
-        ],
-        h(
-          "div.keys.wide",
-          ["label", "unit", "description", "advice"].map((key) => textKey(key, own, set)),
-          numberKey("sensitivity", own, set),
-        ),
-      ),
-  );
+  const setDirection = (value) => {
+    set(at("direction"), value);
+    if (!value) set(at("immutable"), false); // which overrules what the feature's name suggests
+  };
+  const bound = field.kind === "date" ? dateKey : numberKey;
+  return [
+    h(
+      "div.keys",
+      field.ordered &&
+        labelled(t("key.direction"), select(directions, direction ?? null, setDirection)),
+      field.kind !== "category" && [bound(at("min")), bound(at("max")), numberKey(at("step"))],
+      field.ordered && changeKey(at("max_change")),
+      numberKey(at("weight")),
+    ),
+    field.kind === "category" && allowed(field, at("allowed")),
+  ];
+}
+
+/** The policy may name a category that is too rare for the form to list. */
+function allowed({ choices }, path) {
+  const isListed = (value) => choices.some((choice) => isSame(choice.value, value));
+  const rare = [written(path) ?? []].flat().filter((value) => !isListed(value));
+  const all = [...choices, ...rare.map((value) => ({ value, label: String(value) }))];
+  const whole = rare.length ? all.map((choice) => choice.value) : null;
+  const chosen = valueAt(path) === null ? undefined : [valueAt(path)].flat();
+  return choiceList(t("key.allowed"), all, chosen, (values) => set(path, values ?? whole));
 }

@@ -2,89 +2,63 @@
 
 import { checkbox, labelled, select } from "../common/controls.js";
 import { h } from "../common/dom.js";
-import { t } from "../common/language.js";
-import { edit, state } from "./draft.js";
-import { numberKey, textKey } from "./inputs.js";
+import { has, list, t } from "../common/language.js";
+import { draft } from "./draft.js";
+import { numberKey, rulesKey, set, textKey, valueAt, written } from "./inputs.js";
+import { edited, state } from "./state.js";
 
 const AUDIENCES = ["lay", "domain_expert", "ml_expert"];
-const OFFERS = {
-  immutable: ["features.*.immutable"],
-  weight: ["features.*.weight"],
-  range: ["features.*.min", "features.*.max"],
-  direction: ["features.*.direction"],
-  allowed: ["features.*.allowed"],
-  sensitivity: ["features.*.sensitivity"],
-  max_changes: ["max_changes"],
-  sparsity: ["sparsity"],
-  diversity: ["diversity"],
-  realism: ["realism"],
-  distance: ["distance"],
-  audience: ["audience"],
-};
 
 export function generalView() {
-  const { policy } = state.draft;
-  const audiences = [
-    ...AUDIENCES.map((name) => [name, t(`audience.${name}`)]),
-    ...Object.keys(policy.audiences ?? {})
-      .filter((name) => !AUDIENCES.includes(name))
-      .map((name) => [name, name]),
-  ];
-  const onchange = ({ target }) =>
-    edit({
-      rules: target.value
-        .split("\n")
-        .map((rule) => rule.trim())
-        .filter(Boolean),
-    });
+  const audiences = [...new Set([...AUDIENCES, ...Object.keys(written(["audiences"]) ?? {})])].map(
+    (name) => [name, AUDIENCES.includes(name) ? t(`audience.${name}`) : name],
+  );
   return h(
     "section.panel.stack",
     h("h2", t("admin.general")),
-    textKey("contact", policy, edit),
+    textKey(["contact"]),
     h(
       "div.keys",
       labelled(
         t("key.audience"),
-        select(audiences, policy.audience ?? "lay", (audience) => edit({ audience })),
+        select(audiences, valueAt(["audience"]) ?? "lay", (name) => set(["audience"], name)),
       ),
-      ["max_changes", "realism", "sparsity", "diversity"].map((key) =>
-        numberKey(key, policy, edit),
-      ),
+      ["max_changes", "realism", "sparsity", "diversity"].map((key) => numberKey([key])),
     ),
-    labelled(
-      t("key.rules"),
-      h("textarea", {
-        rows: 3,
-        spellcheck: "false",
-        value: (policy.rules ?? []).join("\n"),
-        onchange,
-      }),
-    ),
+    rulesKey(),
+    h("p.quiet.small", t("admin.rules")),
   );
 }
 
 export function adjustableView() {
-  const { adjustable } = state.draft.policy;
-  const all = Object.values(OFFERS).flat();
-  const toggle = (patterns) => (on) =>
-    edit((policy) => {
-      const others = (policy.adjustable ?? all).filter((pattern) => !patterns.includes(pattern));
-      return { adjustable: on ? [...others, ...patterns] : others };
-    });
-  const offer = ([name, patterns]) =>
-    checkbox(
-      t(`offer.${name}`),
-      patterns.every((pattern) => (adjustable ?? all).includes(pattern)),
-      toggle(patterns),
+  const offers = Object.entries(state.review?.offers ?? {});
+  const group = (name, isPerFeature) =>
+    h(
+      "fieldset",
+      h("legend", t(name)),
+      h(
+        "div.keys.wide.offers",
+        offers.filter(([setting]) => setting.includes(".") === isPerFeature).map(offer),
+      ),
     );
-  const further = (adjustable ?? []).filter((pattern) => !all.includes(pattern));
   return h(
     "section.panel.stack",
     h("h2", t("admin.adjustable")),
-    h(
-      "div.keys.wide",
-      Object.entries(OFFERS).map(offer),
-      further.map((pattern) => checkbox(pattern, true, toggle([pattern]))),
-    ),
+    group("offers.feature", true),
+    group("offers.general", false),
   );
+}
+
+/** `written` is true, false, or the only features that the setting is offered for. */
+function offer([setting, written]) {
+  const [now, key] = [draft.offers[setting] ?? written, setting.split(".").at(-1)];
+  const name = has(`offer.${key}`) ? t(`offer.${key}`) : key;
+  const change = (on) => {
+    // Ticking it again brings back the features that the file names.
+    if (on && now === false && Array.isArray(written)) delete draft.offers[setting];
+    else draft.offers[setting] = on;
+    edited();
+  };
+  const label = Array.isArray(now) ? t("offers.some", { name, features: list(now) }) : name;
+  return checkbox(label, Boolean(now), change);
 }

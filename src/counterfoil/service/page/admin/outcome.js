@@ -3,34 +3,34 @@
 import { labelled, select } from "../common/controls.js";
 import { h } from "../common/dom.js";
 import { t } from "../common/language.js";
-import { edit, state } from "./draft.js";
-import { textKey } from "./inputs.js";
+import { set, textKey, valueAt, written } from "./inputs.js";
+import { state } from "./state.js";
+
+const FAVOURABLE = ["outcome", "favourable"];
 
 export function outcomeView() {
-  const own = state.draft.policy.outcome ?? {};
-  const set = (keys) => edit({ outcome: keys });
   const { choices } = state.form.outcome;
   const wanted = [[null, t("key.favourable.none")], ...choices.map((c) => [c.value, c.label])];
-  const wording = (name) =>
-    textKey(
-      name,
-      own.labels ?? {},
-      (labels) => set({ labels }),
-      t("key.labels", { outcome: name }),
-    );
   return h(
     "section.panel.stack",
     h("h2", t("admin.outcome")),
     h(
       "div.keys.wide",
-      textKey("label", own, set),
+      textKey(["outcome", "label"]),
       choices.length
         ? labelled(
             t("key.favourable"),
-            select(wanted, own.favourable ?? null, (favourable) => set({ favourable })),
+            select(wanted, valueAt(FAVOURABLE), (value) => set(FAVOURABLE, value)),
           )
-        : textKey("unit", own, set),
-      choices.map((choice) => wording(String(choice.value))),
+        : textKey(["outcome", "unit"]),
+      choices.map(({ value }) => wording(value)),
     ),
   );
+}
+
+function wording(value) {
+  const at = (key) => ["outcome", "labels", key];
+  const pythons = { true: "True", false: "False" }[value]; // a file may spell it so, and that wins
+  const key = typeof value === "boolean" && written(at(pythons)) ? pythons : String(value);
+  return textKey(at(key), t("key.labels", { outcome: key }));
 }

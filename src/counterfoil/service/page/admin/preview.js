@@ -1,39 +1,57 @@
 // What example cases are told now, and what they would be told under the draft.
 
+import { explainRefusal } from "../common/api.js";
 import { asFact, caseField } from "../common/case-form.js";
 import { checkedInput, labelled } from "../common/controls.js";
 import { h } from "../common/dom.js";
-import { outcomeOf, valueOf } from "../common/format.js";
+import { isDoubt } from "../common/entry.js";
+import { valueOf } from "../common/format.js";
 import { t } from "../common/language.js";
-import { addCase, state, update } from "./draft.js";
+import { problem } from "../common/shell.js";
+import { faults } from "./draft.js";
+import { addCase, preview, redraw, review, state } from "./state.js";
 
 const MOST_VALUES = 20; // more would bury what the case is told
+
+const own = { fact: {}, target: null, isChecked: false, error: null };
+
+/** In the page's language, and then in the service's own words, which name the key. */
+export const refusalView = (error, ...more) =>
+  problem(explainRefusal(error), error.message && h("p", { lang: "en" }, error.message), more);
 
 export function previewView() {
   return h(
     "section.panel.stack.preview",
+    { tabindex: 0, "aria-label": t("preview.title") },
     h("div", h("h2", t("preview.title")), h("p.quiet", t("preview.lead"))),
     ownCase(),
-    h("div.stack", state.preview?.cases.map(comparison)),
+    h("div.stack", comparisons()),
   );
 }
 
+function comparisons() {
+  if (preview()) return preview().cases?.map(comparison) ?? refusalView(preview().error);
+  if (state.merged?.clashes.length) return h("p.aside", t("preview.clashes"));
+  if (faults().length || review()?.problem) return h("p.aside", t("preview.faulty"));
+  return h("p.aside", t(state.error ? "preview.failed" : "preview.waiting"));
+}
+
 function comparison({ before, after }, position) {
-  const told = ({ fact, foils, reason }) => [
-    `${state.form.outcome.label}: ${outcomeOf(state.form, fact.outcome)}.`,
-    ...(foils.length ? foils.map((foil) => foil.text) : [reason]),
-  ];
-  const differs = told(before).join() !== told(after).join();
-  const side = (name, explanation) =>
-    h(
+  const differs = before.text !== after.text;
+  const side = (name, { text }, other) => {
+    const own = lines(text).filter((line) => !lines(other.text).includes(line));
+    const shown = own.length ? own : lines(text);
+    return h(
       "div.side",
       { class: name },
       h("h4", t(`preview.${name}`)),
-      told(explanation).map((line) => h("p", line)),
+      shown.map((line) => h("p", line)),
     );
-  const values = state.form.features.map(
-    (field) => `${field.label}: ${valueOf(field, state.cases[position].fact[field.name])}`,
-  );
+  };
+  const { fact } = state.cases[position];
+  const values = state.form.features
+    .map((field) => `${field.label}: ${valueOf(field, fact[field.name] ?? null)}`)
+    .join(" · ");
   return h(
     "article.comparison",
     h(
@@ -46,25 +64,40 @@ function comparison({ before, after }, position) {
         t(differs ? "preview.differs" : "preview.same"),
       ),
     ),
-    values.length > MOST_VALUES
-      ? h("details.small", h("summary", t("preview.values")), h("p.quiet", values.join(" · ")))
-      : h("p.quiet.small", values.join(" · ")),
-    side("before", before),
-    differs && side("after", after),
+    state.form.features.length > MOST_VALUES
+      ? h("details.small", h("summary", t("preview.values")), h("p.quiet", values))
+      : h("p.quiet.small", values),
+    side("before", before, after),
+    differs && side("after", after, before),
   );
 }
 
+const lines = (text) => text.split(/\s*\n\s*/).filter(Boolean);
+
 function ownCase() {
-  const { form, newFact, newTarget } = state;
+  const { form } = state;
+  const change = (changes) => {
+    Object.assign(own, changes);
+    redraw();
+  };
   const field = (one) =>
-    caseField(form, one, newFact[one.name], (value) =>
-      update({ newFact: { ...state.newFact, [one.name]: value } }),
+    caseField(
+      form,
+      one,
+      own.fact[one.name],
+      (value) => change({ fact: { ...own.fact, [one.name]: value } }),
+      { isChecked: own.isChecked, excused: one.derived },
     );
-  const aim = (min) => update({ newTarget: min === undefined ? null : { min } });
+  const isOpen = ({ name, derived }) =>
+    isDoubt(own.fact[name]) || (own.fact[name] === undefined && !derived);
   const onsubmit = (event) => {
     event.preventDefault();
-    addCase({ fact: asFact(form.features, state.newFact), target: state.newTarget });
+    change({ isChecked: true, error: null });
+    if (form.features.some(isOpen)) return event.target.querySelector("[aria-invalid]")?.focus();
+    const added = { fact: asFact(form.features, own.fact), target: own.target };
+    addCase(added).catch((error) => change({ error }));
   };
+  const aim = (min) => change({ target: min === undefined ? null : { min } });
   return h("details.feature", h("summary", t("preview.add")), () =>
     h(
       "form.stack",
@@ -73,8 +106,9 @@ function ownCase() {
       !form.outcome.choices.length &&
         labelled(
           t("decision.min"),
-          checkedInput({ kind: "number", unit: form.outcome.unit }, newTarget?.min, aim),
+          checkedInput({ kind: "number", unit: form.outcome.unit }, own.target?.min, aim),
         ),
+      own.error && refusalView(own.error),
       h("div", h("button.secondary", t("preview.submit"))),
     ),
   );

@@ -1,13 +1,16 @@
 // What both pages have: the header, the request for a token, and what the address brings along.
 
 import { explainRefusal, hasToken, useToken } from "./api.js";
-import { labelled, select } from "./controls.js";
+import { button, labelled, select } from "./controls.js";
 import { h } from "./dom.js";
 import { LANGUAGES, language, t } from "./language.js";
 
 /** The part after "#", which browsers never send. It is removed from the address at once. */
 export function takeFragment() {
-  const fragment = new URLSearchParams(location.hash.slice(1));
+  const fragment = new URLSearchParams(
+    // Elsewhere "+" stands for a space, but tokens are often pasted as they are.
+    location.hash.slice(1).replace(/(^|&)token=[^&]*/, (token) => token.replaceAll("+", "%2B")),
+  );
   history.replaceState(null, "", location.pathname);
   if (fragment.has("token")) useToken(fragment.get("token"));
   return fragment;
@@ -37,7 +40,11 @@ export const problem = (text, ...more) => h("div.problem", { role: "alert" }, h(
 export function entrance(error, label, retry) {
   if (!error) return h("p.waiting", t("loading"));
   if (error.code !== "unauthorized")
-    return h("section.panel.narrow", h("h1", t("error.title")), problem(explainRefusal(error)));
+    return h(
+      "section.panel.narrow.stack",
+      h("h1", t("error.title")),
+      problem(explainRefusal(error), button("secondary", null, t("error.retry"), () => retry())),
+    );
   const onsubmit = (event) => {
     event.preventDefault();
     useToken(event.target.elements.token.value.trim());
