@@ -31,11 +31,11 @@ def anonymous(rows: Records, oracle: Oracle) -> Records:
     for column, codes in zip(schema.columns, rows.matrix.T, strict=True):
         if not isinstance(column, Category) or isinstance(column, OneHot):
             continue
-        name, pooled = column.name, codes == len(column.levels)
+        name, is_rare = column.name, codes == len(column.levels)
         cells[name] = cells[name].copy()
-        if pooled.any():
-            stand_ins = column.levels or [_stand_in(cells[name][pooled][0])]
-            cells[name][pooled] = objects(stand_ins[:1])
+        if is_rare.any():
+            stand_ins = column.levels or [_stand_in(cells[name][is_rare][0])]
+            cells[name][is_rare] = objects(stand_ins[:1])
         public = dict.fromkeys([*column.levels, *column.missing])
         declared = declared_levels(dtypes[name]) or []
         if len(kept := [level for level in declared if level in public]) < len(declared):

@@ -13,7 +13,7 @@ def retyped(rows: Records, before: Policy, after: Policy) -> Records:
     """The same `rows` if the new policy only restates what each column is already."""
     for j, column in enumerate(rows.schema.columns):
         for name in column.sources:
-            if key := _difference(column, before.feature(name), after.feature(name)):
+            if key := _changed_key(column, before.feature(name), after.feature(name)):
                 rows = _read_again(rows, j, after, f"features.{name}.{key}")
     return rows
 
@@ -21,26 +21,26 @@ def retyped(rows: Records, before: Policy, after: Policy) -> Records:
 def _read_again(rows: Records, j: int, policy: Policy, key: str) -> Records:
     schema, old = rows.schema, rows.schema.columns[j]
     if isinstance(old, OneHot) or _kind(old) == "identifier" or policy.feature(old.name).ignore:
-        raise _beyond(key)
-    is_real = rows.matrix[:, j] != _pooled(old)  # rare values were saved as stand-ins
+        raise _needs_the_sample(key)
+    is_real = rows.matrix[:, j] != _rare_code(old)  # rare values were saved as stand-ins
     typed = as_table(rows.for_model(rows.matrix, np.arange(len(rows))))
     cells = [*typed.cells.values()][schema.inputs.index(old.name)]
     real = Table(schema.layout, {old.name: cells[is_real]}, rows.index[is_real])
     as_category = [old.name] if isinstance(old, Category) else []
     (new,) = infer_schema(real, policy, [old.name], as_category).columns
     if not (is_real.all() or isinstance(new, Category)):
-        raise _beyond(key)
+        raise _needs_the_sample(key)
     matrix, (codes, raw) = rows.matrix.copy(), new.read({old.name: cells})
-    matrix[:, j] = np.where(is_real, codes, _pooled(new))
+    matrix[:, j] = np.where(is_real, codes, _rare_code(new))
     schema = replace(schema, columns=(*schema.columns[:j], new, *schema.columns[j + 1 :]))
     return replace(rows, schema=schema, matrix=matrix, raw={**rows.raw, **raw})
 
 
-def _pooled(column: Column) -> float:
+def _rare_code(column: Column) -> float:
     return len(column.levels) if isinstance(column, Category) else np.nan
 
 
-def _difference(column: Column, before: Feature, after: Feature) -> str | None:
+def _changed_key(column: Column, before: Feature, after: Feature) -> str | None:
     """The first key by which the new policy reads a column in another way."""
     if after.kind not in (None, before.kind, _kind(column)):
         return "kind"
@@ -56,7 +56,7 @@ def _kind(column: Column) -> str | None:
     return "number"
 
 
-def _beyond(key: str) -> SettingsError:
+def _needs_the_sample(key: str) -> SettingsError:
     return SettingsError(
         f"{key} differs from the policy that the explainer was saved with, and needs "
         "values that the file leaves out. Start again from the sample."

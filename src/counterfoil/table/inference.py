@@ -36,8 +36,17 @@ def infer_schema(
 ) -> Schema:
     """The schema of `inputs`, or of every column that is not ignored.
 
-    `categorical` are columns that the model encodes as categories. With `verbatim`, each column
-    is a feature with all its levels: no dummies are joined, and nothing is rare or an identifier.
+    Args:
+        table: The sample.
+        policy: Its `kind`, `order`, `missing` and `ignore` replace the guesses.
+        inputs: The columns that the model takes, in its order, if it knows them.
+        categorical: The columns that the model encodes as categories.
+        verbatim: Make each column a feature with all its levels: no dummies are joined, and
+            nothing is rare or an identifier.
+
+    Raises:
+        DataError: If the sample is empty, or has too many features.
+        SettingsError: If the policy contradicts a column.
     """
     if inputs is None:
         inputs = [name for name in table.cells if not policy.feature(name).ignore]
