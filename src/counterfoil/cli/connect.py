@@ -5,15 +5,16 @@ from typing import Annotated
 
 import typer
 
-from counterfoil._extras import require
 from counterfoil.cli.demo import LanguageOption
 from counterfoil.cli.hardware import AllowSimulatorOption, CrlOption, TrustOption
 from counterfoil.cli.output import show
-from counterfoil.cli.serve import PortOption
+from counterfoil.cli.serve import PortOption, require_extra
 
 
 def connect(
-    url: Annotated[str, typer.Argument(help="Of a service that was started with --attest.")],
+    url: Annotated[
+        str, typer.Argument(help="Of a service that was started with --attest, or your link to it.")
+    ],
     trust: TrustOption,
     port: PortOption = 8001,
     language: LanguageOption = "en",
@@ -24,8 +25,7 @@ def connect(
 
     If the service needs a token, set COUNTERFOIL_TOKEN.
     """
-    for module in ("fastapi", "uvicorn", "tomlkit"):
-        require(module, "serve")
+    require_extra()
     from counterfoil.service import server
     from counterfoil.service.relay import create_relay
     from counterfoil.trust import Client
@@ -38,8 +38,9 @@ def connect(
         title, paragraphs = client.notice(language)
         show(title, bold=True)
         show("\n".join(paragraphs))
+        fragment = f"#{client.link}" if client.link else ""
         server.run(
             create_relay(client),
             listener,
-            lambda address: typer.echo(f"Ready at {address} (Ctrl+C stops it)"),
+            lambda address: typer.echo(f"Ready at {address}{fragment} (Ctrl+C stops it)"),
         )

@@ -19,6 +19,7 @@ from counterfoil._version import __version__
 from counterfoil.errors import CounterfoilError
 from counterfoil.service import limits, pages
 from counterfoil.service.administration import ADMINISTRATION, Administration
+from counterfoil.service.customers import LINK, RECEIPT, Customers
 from counterfoil.service.form import Form
 from counterfoil.service.guard import Access, Guard, as_response
 from counterfoil.service.monitoring import Metrics, Monitor
@@ -89,7 +90,7 @@ def create_app(workers: Workers, access: Access, policy_file: Path | None = None
     Returns:
         An ASGI app.
     """
-    app = bare_app(access, workers)
+    app, customers = bare_app(access, workers), Customers.from_environment(workers, access)
 
     @app.get(
         "/v1/schema",
@@ -101,13 +102,21 @@ def create_app(workers: Workers, access: Access, policy_file: Path | None = None
         return as_response(workers.operations.call("schema", question))
 
     async def answer(name: str, body: bytes) -> Reply:
-        reply = await workers.call(name, body)
-        if name.startswith("explain") and reply.status == 200:
+        reply = await customers.call(name, body)
+        if name.removeprefix(LINK).startswith("explain") and reply.status == 200:
             app.state.metrics.explanations.labels(json.loads(reply.body)["status"]).inc()
         return reply
 
     for name, operation in OPERATIONS.items():
         _post(app, f"/v1/{name}", operation, partial(answer, name))
+    if customers.has_keys:
+        _post(app, "/v1/receipt", RECEIPT, partial(answer, "receipt"))
+
+    @app.post(f"/{LINK}{{name}}", include_in_schema=False)
+    async def for_link(name: str, request: Request) -> Response:
+        body = await read_body(request)
+        return as_response(body if isinstance(body, Reply) else await answer(LINK + name, body))
+
     if access.admin_token and policy_file:
         administration = Administration(workers, policy_file)
         for name, operation in ADMINISTRATION.items():

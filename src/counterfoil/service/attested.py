@@ -7,6 +7,7 @@ from fastapi.responses import PlainTextResponse
 
 from counterfoil.service import limits
 from counterfoil.service.app import bare_app, read_body
+from counterfoil.service.customers import LINK, Customers
 from counterfoil.service.guard import Access, as_response
 from counterfoil.service.operations import OPERATIONS
 from counterfoil.service.refusals import Reply, log, refusal
@@ -20,7 +21,8 @@ _ADVICE = "This service takes only encrypted records. Use: counterfoil connect U
 
 
 def create_attested_app(workers: Workers, access: Access, attester: Attester) -> FastAPI:
-    app = bare_app(access, workers)
+    """The service under --attest, which answers challenges and encrypted operations only."""
+    app, customers = bare_app(access, workers), Customers.from_environment(workers, access)
     places, turn = asyncio.Semaphore(limits.WAITING), asyncio.Lock()
 
     async def prove(body: bytes) -> Reply:
@@ -43,20 +45,35 @@ def create_attested_app(workers: Workers, access: Access, attester: Attester) ->
         body = await read_body(request)
         return as_response(body if isinstance(body, Reply) else await prove(body))
 
-    @app.post(channel.REQUEST_PATH)
-    async def encrypted(request: Request) -> Response:
-        """Any operation, encrypted to the attested key. Its reply or refusal is encrypted too."""
+    async def decrypted(request: Request, has_token: bool) -> Response:
         if isinstance(body := await read_body(request), Reply):
             return as_response(body)
         try:
             asked = channel.decrypt_request(body, attester.key)
         except TrustError as error:
             return as_response(refusal("conflict", f"{error} It may have restarted: try again."))
-        if asked.operation in OPERATIONS:
-            reply = await workers.call(asked.operation, asked.body)
+        if asked.operation.startswith(LINK):
+            reply = await customers.call(asked.operation, asked.body)
+        elif not has_token:
+            reply = refusal("forbidden", "Without the token, only a link's case can be opened.")
+        elif asked.operation in (*OPERATIONS, "receipt"):
+            reply = await customers.call(asked.operation, asked.body)
         else:
             reply = refusal("not_found", "There is no such operation.")
         return Response(asked.encrypt_reply(*reply), media_type=channel.MEDIA_TYPE)
+
+    @app.post(channel.REQUEST_PATH)
+    async def encrypted(request: Request) -> Response:
+        """Any operation, encrypted to the attested key. Its reply or refusal is encrypted too."""
+        return await decrypted(request, has_token=True)
+
+    if customers.has_keys:
+        # The link is no way in here, as it may be sent only once the service has been verified.
+        app.post(channel.FOR_LINKS + channel.EVIDENCE_PATH, include_in_schema=False)(evidence)
+
+        @app.post(channel.FOR_LINKS + channel.REQUEST_PATH, include_in_schema=False)
+        async def encrypted_for_link(request: Request) -> Response:
+            return await decrypted(request, has_token=False)
 
     @app.api_route("/v1/{rest:path}", methods=["GET", "POST"], include_in_schema=False)
     async def plain_text() -> Response:

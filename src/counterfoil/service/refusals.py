@@ -15,6 +15,10 @@ log = logging.getLogger("counterfoil.service")
 Code: TypeAlias = Literal[
     "unauthorized",
     "forbidden",
+    "link_invalid",
+    "link_expired",
+    "link_spent",
+    "not_offered",
     "not_found",
     "wrong_method",
     "too_slow",
@@ -30,6 +34,10 @@ Code: TypeAlias = Literal[
 STATUS: dict[Code, int] = {
     "unauthorized": 401,
     "forbidden": 403,
+    "link_invalid": 403,
+    "link_expired": 403,
+    "link_spent": 429,
+    "not_offered": 403,
     "not_found": 404,
     "wrong_method": 405,
     "too_slow": 408,
@@ -58,6 +66,7 @@ class Refusal(BaseModel):
     code: Code
     error: str
     feature: str | None = Field(default=None, description="The one at fault, if there is one.")
+    contact: str | None = Field(default=None, description="Whom to ask, if a link does not work.")
     request_id: str | None = Field(
         default=None, description="Names the request in the service's log."
     )
@@ -69,9 +78,11 @@ class RefusedError(CounterfoilError):
         self.code = code
 
 
-def refusal(code: Code, message: str, feature: str | None = None) -> Reply:
-    body = Refusal(code=code, error=message, feature=feature).model_dump_json(exclude_none=True)
-    return Reply(STATUS[code], body.encode())
+def refusal(
+    code: Code, message: str, feature: str | None = None, contact: str | None = None
+) -> Reply:
+    body = Refusal(code=code, error=message, feature=feature, contact=contact)
+    return Reply(STATUS[code], body.model_dump_json(exclude_none=True).encode())
 
 
 def reply_of(work: Callable[[], Any], features: Iterable[str] = ()) -> Reply:

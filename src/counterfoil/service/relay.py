@@ -32,6 +32,11 @@ def create_relay(client: Client) -> FastAPI:
             return as_response(body)
         return as_response(await asyncio.to_thread(relay, operation, body))
 
+    @app.post("/link/{operation}")
+    async def ask_for_link(operation: str, request: Request) -> Response:
+        """An operation for the holder of a link."""
+        return await ask(f"link/{operation}", request)
+
     @app.get("/", include_in_schema=False)
     def page() -> Response:
         try:

@@ -14,6 +14,7 @@ from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from counterfoil.trust.documents import TrustError
 
 EVIDENCE_PATH, REQUEST_PATH = "/v1/evidence", "/v1/encrypted"
+FOR_LINKS = "/link"  # before either path: it then needs no token, and takes only links' operations
 MEDIA_TYPE = "application/octet-stream"
 _SUITE = hpke.Suite(hpke.KEM.X25519, hpke.KDF.HKDF_SHA256, hpke.AEAD.AES_256_GCM)
 _INFO = b"counterfoil request 1"

@@ -77,7 +77,8 @@ class Client:
     API, such as `n`, `preferences` and `method`.
 
     Args:
-        url: The address of a service that was started with `--attest`.
+        url: The address of a service that was started with `--attest`. With a customer's
+            link to it, `call` takes that link's operations and needs no token.
         trust: The trust file, or its path.
         token: The service's access token, if it needs one.
         allow_simulator: Whether to accept a software TPM, which gives no hardware protection.
@@ -117,7 +118,9 @@ class Client:
         headers = {"Accept-Encoding": "identity"}
         if token:
             headers["Authorization"] = f"Bearer {token}"
-        self._url = url.rstrip("/")
+        address, _, fragment = url.partition("#")
+        self.link = fragment if fragment.startswith("link=") else None
+        self._url = address.rstrip("/") + (channel.FOR_LINKS if self.link else "")
         self._http = httpx.Client(headers=headers, timeout=_WAIT_SECONDS, trust_env=False)
         self._verified: tuple[bytes, float] | None = None  # the key, and when
         try:

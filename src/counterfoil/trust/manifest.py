@@ -25,6 +25,8 @@ def measure(model: str, data: Path, policy: Path | None = None, **options: objec
     try:
         if messages := os.environ.get(LANGUAGES):
             options["languages"] = _of_folder(Path(messages).resolve(strict=True)).hex()
+        if os.environ.get("COUNTERFOIL_RECORD"):  # the service then keeps people's plans
+            options["record"] = "on"
         return Manifest(
             code=_of_folder(PACKAGE, but=PACKAGE / "service" / "page"),
             page=_of_folder(PACKAGE / "service" / "page"),

@@ -1,0 +1,114 @@
+"""What a link's holder may ask and see. docs/customers.md gives the reasons.
+
+They learn the decision only for cases within the policy's limits of their own, and no score unless
+the policy shows scores. Whatever is not listed here as allowed is refused or left out.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from counterfoil.customers.links import Grant, reveals_scores, shows_scores
+from counterfoil.explainer import Explainer
+from counterfoil.service import questions
+from counterfoil.service.refusals import RefusedError
+
+_QUESTIONS: dict[str, tuple[type[questions.Explain | questions.Edit], set[str]]] = {
+    "explain": (questions.Explain, {"target", "preferences", "revision", "n", "exclude"}),
+    "what-if": (questions.Edit, {"target", "preferences", "revision", "edits"}),
+}
+# Not `audience` or `detail`, which put scores into the text, nor a margin that could be tuned until
+# it shows one, nor `effort`.
+_PREFERENCES = {
+    *("features", "rules", "max_changes", "language"),
+    *("realism", "sparsity", "diversity", "distance", "robustness"),
+}
+# The parts of a reply whose numbers tell nothing of a score.
+_NO_SCORES = {
+    *("values", "changes", "outcome", "typicality"),
+    *("target", "limits", "preferences", "fingerprints"),
+}
+
+
+@dataclass(frozen=True)
+class Confinement:
+    """Keeps the questions and replies of one link to its own case."""
+
+    grant: Grant
+    explainer: Explainer
+
+    def question(self, operation: str, asked: Mapping[str, Any]) -> dict[str, Any]:
+        """The holder's question about the link's case, or else a `RefusedError`."""
+        if operation not in _QUESTIONS:
+            raise RefusedError("not_offered", "A link does not offer this operation.")
+        shape, allowed = _QUESTIONS[operation]
+        _refuse(asked.keys() - allowed, "A link does not take")
+        question = {**asked, "fact": self.grant.fact}
+        if question.get("target") is None:
+            question["target"] = self.grant.target
+        parsed = shape.model_validate(question)
+        _refuse((parsed.preferences or {}).keys() - _PREFERENCES, "A link cannot set")
+        if reveals_scores(parsed.goal, self.explainer):
+            raise RefusedError("not_offered", "A link cannot aim for a score.")
+        if isinstance(parsed, questions.Edit):
+            self._check_edits(parsed.edits)
+        return question
+
+    def reply(self, answer: dict[str, Any]) -> dict[str, Any]:
+        """What the holder may see of an answer, or else a `RefusedError`."""
+        if answer.get("changes") and (answer["beyond_limits"] or answer["broken_rules"]):
+            _refuse(set(answer["beyond_limits"]), "The policy does not allow this change of")
+            raise RefusedError("not_offered", "These changes break a rule of the policy.")
+        return answer if shows_scores(self.explainer.policy) else without_scores(answer)
+
+    def form(self, form: dict[str, Any]) -> dict[str, Any]:
+        """The schema with the case, and without what a link does not offer."""
+        schema, audience = self.explainer.schema, form["audience"]
+        fact = schema.read(self.grant.fact)
+        return form | {
+            "adjustable": [key for key in form["adjustable"] if key in _PREFERENCES],
+            "audiences": {audience: form["audiences"][audience]},
+            "examples": [],
+            "link": {
+                "fact": {name: fact.value(0, j) for j, name in enumerate(schema.names)},
+                "changeable": self._changeable(),
+                "expires": self.grant.expires,
+                "requests": self.grant.requests,
+            },
+        }
+
+    def _check_edits(self, edits: Mapping[str, Any]) -> None:
+        """Before the model is asked, as its errors could tell something too."""
+        schema, most = self.explainer.schema, self.explainer.policy.max_changes or 0
+        _refuse(edits.keys() - set(self._changeable()), "The policy does not allow a change of")
+        if len(edits) > most:
+            raise RefusedError("not_offered", f"The policy allows at most {most} changes.")
+        # The limits are checked on codes, and all rare or unknown values share one.
+        row = schema.read(self.grant.fact).edited(edits).matrix[0]
+        for name in edits:
+            j = schema.position(name, "edits")
+            if row[j] != row[j] or schema.columns[j].value(row[j]) is None:
+                _refuse({name}, "A link cannot give a missing or rare value to")
+
+    def _changeable(self) -> list[str]:
+        policy = self.explainer.policy
+        return [
+            column.name
+            for column in self.explainer.schema.columns
+            if not (policy.feature(column.name).immutable or policy.feature(column.name).derived)
+            and getattr(column, "levels", True)  # an identifier has none
+        ]
+
+
+def without_scores(part: Any) -> Any:
+    """A reply with null for each number that is not known to be harmless."""
+    if isinstance(part, dict):
+        return {k: v if k in _NO_SCORES else without_scores(v) for k, v in part.items()}
+    if isinstance(part, list):
+        return [without_scores(item) for item in part]
+    return None if isinstance(part, int | float) and not isinstance(part, bool) else part
+
+
+def _refuse(names: set[str], why: str) -> None:
+    if names:
+        raise RefusedError("not_offered", f"{why} {min(names)!r:.80}.")

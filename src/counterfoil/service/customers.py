@@ -1,0 +1,267 @@
+"""Answers links and signs plans. It runs in the server's own process, so no worker has the keys."""
+
+import asyncio
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, replace
+from datetime import UTC, datetime
+from functools import partial
+from heapq import heappop, heappush
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from pydantic import BaseModel, Field, TypeAdapter
+
+from counterfoil.customers import Keys, Record
+from counterfoil.customers.links import Grant, open_link, require_bounded
+from counterfoil.customers.receipts import sign
+from counterfoil.customers.record import heading
+from counterfoil.errors import CounterfoilError, DataError, SettingsError
+from counterfoil.explainer import Explainer
+from counterfoil.languages import available
+from counterfoil.service import questions
+from counterfoil.service.confinement import Confinement
+from counterfoil.service.form import revision_of
+from counterfoil.service.guard import Access
+from counterfoil.service.operations import Operation
+from counterfoil.service.refusals import STATUS, Code, RefusedError, Reply, log, refusal, reply_of
+from counterfoil.service.workers import Workers
+
+KEYS, RECORD = "COUNTERFOIL_KEYS", "COUNTERFOIL_RECORD"
+LINK = "link/"  # before the name of an operation that a link asks for
+
+Json: TypeAlias = dict[str, Any]
+_OBJECT = TypeAdapter(Json)
+_LINK_FAULTS: dict[Code, str] = {
+    "link_invalid": "This link does not work. It may be incomplete, or withdrawn.",
+    "link_expired": "This link has expired.",
+    "link_spent": "This link has been used as often as it can be.",
+}
+
+
+class Signed(BaseModel):
+    receipt: str | None = Field(description="Lines for the plan's text; null if it is not signed.")
+
+
+class Budgets:
+    """How many requests each link has made, by its random id, in memory and until it expires."""
+
+    def __init__(self) -> None:
+        self._used: dict[str, int] = {}
+        self._ends: list[tuple[datetime, str]] = []
+
+    def charge(self, grant: Grant) -> None:
+        """Count a request, or refuse it."""
+        while self._ends and self._ends[0][0] <= datetime.now(UTC):
+            del self._used[heappop(self._ends)[1]]
+        if grant.id not in self._used:
+            heappush(self._ends, (grant.expires, grant.id))
+        if self._used.setdefault(grant.id, 0) >= grant.requests:
+            raise _link_fault("link_spent")
+        self._used[grant.id] += 1
+
+    def refund(self, grant: Grant) -> None:
+        """Take back a request that the service had no room for."""
+        if grant.id in self._used:
+            self._used[grant.id] -= 1
+
+
+class _Passed(Exception):
+    """Carries a worker's refusal to the caller."""
+
+    def __init__(self, reply: Reply) -> None:
+        self.reply = reply
+
+
+class Customers:
+    """The workers' operations, and with keys also "receipt" and those of links.
+
+    Args:
+        workers: They ask the model.
+        keys: The file of keys, which is read for each request so that it can be rotated.
+        record: Where each signed plan is noted.
+    """
+
+    def __init__(
+        self, workers: Workers, keys: Path | None = None, record: Record | None = None
+    ) -> None:
+        self._workers, self._keys_file, self._record = workers, keys, record
+        self._budgets = Budgets()
+
+    @classmethod
+    def from_environment(cls, workers: Workers, access: Access) -> "Customers":
+        """With the files in COUNTERFOIL_KEYS and COUNTERFOIL_RECORD, if those are set.
+
+        Raises:
+            CounterfoilError: A file is unusable, or links would not confine their holders.
+        """
+        keys, record = os.environ.get(KEYS), os.environ.get(RECORD)
+        if not keys:
+            if record:
+                raise SettingsError(f"The record holds signed plans, so {RECORD} needs {KEYS}.")
+            return cls(workers)
+        if not access.token:
+            raise SettingsError(
+                "With links, set COUNTERFOIL_TOKEN too, and keep it from customers. Without it, "
+                "whoever reaches the service could score any case."
+            )
+        Keys.read(keys)
+        require_bounded(workers.operations.explainer.policy)
+        return cls(workers, Path(keys).absolute(), Record(record) if record else None)
+
+    @property
+    def has_keys(self) -> bool:
+        """Whether links and receipts are on."""
+        return self._keys_file is not None
+
+    async def call(self, name: str, body: bytes) -> Reply:
+        """The reply to an operation. One whose name starts with "link/" needs no token."""
+        is_link = name.startswith(LINK)
+        if not (is_link or name == "receipt" or (name == "schema" and self.has_keys)):
+            return await self._workers.call(name, body)
+        if not self.has_keys:
+            return refusal("not_found", f"Links and receipts are off. Set {KEYS}.")
+        asked: Json = {}
+        explainer = self._workers.operations.explainer
+        try:
+            asked = _OBJECT.validate_json(body)
+            if is_link:
+                answer = await self._for_link(name.removeprefix(LINK), dict(asked), explainer)
+            elif name == "receipt":
+                answer = await self.receipt(asked, explainer)
+            else:
+                answer = self._schema(asked)
+        except _Passed as passed:
+            return passed.reply
+        except Exception as error:
+            if isinstance(error, RefusedError) and error.code in _LINK_FAULTS:
+                return refusal(error.code, str(error), contact=_contact(asked, explainer))
+            return reply_of(partial(_raise, error), explainer.features)
+        return reply_of(lambda: answer)
+
+    async def _for_link(self, name: str, asked: Json, explainer: Explainer) -> Json:
+        grant = self._grant(asked.pop("link", None), explainer)
+        confinement = Confinement(grant, explainer)
+        if name == "schema":
+            return confinement.form(self._schema(asked))
+        if name == "revision":
+            return {"revision": revision_of(explainer)}
+        question = confinement.question("what-if" if name == "receipt" else name, asked)
+        self._budgets.charge(grant)
+        try:
+            if name == "receipt":
+                return await self.receipt(question, explainer, confinement)
+            return confinement.reply(await self._ask(name, question, explainer))
+        except _Passed as passed:
+            if passed.reply.status == STATUS["busy"]:
+                self._budgets.refund(grant)
+            if json.loads(passed.reply.body)["code"] == "model_failed":  # it may quote a score
+                raise RefusedError("model_failed", "The model could not decide this.") from None
+            raise
+
+    def _grant(self, token: Any, explainer: Explainer) -> Grant:
+        grant = open_link(token, self._keys()) if isinstance(token, str) else None
+        if grant is None:
+            raise _link_fault("link_invalid")
+        if grant.expires <= datetime.now(UTC):
+            raise _link_fault("link_expired")
+        try:
+            explainer.schema.read(grant.fact)
+        except DataError:  # it was made for a model with other columns
+            raise _link_fault("link_invalid") from None
+        with _operators_fault():
+            require_bounded(explainer.policy)  # which may have been edited since the start
+        return grant
+
+    def _schema(self, asked: Json) -> Json:
+        form = _opened(self._workers.operations.call("schema", json.dumps(asked).encode()))
+        return form | {"receipts": True, "record": self._record is not None}
+
+    async def _ask(self, name: str, question: Json, explainer: Explainer) -> Json:
+        """Under the very policy that the question was checked against, or not at all."""
+        if question.get("revision") not in (None, revision := revision_of(explainer)):
+            raise RefusedError("conflict", "The policy has changed. Get the schema again.")
+        body = json.dumps(question | {"revision": revision}).encode()
+        return _opened(await self._workers.call(name, body))
+
+    async def receipt(
+        self, question: Json, explainer: Explainer, confinement: Confinement | None = None
+    ) -> Json:
+        """Sign a plan, if the model gives the wanted outcome for edits that the policy allows."""
+        goal = questions.Edit.model_validate(question).goal
+        tried = await self._ask("what-if", question, explainer)
+        shown = confinement.reply(tried) if confinement else tried
+        is_allowed = not (tried["beyond_limits"] or tried["broken_rules"])
+        changes = sum(not explainer.policy.feature(c["feature"]).derived for c in tried["changes"])
+        if not (
+            tried["reached"]
+            and is_allowed
+            and 0 < changes <= (explainer.policy.max_changes or changes)
+        ):
+            return {"receipt": None}
+        if explainer.decision.labels and not goal.is_range:
+            goal = replace(goal, label=tried["outcome"])
+        grant = confinement and confinement.grant
+        about = {
+            "columns": heading("plan", grant and grant.reference, grant and grant.id),
+            "target": asdict(goal),
+            "fingerprints": explainer.fingerprints,
+        }
+        receipt = sign(about | _plan(shown), self._keys())
+        if self._record:
+            with _operators_fault():
+                entry = about | _plan(tried) | explainer.context.cut_off
+                await asyncio.to_thread(self._record.add, entry)
+        return {"receipt": receipt}
+
+    def _keys(self) -> Keys:
+        assert self._keys_file
+        with _operators_fault():
+            return Keys.read(self._keys_file)
+
+
+RECEIPT = Operation(questions.Edit, Customers.receipt, Signed)
+
+
+def _plan(tried: Json) -> Json:
+    """A what-if's answer in the shape of an explanation with one foil."""
+    return {
+        "text": tried["text"],
+        "fact": {key: tried["fact"][key] for key in ("values", "outcome", "score")},
+        "foils": [{key: tried[key] for key in ("values", "changes", "outcome", "score")}],
+    }
+
+
+def _opened(reply: Reply) -> Json:
+    if reply.status != 200:
+        raise _Passed(reply)
+    return _OBJECT.validate_json(reply.body)
+
+
+def _raise(error: Exception) -> None:
+    raise error
+
+
+def _link_fault(code: Code) -> RefusedError:
+    return RefusedError(code, _LINK_FAULTS[code])
+
+
+def _contact(asked: Json, explainer: Explainer) -> str | None:
+    preferences = asked.get("preferences")
+    language = (preferences if isinstance(preferences, dict) else asked).get("language")
+    words = explainer.wording({"language": language} if language in available() else None)
+    return words.text(explainer.policy.contact)
+
+
+@contextmanager
+def _operators_fault() -> Iterator[None]:
+    """Its message names files and settings, so it goes to the log and not to the customer."""
+    try:
+        yield
+    except CounterfoilError as error:
+        log.error("%s", error)
+        raise RefusedError(
+            "internal", "The service is not set up right. Its log says why."
+        ) from None
