@@ -15,6 +15,7 @@ from cryptography.hazmat.primitives.serialization import load_pem_private_key
 from serving import running
 
 import counterfoil as cf
+from counterfoil.customers import Keys, Receipt, make_link
 from counterfoil.service.attested import create_attested_app
 from counterfoil.service.guard import Access
 from counterfoil.service.operations import OPERATIONS, Operations
@@ -252,6 +253,29 @@ def test_no_plain_text_no_page_and_no_administration(service):
     assert "counterfoil connect" in service.http.get("/").text
     assert service.http.get("/page/person/main.js").status_code == 404
     assert service.connect().call("admin/save", b"{}")[0] == 404
+
+
+def test_a_link_works_through_the_channel_without_the_token(
+    explainer, fact, tpm, trust, files, tmp_path, monkeypatch
+):
+    (keys := Keys.new()).write(tmp_path / "keys.json")
+    monkeypatch.setenv("COUNTERFOIL_KEYS", str(tmp_path / "keys.json"))
+    bounded, access = explainer.with_policy({"max_changes": 2}), Access(token="t" * 16)
+    attester = launch_on_tpm(trust.manifest, files.data, tpm).attester
+    app = create_attested_app(Workers(Operations(bounded), 0), access, attester)
+    with running(app) as http, wiretap(http.base_url.port) as (url, wire):
+        token = (link := make_link(bounded, fact, keys, url).url).partition("#link=")[2]
+        with (
+            Client(link, trust, allow_simulator=True) as client,
+            running(create_relay(client)) as page,
+        ):
+            assert page.post("/link/explain", json={"link": token}).json()["found"]
+            plan = page.post("/link/receipt", json={"link": token, "edits": {"income": 90_000}})
+            assert Receipt.verify(plan.json()["receipt"], keys.public_pem()).check(bounded).holds
+            for name in (*OPERATIONS, "receipt"):
+                assert page.post(f"/v1/{name}", json={"fact": {}}).status_code == 403
+        assert http.post("/link/explain", json={"link": token}).status_code == 404
+    assert token[:40].encode() not in wire
 
 
 def test_a_reply_opens_only_for_its_request():

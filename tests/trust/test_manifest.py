@@ -50,6 +50,12 @@ def test_the_operators_messages_count(files, manifest, tmp_path, monkeypatch):
     assert len(digests) == 3
 
 
+def test_a_record_of_plans_counts(files, manifest, monkeypatch):
+    monkeypatch.setenv("COUNTERFOIL_RECORD", "issued.jsonl")
+    with pytest.raises(TrustError, match="options"):
+        measure(str(files.model), files.data, files.policy).require(manifest)
+
+
 def test_a_script_is_measured_with_its_folder_and_not_run(files, tmp_path):
     (tmp_path / "model.py").write_text("raise SystemExit")
     before = measure(f"{tmp_path}/model.py:a", files.data)
