@@ -5,18 +5,25 @@ import { has, t } from "./language.js";
 const PATIENCE = 60_000; // milliseconds; the service itself gives up on a request sooner
 
 let token = null; // in memory only
+let link = null;
 
 export function useToken(value) {
   token = value;
 }
 
+/** With a customer's link, the service takes the case from it. */
+export function useLink(value) {
+  link = value;
+}
+
 export const hasToken = () => token !== null;
 
 export class Refusal extends Error {
-  constructor(code, message, feature) {
+  constructor(code, message, feature, contact) {
     super(message);
     this.code = code;
     this.feature = feature;
+    this.contact = contact;
   }
 }
 
@@ -25,17 +32,17 @@ export async function ask(operation, question) {
   if (token) headers.Authorization = `Bearer ${token}`;
   let response, answer;
   try {
-    response = await fetch(`v1/${operation}`, {
+    response = await fetch(`${link === null ? "v1" : "link"}/${operation}`, {
       method: "POST",
       headers,
-      body: JSON.stringify(question),
+      body: JSON.stringify(link === null ? question : { ...question, fact: undefined, link }),
       signal: AbortSignal.timeout(PATIENCE),
     });
     answer = await response.json();
   } catch (error) {
     throw new Refusal(error.name === "TimeoutError" ? "timed_out" : "unreachable");
   }
-  if (!response.ok) throw new Refusal(answer.code, answer.error, answer.feature);
+  if (!response.ok) throw new Refusal(answer.code, answer.error, answer.feature, answer.contact);
   return answer;
 }
 

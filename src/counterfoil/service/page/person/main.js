@@ -4,11 +4,13 @@ import { button, select } from "../common/controls.js";
 import { h, patch } from "../common/dom.js";
 import { has, preferredLanguage, setLanguage, t } from "../common/language.js";
 import { entrance, header, takeFragment } from "../common/shell.js";
+import { isAnotherLink, isFixed, isLinkFault, takeLink } from "./state/case.js";
 import { onChange, state, update } from "./state/inputs.js";
 import { applyLink } from "./state/link.js";
 import { followHistory } from "./state/navigation.js";
 import { followPolicy, loadForm } from "./state/policy.js";
 import { failure, isWaiting, retry, withReplies } from "./state/replies.js";
+import { linkFaultView } from "./views/case.js";
 import { contactView } from "./views/decision.js";
 import { formView } from "./views/form.js";
 import { interviewView } from "./views/interview.js";
@@ -35,9 +37,9 @@ function render() {
 }
 
 function draw() {
-  const view = state.form && VIEWS[state.view]();
+  const view = state.form && VIEWS[isFixed() ? "result" : state.view]();
   const error = state.loading.error ?? failure();
-  const isInside = view && error?.code !== "unauthorized";
+  const isInside = view && error?.code !== "unauthorized" && !isLinkFault(error);
   const isBusy = Boolean(state.loading.isPending) || isWaiting();
   patch(document.getElementById("app"), [
     header(changeLanguage, state.form && audiences()),
@@ -50,12 +52,15 @@ function draw() {
   ]);
 }
 
-const outside = (error) => [
-  entrance(error, t("token.access"), tryAgain),
-  error &&
-    error.code !== "unauthorized" &&
-    h("div.row.centred", button("primary", null, t("error.retry"), tryAgain)),
-];
+function outside(error) {
+  if (isLinkFault(error)) return linkFaultView(error);
+  return [
+    entrance(error, t("token.access"), tryAgain),
+    error &&
+      error.code !== "unauthorized" &&
+      h("div.row.centred", button("primary", null, t("error.retry"), tryAgain)),
+  ];
+}
 
 /** A view marks the element that should get the focus when it first appears. */
 function focusWhatIsNew() {
@@ -86,7 +91,7 @@ function changeLanguage(code) {
 async function load(code) {
   await loadForm(code);
   if (state.loading.error || !state.form || !fragment) return;
-  applyLink(fragment);
+  if (!isFixed()) applyLink(fragment);
   fragment = null;
 }
 
@@ -96,10 +101,12 @@ function tryAgain() {
 }
 
 addEventListener("hashchange", () => {
+  if (isAnotherLink()) return location.reload();
   document.activeElement.blur(); // what is being typed is otherwise left as it is
-  fragment = takeFragment();
+  takeLink((fragment = takeFragment()));
   load(fragment.has("language") ? preferredLanguage(fragment.get("language")) : undefined);
 });
+takeLink(fragment);
 setLanguage(preferredLanguage(fragment.get("language")));
 onChange(render);
 followHistory();

@@ -1,5 +1,6 @@
 // The browser's Back and Forward move between the views. The history holds no value of the person's.
 
+import { isFixed } from "./case.js";
 import { state, update } from "./inputs.js";
 
 export function go(view, tab = state.tab) {
@@ -11,10 +12,11 @@ export function followHistory() {
   addEventListener("popstate", (event) => {
     const { view, tab = state.tab } = event.state ?? {};
     const isOpen = { result: state.released, interview: state.interview }[view]; // not after a reload
-    update({ view: isOpen ? view : "form", tab });
+    update({ view: isOpen ? view : isFixed() ? "result" : "form", tab });
   });
   // The page stores nothing, so the browser asks before the entries are lost.
   addEventListener("beforeunload", (event) => {
+    if (isFixed()) return;
     if (Object.values(state.entries).some((value) => value !== undefined)) event.preventDefault();
   });
 }

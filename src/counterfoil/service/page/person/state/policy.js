@@ -3,6 +3,7 @@
 import { ask, onlyLatest, Refusal } from "../../common/api.js";
 import { isSame } from "../../common/format.js";
 import { language, setLanguage } from "../../common/language.js";
+import { ownCase } from "./case.js";
 import { pick, state, update } from "./inputs.js";
 
 const CHECK_EVERY = 30_000; // milliseconds
@@ -18,7 +19,7 @@ export async function loadForm(code = wantedLanguage) {
     const isNew = state.form && state.form.revision !== form.revision;
     setLanguage(form.language);
     wantedLanguage = language();
-    update({ ...(isNew && adaptedTo(form)), form, loading: {} });
+    update({ ...(isNew && adaptedTo(form)), ...ownCase(form), form, loading: {} });
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;
     if (error.code !== "overtaken") update({ loading: { error } });

@@ -48,8 +48,11 @@ export const isWaiting = () => [...wanted].some(({ value, error }) => !value && 
 /** Whether the request itself is at fault, and not the connection or the service. */
 export const isAboutInput = (error) => ["invalid", "model_failed"].includes(error.code);
 
-export const failure = () =>
-  [...wanted].find(({ error, isOptional }) => error && !(isOptional && isAboutInput(error)))?.error;
+/** Changes that a link does not offer are no failure: their view says so in place of a result. */
+const hasFailed = ({ error, isOptional }) =>
+  error && error.code !== "not_offered" && !(isOptional && isAboutInput(error));
+
+export const failure = () => [...wanted].find(hasFailed)?.error;
 
 /** Ask again for what failed, or ran out of time. */
 export function retry() {

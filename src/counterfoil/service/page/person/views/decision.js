@@ -5,6 +5,7 @@ import { h } from "../../common/dom.js";
 import { percent } from "../../common/format.js";
 import { icon } from "../../common/icons.js";
 import { t } from "../../common/language.js";
+import { isFixed } from "../state/case.js";
 import { state, tastes } from "../state/inputs.js";
 import { go } from "../state/navigation.js";
 import { decision, isUnsettled, isWanted, target } from "../state/results.js";
@@ -45,7 +46,7 @@ export function decisionView() {
         ),
     ),
     h("div.row.wanted", outcome.choices.length ? wantedLabel() : wantedRange()),
-    button("secondary", "edit", t("decision.correct"), () => go("form")),
+    !isFixed() && button("secondary", "edit", t("decision.correct"), () => go("form")),
     !isBrief && usedView(),
   );
 }

@@ -1,11 +1,14 @@
 // An option to take away, as a text file or on paper. Both are made in the browser.
 
+import { Refusal } from "../../common/api.js";
 import { button } from "../../common/controls.js";
 import { h } from "../../common/dom.js";
 import { language, t } from "../../common/language.js";
+import { isLinkFault } from "../state/case.js";
 import { fieldNamed, state, update } from "../state/inputs.js";
 import { decision, isUnsettled } from "../state/results.js";
 import { isEstimate, privateFields } from "../state/sharing.js";
+import { receiptSections } from "./case.js";
 import { usedValues } from "./decision.js";
 import {
   changeInWords,
@@ -23,8 +26,8 @@ export function planButtons(option) {
   const { value: now } = decision();
   const attributes = { disabled: !option || !now };
   return [
-    button("plain", "download", t("card.download"), () => download(plan(now, option)), attributes),
-    button("plain", "print", t("card.print"), () => printOut(plan(now, option)), attributes),
+    button("plain", "download", t("card.download"), () => issue(download, now, option), attributes),
+    button("plain", "print", t("card.print"), () => issue(printOut, now, option), attributes),
   ];
 }
 
@@ -37,6 +40,16 @@ export function planView() {
       lines.map((line) => h("p", line)),
     );
   return state.plan && h("div.plan", h("h1", title()), state.plan.map(section));
+}
+
+async function issue(deliver, now, option) {
+  const sections = plan(now, option);
+  try {
+    deliver([...sections, ...(await receiptSections(option))]);
+  } catch (error) {
+    if (!(error instanceof Refusal)) throw error;
+    update({ notice: { key: isLinkFault(error) ? `error.${error.code}` : "receipt.failed" } });
+  }
 }
 
 function download(sections) {

@@ -4,9 +4,11 @@ import { button } from "../../common/controls.js";
 import { h } from "../../common/dom.js";
 import { icon } from "../../common/icons.js";
 import { t } from "../../common/language.js";
+import { isFixed } from "../state/case.js";
 import { state } from "../state/inputs.js";
 import { go } from "../state/navigation.js";
 import { unsentFields } from "../state/sharing.js";
+import { termsView } from "./case.js";
 import { decisionView } from "./decision.js";
 import { optionsView } from "./options.js";
 import { privacyView } from "./privacy.js";
@@ -19,13 +21,16 @@ const TABS = {
   privacy: ["shield", privacyView],
 };
 
+const offeredTabs = () => Object.keys(TABS).filter((name) => name !== "privacy" || !isFixed());
+
 export function resultView() {
   const unsent = unsentFields();
   if (unsent.length) return unsentView(unsent);
   return h(
     "div.stack.roomy",
     decisionView(),
-    h("div.tabs", { role: "tablist", onkeydown: moveBetweenTabs }, Object.keys(TABS).map(tab)),
+    termsView(),
+    h("div.tabs", { role: "tablist", onkeydown: moveBetweenTabs }, offeredTabs().map(tab)),
     h(
       "div",
       { key: state.tab, role: "tabpanel", "aria-labelledby": `tab-${state.tab}` },
@@ -59,7 +64,7 @@ function tab(name) {
 }
 
 function moveBetweenTabs({ key }) {
-  const names = Object.keys(TABS);
+  const names = offeredTabs();
   const step = { ArrowLeft: -1, ArrowRight: 1 }[key];
   if (!step) return;
   go("result", names.at((names.indexOf(state.tab) + step) % names.length));

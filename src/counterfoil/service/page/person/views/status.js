@@ -5,6 +5,7 @@ import { button, isUnlisted } from "../../common/controls.js";
 import { h } from "../../common/dom.js";
 import { isUnknown } from "../../common/format.js";
 import { list, t } from "../../common/language.js";
+import { isFixed } from "../state/case.js";
 import { fieldNamed, state, update } from "../state/inputs.js";
 import { go } from "../state/navigation.js";
 import { isAboutInput, NO_REPLY } from "../state/replies.js";
@@ -18,6 +19,8 @@ const lastDrawn = new Map();
 /** What stands in for a reply that has no value. */
 export function absence(reply) {
   if (reply === NO_REPLY) return t("status.unclear");
+  if (reply.error?.code === "not_offered")
+    return t("link.not_offered", { count: state.form.max_changes });
   return t(reply.error ? "status.failed" : "status.waiting");
 }
 
@@ -62,7 +65,7 @@ function noticeView({ key, dropped = [], undo: takeBack }) {
 function failureView(error, tryAgain) {
   const field = fieldNamed(error.feature);
   const isResult = state.view === "result";
-  const odd = error.code === "model_failed" && isResult ? oddFields() : [];
+  const odd = error.code === "model_failed" && isResult && !isFixed() ? oddFields() : [];
   const optional = odd.filter((one) => !one.required && !one.derived).map((one) => one.name);
   return h(
     "div.problem",
@@ -83,7 +86,9 @@ function failureView(error, tryAgain) {
         (isAboutInput(error) || error.code === "timed_out") &&
         state.earlierWishes.length > 0 &&
         button("secondary", "undo", t("error.undo"), undo),
-      isAboutInput(error) && button("secondary", "edit", t("decision.correct"), () => go("form")),
+      isAboutInput(error) &&
+        !isFixed() &&
+        button("secondary", "edit", t("decision.correct"), () => go("form")),
     ),
   );
 }

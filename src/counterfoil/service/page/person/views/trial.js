@@ -7,6 +7,7 @@ import { fromAxis, isUnknown, toAxis, valueOf } from "../../common/format.js";
 import { icon } from "../../common/icons.js";
 import { t } from "../../common/language.js";
 import { extent, population } from "../../common/population.js";
+import { mayTry } from "../state/case.js";
 import { state, update } from "../state/inputs.js";
 import { activeEdits, isWanted, trial } from "../state/results.js";
 import { isShared } from "../state/sharing.js";
@@ -17,7 +18,7 @@ import { objections, sureness, verdict } from "./words.js";
 
 export function trialView() {
   const fields = state.form.features.filter(
-    (field) => isShared(field) && !field.derived && field.kind !== "text",
+    (field) => isShared(field) && !field.derived && field.kind !== "text" && mayTry(field),
   );
   const edits = activeEdits();
   return h(
