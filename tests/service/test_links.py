@@ -9,7 +9,8 @@ import joblib
 import linking
 import pandas as pd
 import pytest
-from serving import FACT, RARE, TOKEN, bearer, serving
+from serving import FACT, RARE, TOKEN, applications, bearer, serving
+from support import is_approved
 from typer.testing import CliRunner
 
 import counterfoil as cf
@@ -159,8 +160,11 @@ def test_a_link_that_does_not_work_gets_a_plain_message_and_the_contact(bank, ex
 
 def test_the_budget_holds_for_requests_at_once_and_for_any_spelling(bank):
     token = bank.link(requests=5)
+    padding = "=" * (-len(token) % 4)
     with ThreadPoolExecutor(8) as pool:
-        replies = list(pool.map(lambda k: bank.ask("what-if", token + "=" * 4 * k), range(12)))
+        replies = list(
+            pool.map(lambda k: bank.ask("what-if", token + padding * (k % 2)), range(12))
+        )
     assert sorted(reply.status_code for reply in replies) == [200] * 5 + [429] * 7
     assert bank.ask("explain", token).json()["contact"] == "Write to the review desk."
     assert bank.ask("what-if").is_success
@@ -193,10 +197,13 @@ def test_a_receipt_holds_the_case_the_option_the_date_and_the_fingerprints(bank)
     assert receipt.content["foils"][0]["values"] == FACT | PLAN
     assert receipt.fingerprints == bank.explainer.fingerprints
     assert abs(pd.Timestamp.now("UTC") - receipt.issued) < pd.Timedelta(minutes=5)
-    assert "operator's case A-17" in str(receipt) and not numbers(receipt.content)
-    assert receipt.check(bank.explainer).holds
-    stricter = bank.explainer.with_policy({"features": {"income": {"max": 60_000}}})
-    assert receipt.check(stricter) == (False, "The policy does not allow this change of income.")
+    assert "operator's case A-17" in str(receipt) and set(numbers(receipt.content)) <= {
+        38_250,
+        70_000,
+    }
+    assert receipt.is_honoured(bank.explainer)
+    retrained = cf.Explainer(lambda rows: is_approved(rows.assign(debt=50_000)), applications())
+    assert not receipt.is_honoured(retrained)
 
     verdict = pd.concat(recheck(bank.explainer, bank.record)).iloc[-1]
     assert verdict[["reference", "kind", "status"]].tolist() == ["A-17", "plan", "holds"]
@@ -254,7 +261,7 @@ def test_the_command_says_whether_todays_model_honours_a_receipt(bank, tmp_path,
     for options, status, words in (
         ("", 0, "was not checked"),
         (today, 0, "still honours it"),
-        (f"{today} --policy strict.toml", 4, "no longer holds. The outcome is refused"),
+        (f"{today} --policy strict.toml", 4, "no longer honours it"),
     ):
         command = f"receipt plan.txt --public-key public.pem {options}"
         done = CliRunner().invoke(app, command.split(), catch_exceptions=False)

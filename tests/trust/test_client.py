@@ -271,7 +271,7 @@ def test_a_link_works_through_the_channel_without_the_token(
         ):
             assert page.post("/link/explain", json={"link": token}).json()["found"]
             plan = page.post("/link/receipt", json={"link": token, "edits": {"income": 90_000}})
-            assert Receipt.verify(plan.json()["receipt"], keys.public_pem()).check(bounded).holds
+            assert Receipt.verify(plan.json()["receipt"], keys.public_pem()).is_honoured(bounded)
             for name in (*OPERATIONS, "receipt"):
                 assert page.post(f"/v1/{name}", json={"fact": {}}).status_code == 403
         assert http.post("/link/explain", json={"link": token}).status_code == 404

@@ -223,8 +223,11 @@ def receipt(
         show("Whether it still holds was not checked. For that, add --model and --data.")
         return
     explainer = build_explainer(model, data, policy, allow_pickle, decimal=decimal)
-    holds, reason = signed.check(explainer)
+    holds = signed.is_honoured(explainer)
     if signed.fingerprints["policy"] != explainer.fingerprints["policy"]:
-        show("It was signed under another policy. It is judged by this one's limits and cut-off.")
-    show("Today's model still honours it." if holds else f"It no longer holds. {reason}", bold=True)
+        show("It was signed under another policy. It is judged by this one's cut-off.")
+    show(
+        "Today's model still honours it." if holds else "Today's model no longer honours it.",
+        bold=True,
+    )
     raise typer.Exit(0 if holds else FOILS_LOST)

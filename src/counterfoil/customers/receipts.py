@@ -5,20 +5,18 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from textwrap import wrap
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 from cryptography.exceptions import UnsupportedAlgorithm
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 from cryptography.hazmat.primitives.serialization import load_pem_public_key
 from jwt import InvalidTokenError, PyJWS
 
-from counterfoil.batch.recheck import HOLDS, LOST, recheck
 from counterfoil.customers.keys import Keys
 from counterfoil.errors import CounterfoilError
 from counterfoil.explainer import Explainer
+from counterfoil.model import Target
 from counterfoil.results.serial import to_json
 
 FORMAT = 1
@@ -28,14 +26,7 @@ _PUBLIC_KEY = re.compile(rb"-----BEGIN PUBLIC KEY-----[^-]*-----END PUBLIC KEY--
 
 
 class ReceiptError(CounterfoilError):
-    """A receipt is missing, altered or signed by someone else, or cannot be checked."""
-
-
-class Verdict(NamedTuple):
-    """Whether a plan `holds` today, and else the `reason`."""
-
-    holds: bool
-    reason: str | None
+    """A receipt is missing, altered or signed by someone else."""
 
 
 @dataclass(frozen=True)
@@ -47,7 +38,7 @@ class Receipt:
 
     Example:
         >>> receipt = Receipt.verify(Path("plan.txt").read_text("utf-8"), keys.public_pem())
-        >>> receipt.check(explainer).holds
+        >>> receipt.is_honoured(explainer)
     """
 
     content: dict[str, Any]
@@ -89,27 +80,20 @@ class Receipt:
         """Of the model, the policy and the sample at that time."""
         return dict(self.content["fingerprints"])
 
-    def check(self, explainer: Explainer) -> Verdict:
-        """Ask whether today's model and policy still honour the plan, as `recheck` does.
+    def is_honoured(self, explainer: Explainer) -> bool:
+        """Ask today's model about the case with the plan's changes.
 
         Args:
-            explainer: With the model, and the policy and cut-off, that now apply.
+            explainer: With the model and the cut-off that now apply.
 
         Returns:
-            Whether it holds, and else why not.
+            Whether it gives the outcome that the plan was for.
 
         Raises:
-            CounterfoilError: The model cannot decide the plan, as when it takes other columns.
+            CounterfoilError: The model cannot decide the case, as when it takes other columns.
         """
-        with TemporaryDirectory() as folder:
-            (path := Path(folder, "receipt.jsonl")).write_text(json.dumps(self.content) + "\n")
-            (table,) = recheck(explainer, path, keep_cut_off=False)
-        status, outcome, reason = table[["status", "outcome", "reason"]].iloc[0]
-        if status == HOLDS:
-            return Verdict(True, None)
-        if status != LOST:
-            raise ReceiptError(f"The plan could not be checked: {reason}")
-        return Verdict(False, reason if isinstance(reason, str) else f"The outcome is {outcome}.")
+        values, target = self.content["foils"][0]["values"], Target(**self.content["target"])
+        return bool(explainer.what_if(values, {}, target).reached)
 
     def __str__(self) -> str:
         about, values = self.content["columns"], self.content["fact"]["values"]

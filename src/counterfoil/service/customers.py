@@ -227,10 +227,14 @@ RECEIPT = Operation(questions.Edit, Customers.receipt, Signed)
 
 def _plan(tried: Json) -> Json:
     """A what-if's answer in the shape of an explanation with one foil."""
+    fact, foil = (
+        {key: row[key] for key in ("values", "outcome", "score")} for row in (tried["fact"], tried)
+    )
+    changes = [{key: one[key] for key in ("feature", "from", "to")} for one in tried["changes"]]
     return {
         "text": tried["text"],
-        "fact": {key: tried["fact"][key] for key in ("values", "outcome", "score")},
-        "foils": [{key: tried[key] for key in ("values", "changes", "outcome", "score")}],
+        "fact": fact,
+        "foils": [foil | {"changes": changes}],
     }
 
 

@@ -37,7 +37,11 @@ export function formView() {
       h("div.fields", form.features.map(field)),
       h(
         "div.row.apart.closing",
-        h("p.assurance", icon("shield"), t("form.assurance", { recipient: recipient() })),
+        h(
+          "p.assurance",
+          icon("shield"),
+          t(form.record ? "record.assurance" : "form.assurance", { recipient: recipient() }),
+        ),
         button("primary", null, [t("form.submit"), icon("arrow")], singleClick(submit)),
       ),
     ),
