@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import joblib
 import linking
+import numpy as np
 import pandas as pd
 import pytest
 from serving import FACT, RARE, TOKEN, applications, bearer, serving
@@ -266,3 +267,35 @@ def test_the_command_says_whether_todays_model_honours_a_receipt(bank, tmp_path,
         command = f"receipt plan.txt --public-key public.pem {options}"
         done = CliRunner().invoke(app, command.split(), catch_exceptions=False)
         assert done.exit_code == status and words in done.output
+
+
+def test_a_link_keeps_dates_dummies_gaps_and_a_number_as_the_outcome(tmp_path):
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame(
+        {
+            "size": rng.integers(40, 200, 300),
+            "garden": np.where(rng.random(300) < 0.2, np.nan, rng.integers(0, 50, 300)),
+            "listed": pd.Timestamp("2020-01-01") + pd.to_timedelta(rng.integers(0, 900, 300), "D"),
+        }
+    ).join(pd.get_dummies(pd.Series(rng.choice(["a", "b", "c"], 300)), prefix="zone", dtype=int))
+
+    def price(rows):
+        return rows["size"] * 2 + rows["zone_a"] * 50 + rows["listed"].dt.month + 0.5
+
+    explainer = cf.Explainer(price, rows, policy={"max_changes": 2})
+    fact = rows[rows["garden"].isna() & (rows["zone_b"] == 1)].iloc[[0]]
+    now = price(fact).item()
+    with linking.bank(explainer, tmp_path) as bank:
+        token = bank.link(fact, target=cf.Target(min=now + 40))
+        shown = bank.ask("schema", token).json()["link"]["fact"]
+        assert shown["garden"] is None and pd.Timestamp(shown["listed"]) == fact["listed"].item()
+        assert bank.ask("what-if", token).json()["outcome"] == now
+        plan = bank.ask("receipt", token, edits={"zone": shown["zone"].replace("b", "a")}).json()
+    receipt = Receipt.verify(plan["receipt"], Keys.read(bank.keys).public_pem())
+    assert receipt.content["foils"][0]["outcome"] == now + 50 and receipt.is_honoured(explainer)
+    assert pd.concat(recheck(explainer, bank.record))["status"].tolist() == ["holds"]
+
+
+def test_a_link_may_aim_for_any_of_several_outcomes(bank):
+    token = bank.link(target=cf.Target(["approved", "refused"]))
+    assert bank.ask("explain", token).json()["status"] == "already"

@@ -145,8 +145,9 @@ def _target(given: Any, explainer: Explainer) -> Target:
         if not (target.is_range or explainer.decision.labels):
             raise SettingsError("The model gives a number, so the target must be a range.")
         return target
-    known = explainer.decision.with_labels([target.label])
-    return replace(target, label=known.labels[known.position(target.label, "Target")])
+    known = explainer.decision.with_labels(target.labels)
+    labels = [known.labels[known.position(label, "Target")] for label in target.labels]
+    return replace(target, label=labels)
 
 
 def _home(url: str) -> str:

@@ -201,7 +201,7 @@ class Customers:
             and 0 < changes <= (explainer.policy.max_changes or changes)
         ):
             return {"receipt": None}
-        if explainer.decision.labels and not goal.is_range:
+        if explainer.decision.labels and not (goal.labels or goal.is_range):
             goal = replace(goal, label=tried["outcome"])
         grant = confinement and confinement.grant
         about = {
