@@ -35,7 +35,7 @@ def test_from_the_link_to_a_signed_plan(visit, bank):
     page.reload()
     expect(headline(page)).to_contain_text("refused")
     settle(page)
-    assert suggestions(page)
+    assert suggestions(page) and page.locator(".reasons li").count()
     assert page.get_by_role("tab").count() == 2
     assert not page.locator(".decision button").count()
     for words in ("up to 1,000 requests", "the operator keeps a copy"):

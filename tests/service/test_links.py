@@ -58,7 +58,9 @@ def test_a_link_opens_its_case_with_the_librarys_options(bank):
     [
         *(
             (name, {})
-            for name in sorted(OPERATIONS.keys() - {"schema", "revision", "explain", "what-if"})
+            for name in sorted(
+                OPERATIONS.keys() - {"schema", "revision", "explain", "what-if", "reasons"}
+            )
         ),
         ("explain", {"fact": FACT | {"sex": "m"}}),
         ("receipt", {"fact": FACT, "edits": PLAN}),
@@ -127,6 +129,14 @@ def test_no_score_shows(bank, operation, question):
     reply = bank.ask(operation, **question).json()
     assert len(scores) > 1 and not scores & set(numbers(reply))
     assert "chance" not in reply["text"] and "61" not in reply["text"]
+
+
+def test_reasons_come_without_their_share_of_the_score(bank):
+    reasons = bank.ask("reasons").json()["reasons"]
+    (own,) = bank.explainer.reasons(FACT, 4)
+    assert [one["text"] for one in reasons] == [one.text for one in own] != []
+    assert {one["contribution"] for one in reasons} == {None}
+    assert code(bank.ask("reasons", preferences={"detail": 3})) == "not_offered"
 
 
 def test_the_policy_can_show_scores(lender, tmp_path):

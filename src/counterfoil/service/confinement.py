@@ -13,9 +13,10 @@ from counterfoil.explainer import Explainer
 from counterfoil.service import questions
 from counterfoil.service.refusals import RefusedError
 
-_QUESTIONS: dict[str, tuple[type[questions.Explain | questions.Edit], set[str]]] = {
+_QUESTIONS: dict[str, tuple[type[questions.AboutCase], set[str]]] = {
     "explain": (questions.Explain, {"target", "preferences", "revision", "n", "exclude"}),
     "what-if": (questions.Edit, {"target", "preferences", "revision", "edits"}),
+    "reasons": (questions.Why, {"preferences", "revision", "count"}),
 }
 # Not `audience` or `detail`, which put scores into the text, nor a margin that could be tuned until
 # it shows one, nor `effort`.
@@ -25,7 +26,7 @@ _PREFERENCES = {
 }
 # The parts of a reply whose numbers tell nothing of a score.
 _NO_SCORES = {
-    *("values", "changes", "outcome", "typicality"),
+    *("values", "value", "changes", "outcome", "typicality"),
     *("target", "limits", "preferences", "fingerprints"),
 }
 
@@ -44,11 +45,11 @@ class Confinement:
         shape, allowed = _QUESTIONS[operation]
         _refuse(asked.keys() - allowed, "A link does not take")
         question = {**asked, "fact": self.grant.fact}
-        if question.get("target") is None:
+        if "target" in allowed and question.get("target") is None:
             question["target"] = self.grant.target
         parsed = shape.model_validate(question)
         _refuse((parsed.preferences or {}).keys() - _PREFERENCES, "A link cannot set")
-        if reveals_scores(parsed.goal, self.explainer):
+        if isinstance(parsed, questions.Aimed) and reveals_scores(parsed.goal, self.explainer):
             raise RefusedError("not_offered", "A link cannot aim for a score.")
         if isinstance(parsed, questions.Edit):
             self._check_edits(parsed.edits)

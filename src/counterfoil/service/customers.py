@@ -28,6 +28,7 @@ from counterfoil.service.guard import Access
 from counterfoil.service.operations import Operation
 from counterfoil.service.refusals import STATUS, Code, RefusedError, Reply, log, refusal, reply_of
 from counterfoil.service.workers import Workers
+from counterfoil.settings import Policy
 
 KEYS, RECORD = "COUNTERFOIL_KEYS", "COUNTERFOIL_RECORD"
 LINK = "link/"  # before the name of an operation that a link asks for
@@ -193,16 +194,12 @@ class Customers:
         goal = questions.Edit.model_validate(question).goal
         tried = await self._ask("what-if", question, explainer)
         shown = confinement.reply(tried) if confinement else tried
-        is_allowed = not (tried["beyond_limits"] or tried["broken_rules"])
-        changes = sum(not explainer.policy.feature(c["feature"]).derived for c in tried["changes"])
-        if not (
-            tried["reached"]
-            and is_allowed
-            and 0 < changes <= (explainer.policy.max_changes or changes)
-        ):
-            return {"receipt": None}
         if explainer.decision.labels and not (goal.labels or goal.is_range):
             goal = replace(goal, label=tried["outcome"])
+        # "Better than now" would mean something else by the time that the receipt is checked.
+        is_definite = goal.labels or goal.is_range
+        if not (tried["reached"] and is_definite and _is_allowed(tried, explainer.policy)):
+            return {"receipt": None}
         grant = confinement and confinement.grant
         about = {
             "columns": heading("plan", grant and grant.reference, grant and grant.id),
@@ -223,6 +220,12 @@ class Customers:
 
 
 RECEIPT = Operation(questions.Edit, Customers.receipt, Signed)
+
+
+def _is_allowed(tried: Json, policy: Policy) -> bool:
+    changes = sum(not policy.feature(one["feature"]).derived for one in tried["changes"])
+    has_fault = tried["beyond_limits"] or tried["broken_rules"]
+    return not has_fault and 0 < changes <= (policy.max_changes or changes)
 
 
 def _plan(tried: Json) -> Json:

@@ -134,6 +134,8 @@ function why(option, change) {
   const [low, high] = [change.holds_from, change.holds_to].map((end) => valueOf(field, end));
   const reply = optionWithout(option, change);
   const { value: without } = reply;
+  // A link may not offer the option without this change, as when a rule needs it.
+  if (reply.error?.code === "not_offered") return [roleInWords(change), field.advice];
   if (!without) return [absence(reply)];
   return [
     roleInWords(change),
