@@ -44,6 +44,8 @@ for command in (
     audit,
     privacy,
     serve,
+    link,
+    receipt,
     connect,
     evaluate,
     study,

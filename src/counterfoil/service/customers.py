@@ -10,7 +10,7 @@ from datetime import UTC, datetime
 from functools import partial
 from heapq import heappop, heappush
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 from pydantic import BaseModel, Field, TypeAdapter
 
@@ -200,9 +200,9 @@ class Customers:
         is_definite = goal.labels or goal.is_range
         if not (tried["reached"] and is_definite and _is_allowed(tried, explainer.policy)):
             return {"receipt": None}
-        grant = confinement and confinement.grant
+        grant = confinement.grant if confinement else None
         about = {
-            "columns": heading("plan", grant and grant.reference, grant and grant.id),
+            "columns": heading("plan", *((grant.reference, grant.id) if grant else (None, None))),
             "target": asdict(goal),
             "fingerprints": explainer.fingerprints,
         }
@@ -219,7 +219,8 @@ class Customers:
             return Keys.read(self._keys_file)
 
 
-RECEIPT = Operation(questions.Edit, Customers.receipt, Signed)
+# It describes the address in OpenAPI. `Customers.call` answers it.
+RECEIPT = Operation(questions.Edit, cast(Any, Customers.receipt), Signed)
 
 
 def _is_allowed(tried: Json, policy: Policy) -> bool:
