@@ -55,6 +55,18 @@ def test_on_a_slow_line_a_late_reply_never_stands_for_later_inputs(results):
     expect(page.get_by_role("status")).to_contain_text("refused")
 
 
+def test_quick_clicks_on_a_slow_line_do_not_fill_the_queue(results):
+    page = results
+    page.sent.clear()
+    line = SlowLine(page)
+    for wish in ("1", "2", "3", "Similar", "More varied"):
+        page.get_by_label(wish, exact=True).check()
+    line.let_through()
+    assert len([request for request in page.sent if request.url.endswith("explain")]) == 3
+    asked = last_request(page, "explain")["preferences"]
+    assert (asked["max_changes"], asked["diversity"]) == (3, 4)
+
+
 def test_on_a_slow_line_options_that_break_a_new_wish_are_not_shown(results):
     page = results
     line = SlowLine(page)

@@ -9,7 +9,9 @@ import { state, update } from "./inputs.js";
 import { loadForm } from "./policy.js";
 
 const MOST_KEPT = 100; // so that undoing needs no new request
+const MOST_OUTDATED = 2; // per operation; quick clicks must not fill the service's queue
 const stored = new Map();
+const underWay = new Set();
 let wanted = new Set();
 
 /** The features whose values have been in a request. */
@@ -34,10 +36,13 @@ export function reply(operation, body, { pause = 0, isOptional = false } = {}) {
 export function withReplies(draw) {
   wanted = new Set();
   draw();
-  for (const entry of wanted) entry.timer ??= setTimeout(send, entry.pause, entry);
+  const outdated = [...underWay].filter((entry) => !wanted.has(entry));
+  for (const entry of wanted)
+    if (outdated.filter(({ operation }) => operation === entry.operation).length < MOST_OUTDATED)
+      entry.timer ??= setTimeout(send, entry.pause, entry);
   for (const [key, entry] of stored) {
     const isWorthKeeping = entry.value && !entry.value.timed_out && stored.size <= MOST_KEPT;
-    if (wanted.has(entry) || isWorthKeeping) continue;
+    if (wanted.has(entry) || underWay.has(entry) || isWorthKeeping) continue;
     clearTimeout(entry.timer);
     stored.delete(key);
   }
@@ -62,6 +67,7 @@ export function retry() {
 
 async function send(entry) {
   for (const name of Object.keys(entry.question.fact)) sent.add(name);
+  underWay.add(entry);
   update();
   try {
     entry.value = await ask(entry.operation, entry.question);
@@ -70,5 +76,6 @@ async function send(entry) {
     entry.error = error;
     if (error.code === "conflict") loadForm();
   }
+  underWay.delete(entry);
   update();
 }
