@@ -174,9 +174,8 @@ class Session:
     def paragraphs(self, parts: dict[str, Any]) -> Iterator[str]:
         yield str(parts["sharing"])
         if reasons := parts.get("reasons"):
-            yield "\n".join(
-                [self.words.say("privacy_reasons"), *(f"  - {r.text}" for r in reasons)]
-            )
+            lines = (f"  - {f'{r.code}: ' if r.code else ''}{r.text}" for r in reasons)
+            yield "\n".join([self.words.say("privacy_reasons"), *lines])
         if "minimum" in parts:
             yield str(parts["minimum"])
         if (foils := parts.get("foils")) and foils.status != "already":
