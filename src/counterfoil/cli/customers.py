@@ -154,7 +154,7 @@ def link(
             columns=column_names(columns),
             conventions=conventions,
         ):
-            references = _references(others, id_column)
+            references = case_references(others, id_column)
             table: dict[int, tuple[str | None, ...]] = {}
             for decided, _ in sift(partial(decide, explainer), rows, problems):
                 for number in decided:
@@ -179,7 +179,8 @@ def link(
     raise typer.Exit(BAD_ROWS if counts["bad"] else 0)
 
 
-def _references(others: "pd.DataFrame", column: str | None) -> dict[int, str]:
+def case_references(others: "pd.DataFrame", column: str | None) -> dict[int, str]:
+    """The cells of the column that --id names, by row number."""
     if column is None:
         return {}
     if column not in others:

@@ -11,7 +11,7 @@ from typing import Annotated
 
 import typer
 
-from counterfoil.cli.customers import IdOption, KeysOption, RecordOption, UrlOption, _references
+from counterfoil.cli.customers import IdOption, KeysOption, RecordOption, UrlOption, case_references
 from counterfoil.cli.options import (
     AllowPickleOption,
     ColumnsOption,
@@ -123,7 +123,7 @@ def letter(
         columns=column_names(columns),
         conventions=conventions,
     ):
-        references = _references(others, id_column)
+        references = case_references(others, id_column)
         for numbers, letters in sift(compose, rows, problems):
             for number, own in zip(numbers, letters, strict=True):
                 reference, link = references.get(number), None
