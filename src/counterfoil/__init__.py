@@ -9,7 +9,7 @@ from counterfoil.errors import CounterfoilError, DataError, ModelError, Settings
 if TYPE_CHECKING:
     from counterfoil.density import MixedKDE
     from counterfoil.evaluation import evaluate
-    from counterfoil.explainer import Explainer
+    from counterfoil.explainer import Explainer, retrained
     from counterfoil.model import Target
     from counterfoil.results import Batch, Explanation, WhatIf
     from counterfoil.settings import Feature, Group, Outcome, Policy, Preferences
@@ -28,6 +28,7 @@ _HOMES = {
     "Target": "model",
     "WhatIf": "results",
     "evaluate": "evaluation",
+    "retrained": "explainer",
 }
 
 __all__ = [
@@ -48,6 +49,7 @@ __all__ = [
     "WhatIf",
     "__version__",
     "evaluate",
+    "retrained",
 ]
 
 

@@ -30,7 +30,7 @@ def cause(error: Exception) -> str:
 def suggest(wrong: object, valid: Iterable[object], most: int = 12) -> str:
     """A sentence that offers the nearest valid name, or else lists the first few."""
     names = {str(name).casefold(): name for name in valid}
-    if nearest := get_close_matches(str(wrong).casefold(), names, n=1):
+    if nearest := get_close_matches(str(wrong)[:200].casefold(), names, n=1):
         return f"Did you mean {names[nearest[0]]!r}?"
     if not names:
         return "There is nothing to choose from."

@@ -118,13 +118,15 @@ class _Judge:
     def _slip(self, row: Records, foil: Issued, goal: Goal, answer: Answers) -> str | None:
         """Why a foil that has the outcome is still not valid under the policy."""
         engine = self._explainer.engine
-        validity = Validity(
-            goal, 0, answer, engine.is_whole, engine.settings.tastes.robustness, True
-        )
-        if validity.is_plain or not goal.is_met(answer)[0]:
+        robustness = engine.settings.tastes.robustness
+        if not (robustness and goal.is_met(answer)[0]):
             return None
+        guide = engine.noise.guide(
+            goal, answer
+        )  # a margin is there to be used up, so none is asked
+        validity = Validity(goal, 0, answer, guide, engine.is_whole, True, robustness)
         moves = engine.base.around(row.edited(foil.before).matrix[0])
-        margins, _ = runner.run(engine, row, validity.rate(moves, row.matrix))
+        margins, *_ = runner.run(engine, row, validity.rate(moves, row.matrix))
         share = f"{validity.robustness:.0%}"
         return None if margins[0] > 0 else f"It fails if a change is missed by {share}."
 

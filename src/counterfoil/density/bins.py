@@ -6,7 +6,7 @@ import numpy as np
 
 from counterfoil._arrays import Floats, Ints
 from counterfoil._jit import by_reference, first_at_least, jit, jit_inner
-from counterfoil.table import Category, Sample
+from counterfoil.table import MIN_ROWS, Category, Sample
 
 _FEWEST_ROWS = 50  # per bin, beside a value that most rows share
 _TOTAL = 1_600  # the pair table has this many rows and columns, unless features outnumber it
@@ -31,7 +31,8 @@ class Bins(NamedTuple):
             if isinstance(column, Category) and not (column.ordered and levels[j] > cap):
                 cuts = np.arange(min(levels[j], cap), dtype=float)  # the most common come first
             elif _is_looked_up(sample, j, most, cap):
-                values = np.unique(sample.matrix[:, j][~np.isnan(sample.matrix[:, j])])
+                values, counts = np.unique(sample.matrix[:, j], return_counts=True)
+                values = values[(counts >= MIN_ROWS) & ~np.isnan(values)]
                 cuts = np.union1d(values, np.nextafter(values, -np.inf))
             else:
                 cuts = _cuts(sample.matrix[:, j], most)
@@ -71,17 +72,22 @@ def _cuts(values: Floats, most: int) -> Floats:
     """Quantiles, finer in the tails, and a bin of its own for each value that many rows share."""
     values = values[~np.isnan(values)]
     distinct, counts = np.unique(values, return_counts=True)
-    if len(distinct) <= most:
-        return distinct[:-1]
-    heavy = np.flatnonzero(counts > len(values) / most)
-    cuts = [*distinct[heavy], *distinct[heavy[heavy > 0] - 1]]
-    rest = values[~np.isin(values, distinct[heavy])]
-    parts = int(
-        np.clip(len(rest) // _FEWEST_ROWS, 2, max(most * np.sqrt(len(rest) / len(values)), 2))
-    )
-    shares = [*np.linspace(0, 1, parts + 1)[1:-1], *([0.01, 0.99] if parts > 10 else [])]
-    cuts += [*np.quantile(rest, shares, method="lower")] if len(rest) else []
-    return np.setdiff1d(cuts, distinct[-1:])
+    cuts, edges = distinct, []
+    if len(distinct) > most:
+        heavy = distinct[counts >= max(len(values) / most, MIN_ROWS)]
+        rest, edges = values[~np.isin(values, heavy)], [*heavy, *np.nextafter(heavy, -np.inf)]
+        finest = max(most * np.sqrt(len(rest) / len(values)), 2)
+        parts = int(np.clip(len(rest) // _FEWEST_ROWS, 2, finest))
+        shares = [*np.linspace(0, 1, parts + 1)[1:-1], *([0.01, 0.99] if parts > 10 else [])]
+        cuts = np.unique(np.quantile(rest, shares, method="lower")) if len(rest) else rest
+    if len(distinct) < 2:
+        return np.empty(0)
+    # Scores jump at a cut, so one at a rare value would give that value away.
+    gaps = np.gradient(cuts) if len(cuts) > 1 else np.ptp(distinct)
+    steps = 10 ** np.floor(np.log10(gaps / 2))
+    is_common = np.isin(cuts, distinct[counts >= MIN_ROWS])
+    cuts = np.union1d(np.where(is_common, cuts, (np.floor(cuts / steps) + 0.5) * steps), edges)
+    return np.asarray(cuts[(cuts >= distinct[0]) & (cuts < distinct[-1])])
 
 
 @jit_inner

@@ -1,11 +1,11 @@
 """How odd a row is, measured three ways against real rows that were held out.
 
-fit      How much likelier its values are together than each on its own.
-harmony  How little any two of its values clash, or numbers miss an equation that equations them.
-company  A broad KDE, which falls far from every real row.
+density ratio  How much likelier its values are together than each on its own.
+pair score     How little any two of its values clash, or numbers miss an equation among them.
+KDE score      A broad KDE, which falls far from every real row.
 
 A row is odd as far as it falls below the lower end of real rows. Above that nothing is gained, or
-every foil would be dragged to the average person.
+every foil would be dragged to the average person. The fact is real, so its own oddness is free.
 """
 
 from typing import NamedTuple
@@ -35,6 +35,7 @@ _NARROWEST = (0.4, 0.7, 0.5)  # differences below this are noise
 _PER_EQUATION = (
     12.0  # missing an equation by twice its tolerance clashes like a pair that never meets
 )
+_CALLS_FOR = 0.1  # the affinity that a change must cost a value, and that value's change win back
 _CLASH = -1.5  # the affinity below which two values are said to clash
 
 
@@ -44,7 +45,7 @@ class RealismScorer(NamedTuple):
 
     bins: Bins
     affinities: Floats
-    independent_features: Flags  # features that go with no other
+    independent_features: Flags  # those that go with no other
     equations: Equations
     trees: Trees
     points: Points
@@ -55,6 +56,7 @@ class RealismScorer(NamedTuple):
     fact_affinities: Floats  # per bin, its summed affinity with the fact's values
     fact_terms: Floats  # per sample row, its log kernel to the fact
     fact_clash: Floats  # of one element
+    fact_oddness: Floats  # per measure
     # Scratch, left as the last row that was measured had it
     row_bins: Ints
     ends: Ints
@@ -109,6 +111,7 @@ class Coherence:
             fact_affinities=np.zeros(bins, np.float32),
             fact_terms=np.empty_like(points.log_weights),
             fact_clash=np.zeros(1),
+            fact_oddness=np.zeros(3),
             row_bins=np.empty(features, np.int64),
             ends=np.empty(len(self.trees.leaves), np.uint64),
             row_affinities=np.empty(bins, np.float32),
@@ -143,6 +146,29 @@ class Coherence:
         ]
         return [*list(dict.fromkeys([*self.equations.broken(row), *pairs]))[:most], *extreme]
 
+    def companions(
+        self, fact: Floats, row: Floats, needed: list[int], spare: list[int]
+    ) -> dict[int, int]:
+        """For each `spare` change that a `needed` one calls for, directly or not, that change.
+
+        A change calls for another if the other feature's old value fits it less well than before,
+        and its new value better; or if an equation has both.
+        """
+        features = [*needed, *spare]
+        old, new = self.bins.find(np.array([fact, row]))[:, features]
+        left = self.affinities[np.ix_(new, old)]
+        before, after = self.affinities[np.ix_(old, old)], self.affinities[np.ix_(new, new)]
+        calls = np.minimum(before, after) - left
+        for members in self.equations.features:
+            calls[np.ix_(*[np.isin(features, members)] * 2)] = np.inf
+        found: dict[int, int] = {}
+        explained = np.arange(len(features)) < len(needed)
+        while (is_new := ~explained & (calls[explained] > _CALLS_FOR).any(axis=0)).any():
+            callers = np.where(explained[:, None], calls, -np.inf).argmax(axis=0)
+            found |= {features[k]: features[callers[k]] for k in np.flatnonzero(is_new)}
+            explained |= is_new
+        return found
+
     def _lowest_rank(self, measures: Floats) -> Floats:
         ranks = [self._rank(m, scale) for m, scale in zip(measures.T, self._scales, strict=True)]
         return np.minimum(np.minimum(ranks[DENSITY_RATIO], ranks[PAIR_SCORE]), ranks[KDE_SCORE])
@@ -175,6 +201,9 @@ def _prepare(scorer: RealismScorer) -> None:
     for b in scorer.fact_bins:
         scorer.fact_clash[0] += clash_with(scorer, b) / 2
     log_terms(scorer.points, scorer.fact, 0, scorer.fact_terms)
+    oddness(scorer, scorer.fact, np.inf)
+    for measure in range(3):
+        scorer.fact_oddness[measure] = oddness_by(scorer, measure)
 
 
 @jit_inner
@@ -216,17 +245,15 @@ def _score_kde(scorer: RealismScorer, row: Floats) -> None:
 
 @jit_inner
 def oddness_by(scorer: RealismScorer, measure: int) -> float:
-    """Rises steeply around "clearly odd", and slowly beyond.
-
-    So a person who is unusual in what they cannot change is not asked for ever larger changes.
-    """
+    """What the last row adds to the fact's. It rises steeply around "clearly odd", then slowly."""
     z = max(scorer.thresholds[measure] - scorer.measures[measure], 0.0) / scorer.widths[measure]
-    return z * z / (1 + z * z) + 0.15 * np.log1p(z * z) if z > 0 else 0.0
+    own = z * z / (1 + z * z) + 0.15 * np.log1p(z * z) if z > 0 else 0.0
+    return float(max(own - scorer.fact_oddness[measure], 0.0))
 
 
 @jit_inner
 def oddness(scorer: RealismScorer, row: Floats, enough: float) -> float:
-    """0 for an ordinary row. It may stop early, at any value above `enough`."""
+    """0 for a row no odder than the fact. It may stop early, at any value above `enough`."""
     score_pairs(scorer, row)
     odd, scorer.measures[DENSITY_RATIO], scorer.measures[KDE_SCORE] = (
         oddness_by(scorer, PAIR_SCORE),

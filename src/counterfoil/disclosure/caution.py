@@ -12,6 +12,7 @@ from counterfoil.disclosure.forecaster import Forecaster
 from counterfoil.disclosure.questionnaire import Questionnaire
 from counterfoil.model import Answers
 from counterfoil.model.decision import NO_LABEL
+from counterfoil.search.findings import Paths
 from counterfoil.search.lockstep import Asking
 from counterfoil.search.validity import Validity
 from counterfoil.settings import Policy, Settings, parse
@@ -28,7 +29,9 @@ class ForMostDonors(Validity):
         validity = replace(self, confidences=confidences)
         return replace(validity, fact_answers=validity._deciding(fact[None]))
 
-    def weaker(self, fact: Floats) -> Self | None:
+    def weaker(self, fact: Floats, failed: Paths) -> Self | None:
+        if weaker := super().weaker(fact, failed):
+            return weaker
         return self.at(self.confidences[1:], fact) if len(self.confidences) > 1 else None
 
     def answers(self, rows: Floats) -> Asking[list[Answers]]:
@@ -45,8 +48,8 @@ class ForMostDonors(Validity):
             margins = self.goal.rate(forecast.answers)[0]
             if (deciding := forecast.deciding(margins, self.confidences[0])) is not None:
                 return margins[deciding], forecast.answers.take([deciding])
-            scores, strengths, _ = forecast.answers.take([0])  # too many donors got no answer
-            return -np.inf, Answers(scores * np.nan, strengths * np.nan, np.array([NO_LABEL]))
+            scores, logits, _ = forecast.answers.take([0])  # too many donors got no answer
+            return -np.inf, Answers(scores * np.nan, logits * np.nan, np.array([NO_LABEL]))
 
         worse = [
             min(map(edge, pair), key=lambda found: found[0])[1]

@@ -78,13 +78,16 @@ def explain(
         Goal.of(query.target, now.decision, now.average),
         query.settings.tastes.robustness,
     )
+    # The donors' spread is this foil's margin, so it needs none of its own.
     validity = ForMostDonors(
         goal,
         0,
         now.average,
+        engine.noise.guide(goal, now.average),
         engine.is_whole,
-        robustness,
         True,
+        robustness,
+        with_trend=query.settings.durability > 0,
         forecaster=forecaster,
         confidences=(),
     ).at(levels, fact.matrix[0])

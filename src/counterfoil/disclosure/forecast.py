@@ -59,9 +59,9 @@ class Forecast:
     @cached_property
     def average(self) -> Answers:
         """The averaged output, with the likeliest outcome."""
-        scores, strengths = self.answers.scores, self.answers.logits
+        scores, logits = self.answers.scores, self.answers.logits
         weights = self.weights[None]
-        return Answers(weights @ scores, weights @ strengths, np.array([self.label]))
+        return Answers(weights @ scores, weights @ logits, np.array([self.label]))
 
     @property
     def outcome(self) -> Any:

@@ -44,7 +44,9 @@ class Metric:
     ) -> None:
         self._routes, self._weights, self._name, self._beta = routes, weights, name, beta
         self._scales = np.array([profile.scale for profile in sample.profiles])
-        self._medians = np.array([profile.median for profile in sample.profiles])
+        # Rounded, as a median is one person's value, and distances would give it away.
+        steps = 10 ** np.floor(np.log10(self._scales / 4))
+        self._medians = np.round([profile.median for profile in sample.profiles] / steps) * steps
         self._first_category = np.full(len(weights), NUMERIC)
         levels = [own.costs.shape[1] for own in routes.values()]
         self._first_category[list(routes)] = np.cumsum([0, *levels])[:-1]

@@ -13,11 +13,12 @@ from counterfoil.explainer import saving
 from counterfoil.explainer.fitting import FittedState
 from counterfoil.explainer.letters import Letters
 from counterfoil.explainer.privacy import Privacy
+from counterfoil.explainer.rivals import as_rivals
 from counterfoil.explainer.workers import count_workers, in_order
 from counterfoil.model import Answers, Decision, as_targets
 from counterfoil.results import Batch, Explanation, WhatIf
 from counterfoil.results.wording import Wording
-from counterfoil.search import Engine, Finding, Method, Query, solve
+from counterfoil.search import Engine, Finding, Method, Query, as_method, solve
 from counterfoil.search.query import deadline
 from counterfoil.settings import Policy, Settings, SettingsLike, load
 from counterfoil.table import Category, Records, Sample, Schema
@@ -49,8 +50,10 @@ class Explainer(Privacy, Letters):
         policy: SettingsLike = None,
         sample_weight: Any = None,
         seed: int = 0,
+        rivals: Iterable[Any] = (),
     ) -> None:
-        self._adopt(FittedState.of(model, data, load(policy), sample_weight, seed))
+        others = as_rivals(rivals)
+        self._adopt(FittedState.of(model, data, load(policy), sample_weight, seed), others)
 
     def with_policy(self, policy: SettingsLike) -> Self:
         """The same model, sample and seed under another policy, which replaces this one's.
@@ -59,7 +62,9 @@ class Explainer(Privacy, Letters):
         model. Other kinds, orders, missing values, kernels or chains take a whole set-up. A loaded
         explainer does that from its saved rows, and refuses what would need other columns.
         """
-        return object.__new__(type(self))._adopt(self._fitted.with_policy(load(policy)))
+        return object.__new__(type(self))._adopt(
+            self._fitted.with_policy(load(policy)), self._rivals
+        )
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write everything but the model to a file that only its owner can read.
@@ -69,9 +74,9 @@ class Explainer(Privacy, Letters):
         saving.save(self._fitted, Path(path))
 
     @classmethod
-    def load(cls, path: str | PathLike[str], model: Any) -> Self:
+    def load(cls, path: str | PathLike[str], model: Any, *, rivals: Iterable[Any] = ()) -> Self:
         """A saved explainer, for the same model or for one retrained on the same columns."""
-        return object.__new__(cls)._adopt(saving.load(Path(path), model))
+        return object.__new__(cls)._adopt(saving.load(Path(path), model), as_rivals(rivals))
 
     @property
     def fingerprints(self) -> dict[str, Any]:
@@ -143,7 +148,7 @@ class Explainer(Privacy, Letters):
         """
         settings, records = self.engine.settings_for(preferences), self._one(fact)
         shown = tuple(records.edited(edits).matrix[0] for edits in exclude)
-        query = Query(as_targets(target, 1)[0], settings, n, method, time_limit, shown)
+        query = Query(as_targets(target, 1)[0], settings, as_method(method), n, time_limit, shown)
         return Explanation.of(records, query, self.context, self.engine)
 
     def explain_many(
@@ -169,11 +174,12 @@ class Explainer(Privacy, Letters):
         targets = as_targets(aligned(target, index, "target"), len(records))
         settings = self._settings_each(aligned(preferences, index, "preferences"), len(records))
         queries = [
-            Query(t, s, n, method, time_limit) for t, s in zip(targets, settings, strict=True)
+            Query(t, s, as_method(method), n, time_limit)
+            for t, s in zip(targets, settings, strict=True)
         ]
         engine = self.engine.with_labels(targets)
         findings = _in_chunks(engine, records, queries, deadline(time_limit), workers, progress)
-        return Batch(records, findings, self.context.of(engine), self.engine)
+        return Batch(records, findings, self.context.with_labels_of(engine), self.engine)
 
     def what_if(
         self,
@@ -184,7 +190,9 @@ class Explainer(Privacy, Letters):
         preferences: SettingsLike = None,
     ) -> WhatIf:
         """The outcome with `edits` made to the fact, how realistic that is, and what clashes."""
-        query = Query(as_targets(target, 1)[0], self.engine.settings_for(preferences))
+        query = Query(
+            as_targets(target, 1)[0], self.engine.settings_for(preferences), as_method("auto")
+        )
         return WhatIf.of(self._one(fact), edits, query, self.context, self.engine)
 
     def transitions(self, feature: str) -> pd.DataFrame:
@@ -217,8 +225,9 @@ class Explainer(Privacy, Letters):
         name = getattr(self.model, "__name__", type(self.model).__name__)
         return f"Explainer({name}, {len(self.features)} features)"
 
-    def _adopt(self, fitted: FittedState) -> Self:
-        self._fitted, (self.engine, self.context) = fitted, fitted.assemble()
+    def _adopt(self, fitted: FittedState, rivals: tuple[Any, ...]) -> Self:
+        self._fitted, self._rivals = fitted.probed(rivals), rivals
+        self.engine, self.context = self._fitted.assemble()
         return self
 
     def _one(self, fact: Any) -> Records:

@@ -11,12 +11,15 @@ from counterfoil._arrays import Floats
 from counterfoil.density.coherence import NEIGHBOUR_ROWS, Coherence
 from counterfoil.distance import Chain, estimate_chains
 from counterfoil.errors import SettingsError, suggest
-from counterfoil.explainer.fingerprints import fingerprints
+from counterfoil.explainer.fingerprints import behaviour, digest, fingerprints
 from counterfoil.explainer.retyping import retyped
+from counterfoil.explainer.rivals import learn_rival
 from counterfoil.model import Answers, BlackBox, Oracle
 from counterfoil.moves.clocks import with_clock_limits
 from counterfoil.results import Context
 from counterfoil.search import Engine
+from counterfoil.search.durability import Noise
+from counterfoil.search.responses import Responses
 from counterfoil.settings import (
     Policy,
     Settings,
@@ -57,6 +60,14 @@ class Estimates(NamedTuple):
         return cls(kept, coherence, chains)
 
 
+class Probes(NamedTuple):
+    """What tells whether a foil will last: the model's own noise, and its rivals."""
+
+    noise: Noise
+    rivals: tuple[Oracle, ...]
+    fingerprints: list[str]  # of the rivals
+
+
 @dataclass(frozen=True)
 class FittedState:
     policy: Policy  # as it was given
@@ -66,6 +77,7 @@ class FittedState:
     oracle: Oracle
     answers: Answers  # for `rows`
     drawn: Drawn | None = None  # a saved explainer has left them behind
+    probes: Probes | None = None
 
     @classmethod
     def of(cls, model: Any, data: Any, policy: Policy, sample_weight: Any, seed: int) -> Self:
@@ -104,16 +116,36 @@ class FittedState:
         oracle, answers = Oracle.learn(box, self.rows, policy.outcome)
         return replace(self, policy=policy, oracle=oracle, answers=answers)
 
+    def probed(self, rivals: tuple[Any, ...]) -> Self:
+        """With its probes, which last for as long as the model's answers do."""
+        if self.probes and self.probes.noise.answers is self.answers:
+            return self
+        sample, outcome = self.estimates.sample, self.policy.outcome
+        responses = Responses.of(self.oracle, self.rows, sample, self.answers)
+        common = self.rows.take(sample.without_rare_values())  # the same rows in a saved file
+        learnt = [learn_rival(k, m, self.oracle, common, outcome) for k, m in enumerate(rivals, 1)]
+        marks = [behaviour(answers, oracle.decision) for oracle, answers in learnt]
+        oracles = tuple(oracle for oracle, _ in learnt)
+        return replace(self, probes=Probes(Noise(sample, self.answers, responses), oracles, marks))
+
     def assemble(self) -> tuple[Engine, Context]:
+        assert self.probes is not None
+        noise, rivals, marks = self.probes
         sample, coherence, chains = self.estimates
         policy, assumptions = resolve(self.policy, sample.schema, sample.identities)
         engine = Engine(
-            self.oracle, sample, self.answers, coherence, chains, Settings(policy), self.seed
+            self.oracle,
+            sample,
+            self.answers,
+            coherence,
+            chains,
+            Settings(policy),
+            self.seed,
+            noise,
+            rivals,
         )
-        profiles = zip(sample.schema.names, sample.profiles, strict=True)
-        years = frozenset(name for name, profile in profiles if Context.looks_like_year(profile))
-        decision = self.oracle.decision
-        return engine, Context(sample.schema, decision, assumptions, years, fingerprints(engine))
+        prints = fingerprints(engine) | ({"rivals": digest(marks)} if marks else {})
+        return engine, Context.of(engine, assumptions, prints)
 
 
 def resolve(

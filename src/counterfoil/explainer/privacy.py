@@ -31,7 +31,7 @@ from counterfoil.errors import SettingsError, suggest
 from counterfoil.model import as_targets
 from counterfoil.results import Context
 from counterfoil.results.wording import Wording
-from counterfoil.search import Engine, Query
+from counterfoil.search import Engine, Query, as_method
 from counterfoil.search.query import MAX_FOILS
 from counterfoil.settings import Baseline, Settings, SettingsLike, load, merge
 
@@ -277,7 +277,7 @@ class Privacy:
         levels = foils.LEVELS if confidence is None else (confidence,)
         forecaster = self._forecaster(fact, features, "features", "nearest", levels[0])
         target, settings = as_targets(target, 1)[0], self.engine.settings_for(preferences)
-        query = Query(target, settings, n, time_limit=time_limit)
+        query = Query(target, settings, as_method("auto"), n, time_limit)
         return foils.explain(forecaster, query, exclude, levels, self.context)
 
     @cached_property

@@ -106,6 +106,20 @@ class Constraints:
         unlike_any = np.full(rows.shape[1], np.inf)
         with_derived(self.around(rows[0])._replace(fact=unlike_any), rows)
 
+    def inputs(self, of: str | int) -> list[int]:
+        """The features that a rule reads, or the formula of the derived feature at a position."""
+        program = self.program
+        is_own = (
+            program.rule == self.settings.rules.index(of)
+            if isinstance(of, str)
+            else program.targets == of
+        )
+        parts = [
+            program.reads[program.first_read[k] : program.first_read[k + 1]]
+            for k in np.flatnonzero(is_own)
+        ]
+        return [int(j) for part in parts for j in part]
+
     def violations(self, moves: Moves, row: Floats) -> tuple[list[int], list[str]]:
         """The features that `row` changes beyond their limits, and the rules that it breaks."""
         beyond, broken = np.zeros(len(row), bool), np.zeros(len(self.program.rule), bool)

@@ -45,6 +45,7 @@ def feature_domain(
         most_share=min([size for size, relative in changes if relative], default=inf),
     )
     if isinstance(column, Category):
+        limits = replace(limits, complete=not (column.levels and profile.unlisted))
         limits = limits if chain is None else _categories(column, chain, layers, limits)
     else:
         limits = _numbers(column, profile, layers, limits)
@@ -88,6 +89,8 @@ def _categories(
         legal[:-2] &= (limits.may_fall | (rise > 0)) & (limits.may_rise | (rise < 0))
         legal[-2] = False  # a value without a place in the order
     values = np.array(sorted(allowed), float)
+    is_stated = any(layer.allowed is not None for layer in layers)
+    limits = replace(limits, complete=is_stated or limits.complete)
     return replace(limits, values=values, low=0, high=len(levels) - 1, routes=chain.routes(legal))
 
 
@@ -107,7 +110,7 @@ def _numbers(
         bound(policy, "max", profile.high), bound(own, "max", inf), max(ceiling, profile.high)
     )
     if not low <= high or np.isinf(high - low):
-        return limits
+        return replace(limits, complete=not any(profile.left_out))
     step = own.step or policy.step or 0.0
     scale = min(
         profile.scale, 4 * limits.most or inf, 4 * limits.most_share * abs(profile.median) or inf
@@ -115,6 +118,7 @@ def _numbers(
     is_listed = (
         bool(profile.listed) and not policy.step and profile.low <= low and high <= profile.high
     )
+    is_listed &= not (isinstance(column, Date) and any(day % 1 for day in profile.listed))
     unit = step or profile.unit
     stated = [bound(layer, key, np.nan) for layer in layers for key in ("min", "max")]
     if is_listed:
@@ -125,6 +129,8 @@ def _numbers(
     else:
         spoken = max(unit, 1.0) if profile.mostly_whole and not step else unit
         values = np.union1d(round_numbers(low, high, profile.median, scale, spoken), stated)
+    if isinstance(column, Number):  # as its dtype holds them, so that none is rounded past a limit
+        values = np.unique(column.stored(values))
     keep = (values >= low) & (values <= high)
     if step:
         keep &= np.isclose(values / step, np.round(values / step), 0, 1e-6)
@@ -133,11 +139,14 @@ def _numbers(
         unit = unit if unit % 1 == 0 else 0.0
     values = values[keep & ~np.isin(values, [m for m in column.missing if not isinstance(m, str)])]
     every = step or (1.0 if column.whole else 0.0)
-    complete = (
-        is_listed
-        or low == high
-        or (every > 0 and len(values) >= np.floor(high / every) - np.ceil(low / every) + 1)
+    is_dense = every > 0 and len(values) >= np.floor(high / every) - np.ceil(low / every) + 1
+    # A list and the data's ends are guesses, which prove nothing against stated or real values.
+    is_closed = is_listed and not profile.unlisted and np.isnan(stated).all()
+    is_cut = limits.may_fall and profile.left_out[0] and policy.min is None and low == profile.low
+    is_cut |= (
+        limits.may_rise and profile.left_out[1] and policy.max is None and high == profile.high
     )
+    complete = (is_closed or is_dense or low == high) and not is_cut
     return replace(
         limits,
         values=values,

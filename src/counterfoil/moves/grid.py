@@ -18,7 +18,9 @@ def round_numbers(low: float, high: float, centre: float, scale: float, unit: fl
     if low >= high:
         return np.array([low] if low == high and not (unit and low % unit) else [])
     centre, scale = min(max(centre, low), high), min(scale, high - low)
-    steps = _steps(unit or 10.0 ** floor(log10(scale / _PER_SCALE)), scale, high - low)
+    finest = 10.0 ** ceil(log10(abs(centre) + 1e-290) - 15)  # a float has about 15 digits
+    unit = max(unit or 10.0 ** floor(log10(scale / _PER_SCALE)), finest)
+    steps = _steps(unit, scale, high - low)
 
     def step_at(values: Floats) -> Floats:
         digits = 10 ** (np.floor(np.log10(np.abs(values) + 1e-300)) - 2)
@@ -32,7 +34,8 @@ def round_numbers(low: float, high: float, centre: float, scale: float, unit: fl
         values = np.arange(ceil(first / step - 1e-9), floor(last / step + 1e-9) + 1) * step
         parts.append(values[step_at(values) <= step])
     decimals = max(0, 4 - floor(log10(steps[0])))  # takes away the float noise that 3 x 0.1 has
-    return np.unique(np.round(np.concatenate(parts), decimals) + 0.0)
+    values = np.concatenate(parts)
+    return np.unique(np.where(np.abs(values) < 2**53, np.round(values, decimals), values) + 0.0)
 
 
 def _steps(unit: float, scale: float, span: float) -> Floats:

@@ -1,13 +1,14 @@
 """What a result needs to know of its explainer. None of it is the sample."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from counterfoil.model import Decision
+from counterfoil.results.numbers import usual_decimals
 from counterfoil.search import Engine
 from counterfoil.settings import Assumption
-from counterfoil.table import Profile, Schema
+from counterfoil.table import Schema
 
 
 @dataclass(frozen=True)
@@ -16,8 +17,21 @@ class Context:
     decision: Decision
     assumptions: Mapping[str, Assumption]
     years: frozenset[str]  # written without a thousands separator
-    # Of the model, the policy and the sample; and the version and the seed
-    fingerprints: Mapping[str, Any] = field(default_factory=dict)
+    decimals: Mapping[str, int]  # with which each number is usually written
+    rivals: int  # how many other versions of the model there are
+    fingerprints: Mapping[str, Any]  # of the model, the policy and the sample; version and seed
+
+    @classmethod
+    def of(
+        cls, engine: Engine, assumptions: Mapping[str, Assumption], fingerprints: Mapping[str, Any]
+    ) -> Self:
+        schema, rivals = engine.sample.schema, len(engine.rivals)
+        profiles = dict(zip(schema.names, engine.sample.profiles, strict=True))
+        years = frozenset(name for name, p in profiles.items() if 1500 <= p.low <= p.high <= 2200)
+        decimals = {name: usual_decimals(profile) for name, profile in profiles.items()}
+        return cls(
+            schema, engine.oracle.decision, assumptions, years, decimals, rivals, fingerprints
+        )
 
     @property
     def cut_off(self) -> dict[str, Any]:
@@ -32,10 +46,6 @@ class Context:
             "threshold_better": better,
         }
 
-    def of(self, engine: Engine) -> Self:
+    def with_labels_of(self, engine: Engine) -> Self:
         """For an engine that has learnt of further labels."""
         return replace(self, decision=engine.oracle.decision)
-
-    @staticmethod
-    def looks_like_year(profile: Profile) -> bool:
-        return 1500 <= profile.low <= profile.high <= 2200

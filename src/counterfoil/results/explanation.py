@@ -18,7 +18,6 @@ from counterfoil.results.serial import (
     ExplanationData,
     LimitData,
     RelaxationData,
-    WordedOption,
     exclusion,
     to_data,
     to_json,
@@ -41,6 +40,8 @@ CHANGE_COLUMNS = (
     "derived",
     "holds_from",
     "holds_to",
+    "goes_with",
+    "against_trend",
 )
 _STEP_COLUMNS = ("foil", "step", "feature", "from", "to", "outcome", "score", "typicality")
 
@@ -66,7 +67,7 @@ class Explanation:
         """Search for one fact's foils."""
         informed = engine.with_labels([query.target])
         (finding,) = solve(informed, fact, [query], deadline(query.time_limit))
-        return cls(fact, finding, context.of(informed), engine)
+        return cls(fact, finding, context.with_labels_of(informed), engine)
 
     @property
     def found(self) -> bool:
@@ -230,7 +231,7 @@ class Explanation:
             text=str(self),
             target=self.target,
             fact=self.fact,
-            foils=[WordedOption(**vars(o), text=self.narrator.sentence(o)) for o in self.options],
+            foils=[self.narrator.worded(o, self.fact) for o in self.options],
             nearest_miss=self.nearest_miss,
             relaxations=relaxations,
             assumptions=self.assumptions,
@@ -267,7 +268,7 @@ class Explanation:
     @cached_property
     def narrator(self) -> Narrator:
         words = Wording(self._context, self.finding.query.settings)
-        return Narrator(words, self.finding.goal, is_pruned=not self.finding.verbatim)
+        return Narrator(words, self.finding.goal)
 
     def __str__(self) -> str:
         narrator = self.narrator
@@ -292,7 +293,7 @@ class Explanation:
     @cached_property
     def _reader(self) -> Reader:
         policy = self.finding.query.settings.policy
-        return Reader(self._fact, self._context.decision, self.finding.goal, policy)
+        return Reader(self._fact, self._context, self.finding.goal, policy)
 
     def _tidy(self, rows: list[dict[str, Any]], columns: tuple[str, ...]) -> Frame:
         keyed = [row | {"feature": self._fact.schema.key(row["feature"])} for row in rows]

@@ -28,6 +28,7 @@ def dtypes(context: Context) -> dict[str, str]:
         **{"status": "string", "outcome": outcome, "score": "float64", "target": "string"},
         **{"foil": "Int64", "changes": "string", "foil_outcome": outcome, "foil_score": "float64"},
         **{"cost": "float64", "distance": "float64", "typicality": "float64"},
+        **{"durable": "boolean", **({"rivals_held": "Int64"} if context.rivals else {})},
         **{"changed": "string", "advice": "string", "reason": "string"},
         **{NEW + name: _plain(layout.dtypes[name]) for name in context.schema.inputs},
         **CUT_OFF,
@@ -62,7 +63,8 @@ def flatten(facts: Records, findings: Sequence[Finding], context: Context) -> pd
                     foil.point.answers, finding.goal.scored(foil.point.answers)
                 )
             }
-            | {"typicality": foil.point.typicality}
+            | {"typicality": foil.point.typicality, "durable": foil.is_durable}
+            | {"rivals_held": foil.rivals_held}
             for k, foil in enumerate(finding.foils)
         ] or [{}]
         rows += [about | row for row in own]

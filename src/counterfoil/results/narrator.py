@@ -3,15 +3,16 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import compress
-from math import floor, inf, log10
+from math import inf
 from typing import Any
 
 from counterfoil.model import Goal
 from counterfoil.model.decision import NO_LABEL
 from counterfoil.results.parts import Change, Option, Step
+from counterfoil.results.serial import WordedChange, WordedOption
 from counterfoil.results.wording import Wording
 from counterfoil.search import Finding, Status
-from counterfoil.settings import Limit
+from counterfoil.settings import Limit, parse
 
 UNUSUAL = 5.0  # a typicality below this percentile is called unusual
 
@@ -20,7 +21,6 @@ UNUSUAL = 5.0  # a typicality below this percentile is called unusual
 class Narrator:
     words: Wording
     goal: Goal
-    is_pruned: bool = True  # else a change that is not decisive may have no purpose at all
 
     @property
     def shows_scores(self) -> bool:
@@ -42,51 +42,66 @@ class Narrator:
         return f"{head} {words.say(message, label=label, score=words.score(fact.score))}"
 
     def sentence(self, option: Option) -> str:
-        """The foil in a sentence; more where some changes only go along."""
-        words = self.words
-        chosen = [change for change in option.changes if not change.derived]
-        decisive = [change for change in chosen if change.role == "decisive"] or chosen
-        message, score = "would", None
+        """The foil in a sentence. It has every change, as only all together were confirmed."""
+        words, message, score = self.words, "would", None
         if self.shows_scores and option.score is not None:
             message = "would_chance" if self.goal.is_probability else "would_raw_score"
             score = words.score(option.score)
-        changes = self.changes("if_change", decisive)
-        sentences = [
-            words.say(message, outcome=words.outcome(option.outcome), score=score, changes=changes)
-        ]
-        along = "accompanying" if self.is_pruned else "leftover"
-        others = {along: chosen[len(decisive) :], "derived": option.changes[len(chosen) :]}
-        sentences += [
-            words.say(key, changes=self.changes("is_change", some))
-            for key, some in others.items()
-            if some
-        ]
-        return " ".join(sentences)
+        changes = self.changes("if_change", (c for c in option.changes if not c.derived))
+        text = words.say(
+            message, outcome=words.outcome(option.outcome), score=score, changes=changes
+        )
+        if derived := [change for change in option.changes if change.derived]:
+            text += " " + words.say("derived", changes=self.changes("is_change", derived))
+        return text
 
     def notes(self, option: Option, fact: Step) -> list[str]:
-        words = self.words
-        notes = [
-            self._firmness(change)
-            for change in option.changes
-            if change.holds
-            and change.role == "decisive"
-            and not (change.holds_to_limit and change.holds[0] == change.holds[1])
-        ]
-        if len(option.steps) > 1:
-            notes.append(
-                words.say("steps", steps=words.say("then").join(map(self._step, option.steps)))
-            )
+        """What else to know of a foil: ranges, reasons, advice and cautions."""
+        words, worded = self.words, self.worded(option, fact)
+        notes = [note for change in worded.words for note in (change.range, change.why) if note]
+        if len(option.steps) > 1 and (words.detail > 1 or _has_detour(option)):
+            steps = words.say("then").join(map(self._step, option.steps))
+            notes.append(words.say("steps", steps=steps))
         for change in option.changes:
             if advice := words.text(words.policy.feature(change.feature).advice):
                 notes.append(words.say("advice", label=words.title(change.feature), advice=advice))
-        notes.append(self.typicality(option, fact))
+        notes += worded.cautions
         if words.detail > 2:
             figures = {"distance": option.distance, "cost": option.cost or 0.0}
-            figures |= {"density": option.log_density, "before": fact.log_density}
             notes.append(
                 words.say("measures", **{k: words.number(round(v, 2)) for k, v in figures.items()})
             )
         return notes
+
+    def worded(self, option: Option, fact: Step) -> WordedOption:
+        words, changes = self.words, []
+        for change in option.changes:
+            before, after = words.pair(change.feature, change.before, change.after, quoted=False)
+            texts = self._why(change), self._range(change, option)
+            changes.append(WordedChange(change.feature, before, after, *texts))
+        cautions = [words.say("brittle")] if option.durable is False else []
+        if option.rivals:
+            held = option.rivals_held
+            message = (
+                "rivals_all" if held == option.rivals else "rivals_some" if held else "rivals_none"
+            )
+            cautions.append(words.say(message, held=held, count=option.rivals))
+        cautions += self.typicality(option, fact)
+        return WordedOption(
+            **vars(option), text=self.sentence(option), words=changes, cautions=cautions
+        )
+
+    def rule(self, message: str, rule: str, **parts: Any) -> str:
+        """A message about a rule: in the policy's own words, else by the features that it ties."""
+        words = self.words
+        if text := words.text(words.policy.rule_texts.get(rule)):
+            named = words.say("rule_text", text=text.rstrip("."))
+        elif words.detail > 1:
+            named = words.say("rule_text", text=rule)
+        else:
+            labels = dict.fromkeys(map(words.label, parse(rule).columns()))
+            named = words.say("rule_about", labels=words.join(labels))
+        return words.say(message, rule=named, **parts)
 
     def reason(self, finding: Finding) -> str | None:
         """Why there is no foil, or fewer than were asked for."""
@@ -98,9 +113,8 @@ class Narrator:
             )
         is_repeat = finding.query.shown and finding.is_failure
         sentences = [words.say("no_other" if is_repeat else finding.status.value, goal=self.wish())]
-        sentences += [
-            words.say("broken_rule", rule=words.say("quoted", text=r)) for r in finding.broken_rules
-        ]
+        rules = [rule for rule in finding.broken_rules if parse(rule).op != "changed"]
+        sentences += [self.rule("broken_rule", rule) for rule in rules]
         return " ".join(sentences)
 
     def nearest_miss(self, miss: Option) -> str:
@@ -112,9 +126,9 @@ class Narrator:
     def relaxation(self, limits: Sequence[Limit], option: Option) -> str:
         words = self.words
         named = words.join(
-            words.say(
-                f"limit_{key}", label=words.label(name or ""), value=words.say("quoted", text=value)
-            )
+            self.rule("limit_rules", value)
+            if key == "rules"
+            else words.say(f"limit_{key}", label=words.label(name or ""))
             for name, key, value in limits
         )
         return f"{words.say('relaxation', limits=named)} {self.sentence(option)}"
@@ -145,12 +159,14 @@ class Narrator:
         )
         return words.say("goal_chance", label=label, score=ends["low"]) if ends else label
 
-    def typicality(self, case: Step, fact: Step) -> str:
-        words = self.words
-        if case.typicality >= UNUSUAL:
-            return words.say("typical", share=words.percent(min(case.typicality, 99) / 100))
-        message = "untypical_already" if fact.typicality < UNUSUAL else "untypical"
-        return words.say(message, share=words.percent(UNUSUAL / 100))
+    def typicality(self, case: Step, fact: Step) -> list[str]:
+        """Lay people are only warned of a case that is unusual, where their own is not."""
+        words, is_usual = self.words, case.typicality >= UNUSUAL
+        if words.detail > 1 and is_usual:
+            return [words.say("typical", share=words.percent(min(case.typicality, 99) / 100))]
+        if is_usual or (fact.typicality < UNUSUAL and words.detail == 1):
+            return []
+        return [words.say("untypical_already" if fact.typicality < UNUSUAL else "untypical")]
 
     def changes(self, message: str, changes: Iterable[Change]) -> str:
         return self.words.join(
@@ -158,35 +174,51 @@ class Narrator:
         )
 
     def spelled(self, change: Change, quoted: bool = True) -> dict[str, Any]:
-        name, words = change.feature, self.words
-        before = words.value(name, self._shortened(change), quoted)
-        after = words.value(name, change.after, quoted)
-        return {"label": words.label(name), "before": before, "after": after}
+        before, after = self.words.pair(change.feature, change.before, change.after, quoted)
+        return {"label": self.words.label(change.feature), "before": before, "after": after}
 
-    def _shortened(self, change: Change) -> Any:
-        """The old value with the digits that it takes to compare: 22.33 beside 26, not 22.33333."""
-        before, after, schema = change.before, change.after, self.words.context.schema
-        if not isinstance(before, float) or not isinstance(after, int | float) or before % 1 == 0:
-            return before
-        if schema.is_category[schema.position(change.feature, "Narrator")] or before == after:
-            return before
-        smaller = min(abs(before), abs(after - before))
-        return round(before, max(2, 2 - floor(log10(smaller))))
+    def _why(self, change: Change) -> str | None:
+        """Of a change whose purpose is not plain to see."""
+        words, label = self.words, self.words.label(change.feature)
+        if change.against_trend:
+            return words.say("why_lower" if _rises(change, words) else "why_higher", label=label)
+        if change.role == "margin":
+            return words.say("why_margin", label=label)
+        if change.rule and parse(change.rule).op != "changed":  # that is the user's own wish
+            return self.rule("why_rule", change.rule, label=label)
+        if change.goes_with:
+            return words.say("why_goes_with", label=label, other=words.label(change.goes_with))
+        return None
 
-    def _firmness(self, change: Change) -> str:
-        assert change.holds is not None
-        low, high = (self.words.value(change.feature, end) for end in change.holds)
-        message = "holds_exactly" if low == high else "holds_between"
-        if change.holds_to_limit and low != high and change.before is not None:
-            is_rise = (
-                change.before < change.after if isinstance(change.after, int | float) else None
-            )
-            message = {True: "holds_up", False: "holds_down", None: message}[is_rise]
-        note = self.words.say(message, label=self.words.title(change.feature), low=low, high=high)
-        return f"{note} {self.words.say('holds_odder')}" if change.smaller_is_odder else note
+    def _range(self, change: Change, option: Option) -> str | None:
+        if not change.holds or change.role == "accompanying" or len(set(change.holds)) == 1:
+            return None
+        words, name = self.words, change.feature
+        low, high, value = words.exactly(name, *change.holds, change.after)
+        nearest = change.holds[0 if _rises(change, words) else 1]
+        message = "range" + "_beside" * (sum(not c.derived for c in option.changes) > 1)
+        has_margin = change.before is not None and nearest != change.after and option.durable
+        message += "_margin" * bool(has_margin)
+        return words.say(message, label=words.title(name), low=low, high=high, value=value)
 
     def _step(self, step: Step) -> str:
         changes = self.changes("step_change", (c for c in step.changes if not c.derived))
         if self.words.detail == 1 or step.score is None:
             return changes
         return self.words.say("step_score", changes=changes, score=self.words.score(step.score))
+
+
+def _rises(change: Change, words: Wording) -> bool:
+    if change.before is None:
+        return False
+    schema = words.context.schema
+    levels = getattr(schema.columns[schema.position(change.feature, "Narrator")], "levels", ())
+    if change.before in levels:
+        return bool(levels.index(change.before) < levels.index(change.after))
+    return not levels and bool(change.before < change.after)
+
+
+def _has_detour(option: Option) -> bool:
+    """Whether a category has to pass through another value, which makes the order matter."""
+    features = [c.feature for step in option.steps for c in step.changes if not c.derived]
+    return len(set(features)) < len(features)

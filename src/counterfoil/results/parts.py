@@ -1,30 +1,40 @@
 """The parts of a result, in the user's own values. Their JSON has the same fields."""
 
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal, TypeAlias
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, computed_field
 
-Role: TypeAlias = Literal["decisive", "accompanying"]
 Unsent = Field(exclude=True)
 
 
 @dataclass(frozen=True)
-class Move:
-    """One feature's old and new value. `before` is None where it was missing."""
+class Change:
+    """One feature's old and new value, and why it changes.
+
+    Attributes:
+        feature: Its name.
+        before: None where it was missing. The JSON calls it "from".
+        after: The JSON calls it "to".
+        role: Without a "decisive" change the outcome is lost. Without a "margin" one it is
+            reached, but not as safely as `durability`, `robustness` or the rivals ask. An
+            "accompanying" one is called for by a rule, a formula or another change.
+        derived: It follows from other changes by a formula.
+        goes_with: The feature whose change calls for this one.
+        rule: The rule that calls for it.
+        against_trend: On the whole, the model favours the other direction.
+        holds: The lowest and highest value that work, with the rest of the foil as it is.
+    """
 
     feature: str
     before: Annotated[Any, Field(serialization_alias="from")]
     after: Annotated[Any, Field(serialization_alias="to")]
-
-
-@dataclass(frozen=True)
-class Change(Move):
-    role: Role = "accompanying"
-    derived: bool = False  # follows from other changes by its formula
+    role: Literal["decisive", "margin", "accompanying"] = "accompanying"
+    derived: bool = False
+    goes_with: str | None = None
+    rule: str | None = None
+    against_trend: bool = False
     holds: Annotated[tuple[Any, Any] | None, Unsent] = None
-    holds_to_limit: Annotated[bool, Unsent] = False
-    smaller_is_odder: Annotated[bool, Unsent] = False
 
     @computed_field  # type: ignore[prop-decorator]
     @property
@@ -55,7 +65,8 @@ class Step:
         outcome: The decided label, or the predicted number.
         score: The probability or score of the wanted outcome, or the predicted number.
         typicality: The percentage of real rows that are less typical.
-        log_density: Under the sample's kernel density estimate.
+        log_density: Under the sample's kernel density estimate. It peaks at real rows, so it
+            is for the sample's owner, and in no JSON or text.
     """
 
     changes: list[Change]
@@ -63,7 +74,7 @@ class Step:
     outcome: Any
     score: float | None
     typicality: float
-    log_density: float
+    log_density: Annotated[float, Unsent]
 
 
 @dataclass(frozen=True)
@@ -74,8 +85,15 @@ class Option(Step):
         steps: A way from the fact to the foil, through legal rows.
         distance: From the fact, by the settings' `distance`.
         cost: What the search minimised.
+        durable: Whether it has its whole margin. False if only brittle foils were found, and
+            None where `durability` is 0 or the method is one of the papers'.
+        rivals: How many other versions of the model there are.
+        rivals_held: Under how many of them it gets the outcome.
     """
 
     steps: list[Step]
     distance: float
     cost: float | None
+    durable: bool | None
+    rivals: int
+    rivals_held: int

@@ -6,9 +6,11 @@ from typing import Any
 import numpy as np
 
 from counterfoil._arrays import Floats
-from counterfoil.model import Decision, Goal
+from counterfoil.model import Goal
+from counterfoil.results.context import Context
 from counterfoil.results.parts import Change, Option, Step
 from counterfoil.search import Foil, Point
+from counterfoil.search.findings import Role
 from counterfoil.settings import Policy
 from counterfoil.table import Records, changed
 
@@ -16,7 +18,7 @@ from counterfoil.table import Records, changed
 @dataclass(frozen=True)
 class Reader:
     fact: Records
-    decision: Decision
+    context: Context
     goal: Goal
     policy: Policy
 
@@ -27,8 +29,8 @@ class Reader:
         return Step(
             changes,
             self.fact.values(0, point.row),
-            self.decision.outcome(point.answers),
-            self.decision.score(point.answers, self.goal.scored(point.answers)),
+            self.context.decision.outcome(point.answers),
+            self.context.decision.score(point.answers, self.goal.scored(point.answers)),
             point.typicality,
             point.log_density,
         )
@@ -37,17 +39,30 @@ class Reader:
         rows = [self.fact.matrix[0], *(point.row for point in foil.steps)]
         steps = [self.step(point, before) for point, before in zip(foil.steps, rows, strict=False)]
         end: dict[str, Any] = vars(steps[-1]) | {"changes": self.changes(foil)}
-        return Option(**end, steps=steps, distance=foil.distance, cost=foil.cost)
+        return Option(
+            **end,
+            steps=steps,
+            distance=foil.distance,
+            cost=foil.cost,
+            durable=foil.is_durable,
+            rivals=self.context.rivals,
+            rivals_held=foil.rivals_held,
+        )
 
     def changes(self, foil: Foil) -> list[Change]:
         own, row, changes = self.fact.matrix[0], foil.point.row, []
+        names = self.fact.schema.names
         for j in _differences(row, own):
-            details: dict[str, Any] = {"role": "decisive" if j in foil.decisive else "accompanying"}
-            if held := foil.holds.get(j):
-                details["holds"] = self.fact.value(0, j, held.low), self.fact.value(0, j, held.high)
-                details |= {"holds_to_limit": held.to_limit, "smaller_is_odder": held.is_odder}
+            details: dict[str, Any] = {}
+            if purpose := foil.purposes.get(j):
+                partner = None if purpose.goes_with is None else names[purpose.goes_with]
+                details = purpose._asdict() | {"role": purpose.role.value, "goes_with": partner}
+            if j in foil.ranges:
+                details["holds"] = tuple(self.fact.value(0, j, end) for end in foil.ranges[j])
             changes.append(self._change(j, own[j], row[j], **details))
-        return sorted(changes, key=lambda change: (change.role != "decisive", change.derived))
+        return sorted(
+            changes, key=lambda change: (list(Role).index(Role(change.role)), change.derived)
+        )
 
     def _change(self, j: int, before: float, after: float, **details: Any) -> Change:
         name = self.fact.schema.names[j]

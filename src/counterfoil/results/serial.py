@@ -14,10 +14,23 @@ from counterfoil.results.parts import Option, Step
 
 
 @dataclass(frozen=True)
+class WordedChange:
+    """A change's values as people read them, why it is there, and its range in a sentence."""
+
+    feature: str
+    before: str
+    after: str
+    why: str | None
+    range: str | None
+
+
+@dataclass(frozen=True)
 class WordedOption(Option):
-    """A foil, and its sentence."""
+    """A foil with its sentence, its changes in words, and warnings that concern all of it."""
 
     text: str
+    words: list[WordedChange]
+    cautions: list[str]
 
 
 @dataclass(frozen=True)

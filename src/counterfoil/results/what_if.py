@@ -47,7 +47,7 @@ class WhatIf(Step):
                 f"Edits are a dict of columns and their new values, not {type(edits).__name__}."
             )
         engine, settings, schema = engine.with_labels([query.target]), query.settings, fact.schema
-        decision = engine.oracle.decision
+        decision, context = engine.oracle.decision, context.with_labels_of(engine)
         for name in map(str, edits):
             if formula := settings.policy.feature(name).derived:
                 raise SettingsError(
@@ -69,10 +69,10 @@ class WhatIf(Step):
         anything = Target(decision.labels[0]) if decision.labels else Target(min=-inf)
         goal = Goal.of(anything if is_aimless else query.target, decision, before)
 
-        start = Reader(fact, decision, goal, settings.policy).step(
+        start = Reader(fact, context, goal, settings.policy).step(
             locate(fact.matrix, before, engine.coherence)[0], fact.matrix[0]
         )
-        end = Reader(edited, decision, goal, settings.policy).step(
+        end = Reader(edited, context, goal, settings.policy).step(
             locate(rows, after, engine.coherence)[0], rows[0]
         )
         shown = {name: edited.value(0, j, rows[0, j]) for j, name in enumerate(schema.names)}
@@ -90,7 +90,7 @@ class WhatIf(Step):
             clashes=[tuple(schema.names[j] for j in clash) for clash in clashes],
             beyond_limits=[schema.names[j] for j in beyond],
             broken_rules=broken,
-            narrator=Narrator(Wording(context.of(engine), settings), goal),
+            narrator=Narrator(Wording(context, settings), goal),
             shown=shown,
         )
 
@@ -132,11 +132,9 @@ class WhatIf(Step):
             sentence += " " + words.say(
                 "what_if_reached" if self.reached else "what_if_missed", goal=narrator.wish()
             )
-        notes = [narrator.typicality(self, self.fact), *map(self._clash, self.clashes)]
+        notes = [*narrator.typicality(self, self.fact), *map(self._clash, self.clashes)]
         notes += [words.say("beyond_limit", label=words.label(name)) for name in self.beyond_limits]
-        notes += [
-            words.say("breaks_rule", rule=words.say("quoted", text=r)) for r in self.broken_rules
-        ]
+        notes += [narrator.rule("breaks_rule", r) for r in self.broken_rules]
         return "\n".join(
             [narrator.head(self.fact), "", sentence, *(f"  - {note}" for note in notes)]
         )

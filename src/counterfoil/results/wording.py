@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping
 from datetime import date, datetime, time
+from decimal import Decimal
 from math import floor, log10
 from typing import Any
 
@@ -12,8 +13,8 @@ from babel.numbers import format_decimal, format_percent, format_scientific
 
 from counterfoil.languages import catalogue
 from counterfoil.results.context import Context
+from counterfoil.results.numbers import beside, decimals_of
 from counterfoil.settings import Settings, Text
-from counterfoil.table import Category
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")  # would steer a terminal
 _MONEY = ("$", "£", "€", "USD", "GBP", "EUR", "CHF")
@@ -55,18 +56,37 @@ class Wording:
         label = self.label(name)
         return label if label == _tame(name) else label[:1].upper() + label[1:]
 
-    def value(self, name: str, value: Any, quoted: bool = True) -> str:
-        feature, schema = self.policy.feature(name), self.context.schema
+    def value(self, name: str, value: Any, quoted: bool = True, decimals: int | None = None) -> str:
+        """A feature's value. A number has at most `decimals`; by default the usual ones."""
+        feature = self.policy.feature(name)
         if (label := self._label_of(value, feature.labels)) is None:
             if value is None or (value in feature.missing and not isinstance(value, str)):
                 return self.say("unknown")
             if isinstance(value, date):
                 return self._date(value)
-            is_category = isinstance(schema.columns[schema.position(name, "Wording")], Category)
-            if isinstance(value, int | float) and not is_category:
-                return self._amount(value, self.text(feature.unit), name not in self.context.years)
+            if self._is_number(name, value):
+                return self._measure(name, value, decimals)
             label = self.say("yes" if value else "no") if isinstance(value, bool) else str(value)
         return self.say("quoted", text=label) if quoted else _tame(label)
+
+    def exactly(self, name: str, *values: Any, quoted: bool = True) -> list[str]:
+        """Values that a person is to aim for, with every digit, as one less may miss."""
+        places = [decimals_of(value) if self._is_number(name, value) else 0 for value in values]
+        return [self.value(name, v, quoted, own) for v, own in zip(values, places, strict=True)]
+
+    def pair(self, name: str, before: Any, after: Any, quoted: bool = True) -> tuple[str, str]:
+        """An old and a new value. The old one is shortened as far as the two still compare."""
+        (new,), decimals = self.exactly(name, after, quoted=quoted), None
+        if self._is_number(name, before) and self._is_number(name, after):
+            decimals = beside(before, after, max(self.decimals(name), decimals_of(after)))
+        return self.value(name, before, quoted, decimals), new
+
+    def decimals(self, name: str) -> int:
+        """Those that a feature's numbers usually have, before a share becomes a percentage."""
+        feature = self.policy.feature(name)
+        if feature.decimals is None:
+            return self.context.decimals[name]
+        return feature.decimals + 2 * feature.percent
 
     def outcome(self, outcome: Any, quoted: bool = True) -> str:
         if not self.context.decision.labels:
@@ -91,13 +111,13 @@ class Wording:
         decimals = max(3 - floor(log10(abs(value))), 0) if value else 0
         return self._amount(round(value, decimals), self.text(self.policy.outcome.unit))
 
-    def number(self, value: float, grouped: bool = True, cents: bool = False) -> str:
+    def number(self, value: float, grouped: bool = True, least: int = 0) -> str:
+        """With all its digits, and at least so many decimals."""
+        digits = Decimal(value if isinstance(value, int) else repr(float(value)))
         if abs(value) >= 1e18 or 0 < abs(value) < 1e-12:
-            return format_scientific(value, "0.######E0", self._locale)
-        short = value if value % 1 == 0 else float(f"{value:.{max(7, len(str(int(value))) + 2)}g}")
-        return format_decimal(
-            short, "#,##0.00" if cents else "#,##0.##", self._locale, False, grouped
-        )
+            return format_scientific(digits, "0.#E0", self._locale, False)
+        pattern = f"#,##0.{'0' * least}".rstrip(".")
+        return format_decimal(digits.normalize() + 0, pattern, self._locale, False, grouped)
 
     def percent(self, share: float, decimals: int = 0) -> str:
         return format_percent(
@@ -115,8 +135,23 @@ class Wording:
             return format_datetime(value.replace(tzinfo=None), "medium", locale=self._locale)
         return format_date(value, "long", self._locale)
 
-    def _amount(self, value: float, unit: str | None, grouped: bool = True) -> str:
-        number = self.number(value, grouped, cents=unit in _MONEY and value % 1 != 0)
+    def _is_number(self, name: str, value: Any) -> bool:
+        schema = self.context.schema
+        is_category = schema.is_category[schema.position(name, "Wording")]
+        return isinstance(value, int | float) and not is_category
+
+    def _measure(self, name: str, value: float, decimals: int | None) -> str:
+        feature = self.policy.feature(name)
+        value = round(
+            value, beside(value, 0, self.decimals(name)) if decimals is None else decimals
+        )
+        unit = "%" if feature.percent else self.text(feature.unit)
+        value = float(Decimal(repr(value)) * 100) if feature.percent else value
+        return self._amount(value, unit, name not in self.context.years, feature.decimals or 0)
+
+    def _amount(self, value: float, unit: str | None, grouped: bool = True, least: int = 0) -> str:
+        has_cents = unit in _MONEY and value % 1 != 0
+        number = self.number(value, grouped, max(least, 2 * has_cents))
         if not unit:
             return number
         return self._catalogue.with_unit(number, self._catalogue.unit(unit, value))

@@ -12,7 +12,7 @@ runner     Runs all that for many facts in lockstep.
 from counterfoil.search.engine import Engine
 from counterfoil.search.findings import Finding, Foil, Point, Status
 from counterfoil.search.method import Method, Proposal
-from counterfoil.search.methods import Becker, Density, Foerster, Wachter
+from counterfoil.search.methods import Becker, Density, Foerster, Wachter, as_method
 from counterfoil.search.problem import Problem
 from counterfoil.search.query import Query
 from counterfoil.search.runner import solve
@@ -31,5 +31,6 @@ __all__ = [
     "Query",
     "Status",
     "Wachter",
+    "as_method",
     "solve",
 ]

@@ -4,7 +4,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from counterfoil._arrays import Floats, Ints
+from counterfoil._arrays import Flags, Floats, Ints
 from counterfoil._jit import by_reference, copy, jit_inner
 
 
@@ -15,6 +15,7 @@ class Archive(NamedTuple):
     costs: Floats  # NaN until needed; infinite for a row that must not be returned
     margins: Floats
     leads: Floats
+    reached: Flags  # whether the model gives the row the outcome, valid or not
     parents: Ints  # the row that each was made from
     probed: Ints  # the feature whose effect each was meant to find out
     size: Ints  # of one element, so that compiled code can raise it
@@ -27,7 +28,16 @@ class Archive(NamedTuple):
         rows, size = np.empty((capacity, len(fact))), np.ones(1, np.int64)
         rows[0], keys[0], costs[0] = fact, 0, 0.0
         return cls(
-            rows, keys, costs, margins, leads, parents, probed, size, np.empty((3, len(fact)))
+            rows,
+            keys,
+            costs,
+            margins,
+            leads,
+            np.zeros(capacity, bool),
+            parents,
+            probed,
+            size,
+            np.empty((3, len(fact))),
         )
 
     def with_room(self, more: int) -> Self:

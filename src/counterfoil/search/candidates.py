@@ -15,7 +15,9 @@ class Candidates:
 
     def __init__(self, problem: Problem, capacity: int) -> None:
         self.problem, self.archive = problem, Archive.of(problem.fact, capacity)
-        self.archive.margins[:1], self.archive.leads[:1] = problem.validity.rate_fact()
+        self.archive.margins[:1], self.archive.leads[:1], _ = problem.validity.rate_fact(
+            problem.moves
+        )
         diversity = problem.settings.tastes.diversity
         self.shortlist = Shortlist.empty(problem.n, diversity, problem.shown)
         self.asked = 1  # rows of the archive that have their answers
@@ -40,9 +42,8 @@ class Candidates:
         most = end if whole or self.problem.deadline == np.inf else _ROWS_PER_LOOK
         while self.asked < end and (self.asked == start or not self.is_late()):
             new = slice(self.asked, min(self.asked + most, end))
-            archive.margins[new], archive.leads[new] = yield from self.problem.rate(
-                archive.rows[new]
-            )
+            rating = yield from self.problem.validity.rate(self.problem.moves, archive.rows[new])
+            archive.margins[new], archive.leads[new], archive.reached[new] = rating
             self.asked = new.stop
         if self.asked > start:
             archive.size[0] = self.asked

@@ -12,6 +12,7 @@ from counterfoil.distance import Chain
 from counterfoil.model import Answers, Oracle, Target
 from counterfoil.model.oracle import Ask
 from counterfoil.moves import Constraints
+from counterfoil.search.durability import Noise
 from counterfoil.settings import Settings, SettingsLike
 from counterfoil.table import Records, Sample
 from counterfoil.table.regrouping import regroup
@@ -28,6 +29,8 @@ class Engine:
     chains: Mapping[int, Chain]
     settings: Settings  # of the policy alone
     seed: int
+    noise: Noise
+    rivals: tuple[Oracle, ...] = ()  # other versions of the model
 
     def __post_init__(self) -> None:
         _ = self.base  # a policy that does not fit the columns fails at once
@@ -48,8 +51,9 @@ class Engine:
         return np.array([getattr(column, "whole", True) for column in self.sample.schema.columns])
 
     def models(self, facts: Records, exact: bool) -> list[Ask]:
-        """Functions that answer variations of `facts`."""
-        return [self.oracle.exact(facts) if exact else self.oracle.quick(facts)]
+        """Functions that answer variations of `facts`: the model, then its rivals."""
+        oracles = self.oracle, *self.rivals
+        return [oracle.exact(facts) if exact else oracle.quick(facts) for oracle in oracles]
 
     def settings_for(self, preferences: SettingsLike) -> Settings:
         """The policy, with a user's preferences on top."""
@@ -65,9 +69,13 @@ class Engine:
 
     def with_labels(self, targets: Sequence[Target]) -> "Engine":
         """An engine that knows the targets' labels, where the sample could not show them."""
-        decision = self.oracle.decision
-        if decision.closed:
+        if self.oracle.decision.closed:
             return self
-        decision = decision.with_labels([label for t in targets for label in t.labels])
-        oracle = replace(self.oracle, decision=decision)
-        return replace(self, oracle=oracle, answers=decision.reread(self.answers))
+        labels = [label for target in targets for label in target.labels]
+        oracle, *rivals = (
+            replace(each, decision=each.decision.with_labels(labels))
+            for each in (self.oracle, *self.rivals)
+        )
+        answers = oracle.decision.reread(self.answers)
+        noise = self.noise.reread(answers)
+        return replace(self, oracle=oracle, answers=answers, noise=noise, rivals=tuple(rivals))

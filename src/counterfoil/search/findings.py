@@ -32,12 +32,25 @@ class Point:
 
 
 class ValidRange(NamedTuple):
-    """The unbroken run of values around a changed number's own that were seen to work."""
+    """The values around a changed number's own that work too."""
 
     low: float
     high: float
-    to_limit: bool  # no larger change failed
-    is_odder: bool  # the run has a smaller change, which makes the row odder
+
+
+class Role(StrEnum):
+    DECISIVE = "decisive"  # without it the outcome is lost
+    MARGIN = "margin"  # without it the outcome is reached, but not safely
+    ACCOMPANYING = "accompanying"  # another change or a rule calls for it
+
+
+class Purpose(NamedTuple):
+    """Why a foil has a change."""
+
+    role: Role
+    goes_with: int | None = None  # the feature whose change calls for it
+    rule: str | None = None  # the rule that does; empty for a derived feature's limit
+    against_trend: bool = False
 
 
 @dataclass(frozen=True)
@@ -45,8 +58,14 @@ class Foil:
     steps: list[Point]  # the last is the foil itself
     distance: float
     cost: float | None = None
-    decisive: frozenset[int] = frozenset()
-    holds: dict[int, ValidRange] = field(default_factory=dict)  # per changed number
+    purposes: dict[int, Purpose] = field(default_factory=dict)  # per change, bar derived ones
+    ranges: dict[int, ValidRange] = field(default_factory=dict)  # per changed number
+    is_durable: bool | None = None  # None where that was not asked for
+    rivals_held: int = 0
+
+    @property
+    def decisive(self) -> list[int]:
+        return [j for j, purpose in self.purposes.items() if purpose.role == Role.DECISIVE]
 
     @property
     def point(self) -> Point:
@@ -78,7 +97,8 @@ class Paths(NamedTuple):
     exhaustive: bool = False
     timed_out: bool = False
     trace: Trace | None = None
-    verbatim: bool = False
+    is_reachable: bool = False  # some row got the outcome, whether or not it was valid
+    came_near: bool = False  # some row got halfway
 
 
 @dataclass(frozen=True)
@@ -94,7 +114,6 @@ class Finding:
     timed_out: bool
     broken_rules: list[str]  # by the fact itself, where no foil was found
     trace: Trace | None = None
-    verbatim: bool = False  # the foils are as a method left them, so a change may be needless
     relaxations: Sequence[tuple[list[Limit], "Finding"]] = ()  # found without these limits
 
     @property

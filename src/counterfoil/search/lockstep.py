@@ -27,7 +27,7 @@ Result = TypeVar("Result")
 Asking: TypeAlias = Generator[Call, list[Answers], Result]  # the model's answers, then its rivals'
 
 
-def together(searches: Sequence[Asking[Result]]) -> Asking[list[Result]]:
+def together(searches: Sequence[Asking[Any]]) -> Asking[list[Any]]:
     """Several searches as one, whose calls join theirs.
 
     An exact call is the dearer kind, so it waits until no search has a quick one to make.
@@ -59,6 +59,8 @@ def together(searches: Sequence[Asking[Result]]) -> Asking[list[Result]]:
 def _joined(calls: list[Call]) -> Call:
     if len(calls) == 1:
         return calls[0]
+    if all(call.fact_index is calls[0].fact_index for call in calls):
+        return calls[0]._replace(rows=np.concatenate([call.rows for call in calls]))
     facts = [np.full(len(call.rows), call.fact_index) for call in calls]
     return Call(
         np.concatenate([call.rows for call in calls]), np.concatenate(facts), calls[0].exact

@@ -1,4 +1,9 @@
-"""The contract of a search method. `counterfoil.testing.check_method` checks it."""
+"""The contract of a search method. `counterfoil.testing.check_method` checks it.
+
+A method takes a `Problem` and returns a `Proposal`. Its rows are then rounded and pruned, so that
+no real person's values get out. A method with the attribute `verbatim = True` opts out of that and
+of `durability`: its rows are only brought within the limits.
+"""
 
 from collections.abc import Callable, Generator
 from typing import NamedTuple, TypeAlias
@@ -18,13 +23,11 @@ class Proposal(NamedTuple):
 
     Attributes:
         rows: Rows of the matrix, best first.
-        costs: What each row costs by the method's own measure. A result reports this only for
-            a row that is kept `verbatim`.
+        costs: What each row costs by the method's own measure. A result reports this only
+            for a method that is `verbatim`.
         trace: The steps of a (1+1) optimiser.
         exhaustive: The method has tried every legal row that could beat these. Without a valid
             one, the result is then "impossible" rather than "not_found".
-        verbatim: Return rows as they are, bar limits and rules. Otherwise their numbers are
-            rounded and needless changes taken back, so that no real person's values get out.
         candidates: The rows that the model has answered, which finishing need not ask again.
     """
 
@@ -32,7 +35,6 @@ class Proposal(NamedTuple):
     costs: Floats
     trace: Trace | None = None
     exhaustive: bool = False
-    verbatim: bool = False
     candidates: Candidates | None = None
 
 

@@ -1,7 +1,7 @@
 """What a row costs.
 
 base cost = mu x distance + sparsity x 1.8 x (summed weights of the changed features)
-cost      = base cost x (1 + realism x 1.8 x alpha/2.5 x oddness)
+cost      = base cost x (1 + realism x 1.8 x alpha/2.5 x added oddness)
 
 Oddness multiplies, so it means the same on any data: an odd foil must be several times smaller
 than a plain one to win, and a small foil is not buried under changes that only make it plainer.
@@ -21,8 +21,9 @@ from counterfoil.moves.legal import is_legal
 from counterfoil.settings import Settings
 
 _PER_CHANGE = 1.8  # in MADs
-_PER_ODDNESS = 1.8
+_PER_ODDNESS = 3.6
 _USUAL_ALPHA = 2.5
+_AGAINST_TREND = 2.5  # in MADs; it keeps the search from building on such a change
 
 
 @by_reference
@@ -32,12 +33,13 @@ class Objective(NamedTuple):
     per_distance: float
     per_change: float
     per_oddness: float
+    trends: Floats  # per feature, 1 or -1; a change the other way costs more
 
     @classmethod
-    def of(cls, moves: Moves, scorer: RealismScorer, settings: Settings) -> Self:
+    def of(cls, moves: Moves, scorer: RealismScorer, trends: Floats, settings: Settings) -> Self:
         policy, tastes = settings.policy, settings.tastes
         per_oddness = tastes.realism * _PER_ODDNESS * policy.alpha / _USUAL_ALPHA
-        return cls(moves, scorer, policy.mu, tastes.sparsity * _PER_CHANGE, per_oddness)
+        return cls(moves, scorer, policy.mu, tastes.sparsity * _PER_CHANGE, per_oddness, trends)
 
     def assess(self, rows: Floats) -> tuple[Flags, Floats]:
         """Whether each row is legal, and how odd. Brings their derived features up to date."""
@@ -47,13 +49,21 @@ class Objective(NamedTuple):
 
 
 @jit_inner
+def _fee(objective: Objective, j: int, x: float) -> float:
+    """What a change costs whatever its size."""
+    is_against = (x - objective.moves.fact[j]) * objective.trends[j] < 0
+    fee = objective.per_change + _AGAINST_TREND * is_against
+    return float(fee * objective.moves.distance.weights[j])
+
+
+@jit_inner
 def base_cost(objective: Objective, row: Floats) -> float:
     """The cost without oddness, and so a lower bound that is quick to get."""
-    distance, parts, changes = objective.moves.distance, 0.0, 0.0
+    distance, parts, fees = objective.moves.distance, 0.0, 0.0
     for j in range(len(row)):
         if differs(row[j], distance.fact[j]):
-            parts, changes = parts + part(distance, j, row[j]), changes + distance.weights[j]
-    return objective.per_distance * combined(distance, parts) + objective.per_change * changes
+            parts, fees = parts + part(distance, j, row[j]), fees + _fee(objective, j, row[j])
+    return objective.per_distance * combined(distance, parts) + fees
 
 
 @jit_inner
@@ -63,7 +73,7 @@ def change_cost(objective: Objective, j: int, x: float) -> float:
     if not differs(x, distance.fact[j]):
         return 0.0
     size = combined(distance, part(distance, j, x))
-    return float(objective.per_distance * size + objective.per_change * distance.weights[j])
+    return float(objective.per_distance * size + _fee(objective, j, x))
 
 
 @jit_inner

@@ -57,8 +57,8 @@ class Problem:
 
     @property
     def seed(self) -> int:
-        """The seed for this fact. It depends on the fact's values, and not on its batch."""
-        values = np.where(self.fact == self.fact, self.fact + 0.0, np.inf).tobytes()
+        """This fact's seed, from its categories and whole numbers, which have no round-off."""
+        values = np.where(self.fact % 1 == 0, self.fact + 0.0, np.inf).tobytes()
         return int.from_bytes(blake2b(values + b"%d" % self.engine.seed, digest_size=7).digest())
 
     @property
@@ -84,7 +84,9 @@ class Problem:
     @cached_property
     def objective(self) -> Objective:
         """What a row costs."""
-        return Objective.of(self.moves, self.engine.coherence.scorer(self.fact), self.settings)
+        trends = self.validity.guide.surrogate.trends * self.validity.with_trend
+        scorer = self.engine.coherence.scorer(self.fact)
+        return Objective.of(self.moves, scorer, trends, self.settings)
 
     @property
     def shown(self) -> Floats:
@@ -102,7 +104,8 @@ class Problem:
             is the margin over what stands in the fact's way alone, so it keeps rising where a
             change overshoots into the next class.
         """
-        return self.validity.rate(self.moves, rows)
+        margins, leads, _ = yield from self.validity.rate(self.moves, rows)
+        return margins, leads
 
     def frame(self, rows: Floats) -> Frame:
         """Rows of the matrix as a frame with the data's own columns and dtypes."""

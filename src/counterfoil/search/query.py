@@ -24,14 +24,19 @@ class Query:
 
     target: Target
     settings: Settings
+    method: "Method"
     n: int = 1
-    method: "str | Method" = "auto"
     time_limit: float | None = None
     shown: tuple[Floats, ...] = ()  # foils of earlier turns, which must not come again
 
     def __post_init__(self) -> None:
         if not isinstance(self.n, int | np.integer) or not 1 <= self.n <= MAX_FOILS:
             raise SettingsError(f"n must be a whole number from 1 to {MAX_FOILS}, not {self.n!r}.")
+
+    @property
+    def is_verbatim(self) -> bool:
+        """Whether the method's rows are returned as it found them."""
+        return bool(getattr(self.method, "verbatim", False))
 
 
 def deadline(time_limit: float | None) -> float:

@@ -14,7 +14,6 @@ from counterfoil.search.findings import Finding, Paths
 from counterfoil.search.finish import finish
 from counterfoil.search.lockstep import Asking, Result, together
 from counterfoil.search.method import propose
-from counterfoil.search.methods import as_method
 from counterfoil.search.problem import Problem
 from counterfoil.search.query import Query
 from counterfoil.search.validity import Validity
@@ -60,20 +59,18 @@ def explain(problem: Problem) -> Asking[Finding]:
 
 
 def _search(problem: Problem) -> Asking[Finding]:
-    method, validity, paths = as_method(problem.query.method), problem.validity, Paths()
+    method, validity, paths = problem.query.method, problem.validity, Paths()
     if not validity.goal.is_met(validity.fact_answers)[0]:
         paths = yield from finish(problem, (yield from propose(method, problem)))
-    finding = yield from confirm(problem, paths)
-    if finding is None:  # the model disagrees with its shortcut, or else with itself
-        if validity.exact:
-            raise ModelError(BY_CHANCE)
-        exact = yield from Validity.of(
-            problem.engine, problem.facts, validity.fact_index, problem.query, True
-        )
-        return (yield from _search(replace(problem, validity=exact)))
-    if finding.is_failure and (weaker := validity.weaker(problem.fact)):
-        return (yield from _search(replace(problem, validity=weaker)))
-    return finding
+        if not paths.foils and (weaker := validity.weaker(problem.fact, paths)):
+            return (yield from _search(replace(problem, validity=weaker)))
+    if finding := (yield from confirm(problem, paths)):
+        return finding
+    if validity.exact:  # the model disagrees with itself, and not just with its shortcut
+        raise ModelError(BY_CHANCE)
+    engine, facts, query = problem.engine, problem.facts, problem.query
+    exact = yield from Validity.of(engine, facts, validity.fact_index, query, exact=True)
+    return (yield from _search(replace(problem, validity=exact)))
 
 
 def _relaxations(problem: Problem) -> Asking[list[tuple[list[Limit], Finding]]]:

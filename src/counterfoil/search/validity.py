@@ -1,66 +1,126 @@
 """What it takes for a row to count as a foil. Searching, confirming and rechecking all ask here."""
 
-from dataclasses import dataclass
-from typing import Self
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from counterfoil._arrays import Flags, Floats
+from counterfoil._arrays import Flags, Floats, Ints
 from counterfoil.model import Answers, Goal
 from counterfoil.model.oracle import refuse_gaps
 from counterfoil.moves import Moves
 from counterfoil.moves.constraints import with_derived
+from counterfoil.search.durability import FURTHER, Guide, Margin, discount, go_further
 from counterfoil.search.engine import Engine
+from counterfoil.search.findings import Paths
 from counterfoil.search.lockstep import Asking, Call
 from counterfoil.search.query import Query
+from counterfoil.search.sizes import SIZES
 from counterfoil.table import Records
 
 _CORNERS = 4  # numbers whose errors are tried in every combination; further ones repeat their signs
+_SETTLE_FOR = 0.3  # of the margin, where no row has all of it
+P = dict(z=0.42, p=0.5, s=0.3, d=0.4, least=0.3, most=2.0, rz=1.0, rm=0.5, fee=2.5)
+
+
+class Rating(NamedTuple):
+    margins: Floats  # positive for a valid row
+    leads: Floats  # the margin over what stands in the fact's way alone
+    reached: Flags  # whether the row as it is gets the outcome from the model
 
 
 @dataclass(frozen=True)
 class Validity:
-    """A row is valid if the model gives it the goal, also when its changed numbers slip."""
+    """A row is valid if the model gives it the goal, and it passes whatever else is asked for."""
 
     goal: Goal
     fact_index: int  # in the batch
     fact_answers: Answers
+    guide: Guide
     is_whole: Flags  # per feature
-    robustness: float = 0.0  # the share of its change by which a number may slip
     exact: bool = False  # never take a shortcut to the model
+    robustness: float = 0.0  # also when each number slips by this share of its change
+    durability: float = (
+        0.0  # with this many times the usual margin, and when its numbers go further
+    )
+    under_rivals: bool = False  # also under each other version of the model
+    with_trend: bool = False  # with no needed change against the model's overall trend
+    is_weakened: bool = False  # it asks for less than the user did
 
     @classmethod
     def of(cls, engine: Engine, facts: Records, i: int, query: Query, exact: bool) -> Asking[Self]:
         """For fact `i`, whose own outcome the goal may depend on."""
-        answers, *_ = yield Call(facts.matrix[i, None], i, exact)
+        answers, *rivals = yield Call(facts.matrix[i, None], i, exact)
         refuse_gaps(answers, facts, "the facts", np.array([i]))
-        goal = Goal.of(query.target, engine.oracle.decision, answers)
-        return cls(goal, i, answers, engine.is_whole, query.settings.tastes.robustness, exact)
+        goal, tastes = Goal.of(query.target, engine.oracle.decision, answers), query.settings.tastes
+        guide = engine.noise.guide(goal, answers)
+        plain = cls(goal, i, answers, guide, engine.is_whole, exact, tastes.robustness)
+        if query.is_verbatim:
+            return plain
+        durability = query.settings.durability
+        return replace(
+            plain, durability=durability, under_rivals=bool(rivals), with_trend=durability > 0
+        )
 
-    @property
-    def is_plain(self) -> bool:
-        """Whether it asks for nothing but the outcome. Only then can a search prove a negative."""
-        return not self.robustness
-
-    def weaker(self, fact: Floats) -> Self | None:
-        """What to settle for if no row is valid."""
-        return None
+    def weaker(self, fact: Floats, failed: Paths) -> Self | None:
+        """What to settle for, after a search that found no valid row."""
+        if not failed.is_reachable:  # it may have steered clear of the only way, as against a trend
+            plain = replace(self, durability=0.0, under_rivals=False, with_trend=False)
+            is_worth_it = self.with_trend and failed.came_near and not failed.exhaustive
+            return replace(plain, is_weakened=True) if is_worth_it else None
+        if self.durability and not self.is_weakened:
+            return replace(self, durability=self.durability * _SETTLE_FOR, is_weakened=True)
+        if self.durability or self.under_rivals:
+            return replace(self, durability=0.0, under_rivals=False, is_weakened=True)
+        return replace(self, with_trend=False) if self.with_trend else None
 
     def answers(self, rows: Floats) -> Asking[list[Answers]]:
+        """The model's answers, then each rival's."""
         return (yield Call(rows, self.fact_index, self.exact))
 
-    def rate_fact(self) -> tuple[Floats, Floats]:
-        return self.goal.rate(self.fact_answers)
+    def rate_fact(self, moves: Moves) -> Rating:
+        return self._judge(moves, moves.fact[None], [self.fact_answers])
 
-    def rate(self, moves: Moves, rows: Floats) -> Asking[tuple[Floats, Floats]]:
-        """Each row's margin, which is positive if it is valid, and its lead."""
+    def rate(self, moves: Moves, rows: Floats) -> Asking[Rating]:
         if not self.robustness:
-            return self.goal.rate((yield from self.answers(rows))[0])
+            return self._judge(moves, rows, (yield from self.answers(rows)))
         slipped, starts = self._slipped(moves, rows)
-        margins, leads = self.goal.rate((yield from self.answers(slipped))[0])
-        return np.minimum.reduceat(margins, starts), np.minimum.reduceat(leads, starts)
+        answers = yield from self.answers(slipped)
+        own = self._judge(moves, rows, [each.take(starts) for each in answers])
+        margins, leads = (np.minimum.reduceat(each, starts) for each in self.goal.rate(answers[0]))
+        return Rating(np.minimum(own.margins, margins), np.minimum(own.leads, leads), own.reached)
 
-    def _slipped(self, moves: Moves, rows: Floats) -> tuple[Floats, np.ndarray]:
+    def is_firm(self, moves: Moves, row: Floats) -> Asking[bool]:
+        """Whether a row keeps its lead when its numbers go further. Asked of chosen rows alone."""
+        if not self.durability:
+            return True
+        go_further(moves, row, self.is_whole, further := np.empty((len(FURTHER), len(row))))
+        answers, *_ = yield from self.answers(further)
+        return bool((self.goal.rate(answers)[1] > 0).all())
+
+    def against_trend(self, moves: Moves, rows: Floats) -> Flags:
+        """The changes that run against the model's overall trend for their feature."""
+        return np.asarray(
+            ((rows - moves.fact) * self.guide.surrogate.trends < 0) & ~moves.is_derived
+        )
+
+    def _judge(self, moves: Moves, rows: Floats, answers: list[Answers]) -> Rating:
+        margins, leads = self.goal.rate(answers[0])
+        reached, lasting = margins > 0, leads.copy() if self.under_rivals else leads
+        if self.durability:
+            margin = Margin.of(self.guide.surrogate, self.durability, self.under_rivals)
+            discount(self.guide, margin, moves, rows, answers[0].logits, lasting)
+        if self.under_rivals and len(answers) > 1:
+            their_margins, their_leads = np.array([*map(self.goal.rate, answers[1:])]).swapaxes(
+                0, 1
+            )
+            spread = their_leads.std(axis=0) * self.durability * SIZES.rivals_spread
+            lasting = np.minimum(lasting, their_leads.mean(axis=0) - spread)
+            lasting = np.minimum(lasting, their_leads.min(axis=0))
+            margins = np.minimum(margins, their_margins.min(axis=0))
+        return Rating(np.fmin(margins, lasting), lasting, reached)
+
+    def _slipped(self, moves: Moves, rows: Floats) -> tuple[Floats, Ints]:
         """Each row, followed by itself with its numbers off either way; and where each starts."""
         is_number = ~(moves.is_category | moves.is_derived)
         slips = np.nan_to_num(rows - moves.fact) * self.robustness * is_number

@@ -38,6 +38,16 @@ class Settings:
         self.rules = [*policy.rules, *self.preferences.rules]
         self.max_changes = self.preferences.max_changes or policy.max_changes
 
+    @property
+    def is_closest(self) -> bool:
+        """Whether nothing counts but distance."""
+        return self.tastes.realism == self.tastes.sparsity == 0
+
+    @property
+    def durability(self) -> float:
+        own = self.tastes.durability
+        return float(not self.is_closest) if own is None else own
+
     def weight(self, name: str) -> float:
         return self.preferences.feature(name).weight or self.policy.feature(name).weight or 1.0
 

@@ -53,6 +53,9 @@ class Tastes(Strict):
     """How the size of a change is measured."""
     robustness: Annotated[float, Field(ge=0, le=0.5)] = 0.0
     """Foils must survive missing each changed number by this share of its change."""
+    durability: Annotated[float, Field(ge=0, le=5)] | None = None
+    """The size of a foil's margin; 0 is just over the line. By default 1, or 0 where `realism`
+    and `sparsity` are 0."""
     effort: Annotated[int, Field(ge=1, le=20)] | None = None
     """Multiplies the search's budget. By default 1, or 16 where `realism` and `sparsity` are 0."""
     detail: Literal[1, 2, 3] = 1

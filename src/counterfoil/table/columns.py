@@ -94,7 +94,7 @@ class Number(_Column):
             raise CellError(self.name, given[misfits][0], f"{wanted}. {advice}")
         codes = [code for code in self.missing if not isinstance(code, str)]
         values = np.where(np.isin(numbers, codes), np.nan, numbers) if codes else numbers
-        return values, {self.name: own}
+        return _without_round_off(values), {self.name: own}
 
     def write(self, codes: Floats, moved: Flags, own: Columns) -> None:
         """Overwrite the `moved` cells of `own` with what `codes` stand for."""
@@ -356,6 +356,16 @@ Column: TypeAlias = Number | Date | Category
 
 def _has_zone(cell: Any) -> bool:
     return bool(_UTC_OFFSET.search(cell) if isinstance(cell, str) else getattr(cell, "tzinfo", 0))
+
+
+def _without_round_off(values: Floats) -> Floats:
+    """12.1 for 12.100000000000012, which would otherwise count as a change away from it."""
+    if not (values % 1 > 0).any():
+        return values
+    with np.errstate(all="ignore"):
+        factors = 10 ** np.clip(8 - np.floor(np.log10(np.abs(values))), 0, 22)
+        short = np.round(values * factors) / factors
+        return np.where(np.abs(short - values) < 1e-12 * np.abs(values), short, values)
 
 
 def _is_number(cell: Any) -> bool:

@@ -22,12 +22,14 @@ class Profile:
     median: float = 0.0
     scale: float = 1.0  # the MAD; where that is 0, the standard deviation
     spread: float = 1.0  # the standard deviation with the outer 1% on each side pulled in
-    low: float = np.inf  # the range without wild outliers and codes; empty if nothing is known
+    low: float = np.inf  # the range that changes stay in; its ends are nobody's own values
     high: float = -np.inf
     unit: float = 0.0  # every value is a multiple of this; 0 if they are not rounded at all
     listed: tuple[float, ...] = ()  # its values, if they come from a closed list
     codes: tuple[float, ...] = ()  # negative values that look like codes for missing
     mostly_whole: bool = False  # like ages, where only infants have fractions
+    left_out: tuple[bool, bool] = (False, False)  # whether real values lie below, and above
+    unlisted: bool = False  # whether real values in the range are not on the list
 
     @classmethod
     def of(cls, values: Floats, weights: Floats) -> Self:
@@ -38,20 +40,26 @@ class Profile:
         bottom, median, top = quantiles(values, weights, [0.01, 0.5, 0.99])
         distinct, counts = np.unique(values, return_counts=True)
         codes = _codes(distinct, counts)
-        low, high = _range(values[~np.isin(values, codes)], median)
-        deviation = _deviation(np.clip(values, min([low, *codes]), high), weights) or 1.0
+        ordered = np.sort(values[~np.isin(values, codes)])
+        floor, ceiling = _without_outliers(ordered, median)
+        deviation = _deviation(np.clip(values, min([floor, *codes]), ceiling), weights) or 1.0
+        unit = _unit(distinct[(distinct >= floor) & (distinct <= ceiling)])
+        low, high = _range(ordered, floor, ceiling, unit)
         mad = float(quantiles(np.abs(values - median), weights, 0.5))
         usable = (distinct >= low) & (distinct <= high)
+        listed = _listed(distinct[usable], counts[usable])
         return cls(
             median=float(median),
             scale=mad if mad > 1e-9 * deviation else deviation,
             spread=_deviation(np.clip(values, bottom, top), weights) or deviation,
             low=low,
             high=high,
-            unit=_unit(distinct[usable]),
-            listed=_listed(distinct[usable], counts[usable]),
+            unit=unit,
+            listed=listed,
             codes=codes,
             mostly_whole=_is_mostly_whole(values[values != median]),
+            left_out=(bool(ordered[0] < low), bool(ordered[-1] > high)),
+            unlisted=0 < len(listed) < usable.sum(),
         )
 
 
@@ -62,9 +70,8 @@ def _deviation(values: Floats, weights: Floats) -> float:
     return float(np.sqrt(np.average((values - mean) ** 2, weights=weights)))
 
 
-def _range(values: Floats, median: float) -> tuple[float, float]:
+def _without_outliers(ordered: Floats, median: float) -> tuple[float, float]:
     """Leaves out what is far beyond the central 98%, and in large samples the few most extreme."""
-    ordered = np.sort(values)
     varying = ordered[ordered != median]  # a mostly-zero column is judged by the rest
     if len(varying):
         bottom = min(np.quantile(varying, 0.01, method="higher"), median)
@@ -73,6 +80,35 @@ def _range(values: Floats, median: float) -> tuple[float, float]:
         ordered = ordered[(ordered >= bottom - reach) & (ordered <= top + reach)]
     extreme = min(len(varying) // 2_000, _REPEATS - 1)
     return float(ordered[extreme]), float(ordered[-1 - extreme])
+
+
+def _range(ordered: Floats, floor: float, ceiling: float, unit: float) -> tuple[float, float]:
+    """Anyone can find the ends by trying, so each is a value that many share, or a round one."""
+    # A far tail of many different values is real. One far value that repeats is rather a code.
+    below, above = ordered < floor, ordered > ceiling
+    is_wild = [tail & (len(np.unique(ordered[tail])) < _REPEATS) for tail in (below, above)]
+    ordered = ordered[~is_wild[0] & ~is_wild[1]]
+    span = ceiling - floor or abs(ceiling) or 1.0
+    step = max(10.0 ** np.floor(np.log10(span / 10)), 10.0 ** np.floor(np.log10(unit or 1e-300)))
+    low, high = -_top(-ordered[::-1], step), _top(ordered, step)
+    return (low + 0.0, high + 0.0) if low <= high else (np.inf, -np.inf)
+
+
+def _top(ordered: Floats, step: float) -> float:
+    def rows(value: float) -> int:
+        return int(ordered.searchsorted(value, "right") - ordered.searchsorted(value))
+
+    def multiple(times: float) -> float:
+        return float(f"{times * step:.15g}")
+
+    if rows(ordered[-1]) >= _REPEATS:
+        return float(ordered[-1])
+    if len(ordered) < 20 * _REPEATS:  # a small sample cannot spare its most extreme rows
+        return multiple(np.ceil(ordered[-1] / step))
+    if rows(top := ordered[-_REPEATS]) >= _REPEATS:
+        return float(top)
+    nearby = [multiple(np.floor(top / step) - k) for k in range(3)]
+    return next((value for value in nearby if not 0 < rows(value) < _REPEATS), nearby[0])
 
 
 def _codes(distinct: Floats, counts: np.ndarray) -> tuple[float, ...]:
@@ -106,4 +142,4 @@ def _listed(distinct: Floats, counts: np.ndarray) -> tuple[float, ...]:
     if len(distinct) > 100 or repeats.mean() < (0.7 if len(distinct) <= 20 else 0.97):
         return ()
     is_count = not (distinct % 1).any() and len(distinct) > 0.7 * np.ptp(distinct)
-    return tuple((distinct if is_count else distinct[repeats]).tolist())
+    return () if is_count else tuple(distinct[repeats].tolist())

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from counterfoil._arrays import Floats
+from counterfoil._arrays import Floats, Ints
 from counterfoil.errors import DataError
 from counterfoil.table.alignment import aligned
 from counterfoil.table.columns import Category
@@ -56,7 +56,9 @@ class Sample:
     @classmethod
     def of(cls, schema: Schema, matrix: Floats, weights: Floats) -> Self:
         profiles = tuple(
-            Profile() if isinstance(column, Category) else Profile.of(values, weights)
+            Profile(unlisted=not np.isin(values[values == values], column.offered).all())
+            if isinstance(column, Category)
+            else Profile.of(values, weights)
             for column, values in zip(schema.columns, matrix.T, strict=True)
         )
         return cls(schema, matrix, weights, profiles)
@@ -65,3 +67,9 @@ class Sample:
     def identities(self) -> list[Identity]:
         """The equations between columns that hold in these rows."""
         return find_identities(self.schema, self.matrix, self.profiles)
+
+    def without_rare_values(self) -> Ints:
+        """The rows that hold no rare category; all rows, if there are none."""
+        rare = [len(getattr(column, "levels", ())) or np.nan for column in self.schema.columns]
+        rows = np.flatnonzero(~(self.matrix == rare).any(axis=1))
+        return rows if len(rows) else np.arange(len(self.matrix))

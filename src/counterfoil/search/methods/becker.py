@@ -9,6 +9,7 @@ where the overlap is the share of their changed features that two foils have in 
 
 from dataclasses import dataclass
 from math import inf
+from typing import ClassVar
 
 import numpy as np
 
@@ -43,6 +44,7 @@ class Becker:
     children: int = 100
     patience: int = 12
     tolerance: float = 0.001
+    verbatim: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
         for key in ("parents", "children", "patience"):
@@ -52,7 +54,11 @@ class Becker:
     def __call__(self, problem: Problem) -> Asking[Proposal]:
         settings, rng = problem.settings, np.random.default_rng(problem.seed)
         mutation, distance = Mutation(problem), distance_term(self.distance, problem)
-        rows, margins, costs = problem.fact[None], problem.validity.rate_fact()[0], np.zeros(1)
+        rows, margins, costs = (
+            problem.fact[None],
+            problem.validity.rate_fact(problem.moves)[0],
+            np.zeros(1),
+        )
         best, size, stalls = (inf, inf), 0, 0  # the best set is the first `size` rows
         for _ in range(settings.policy.steps if mutation.movable.any() else 0):
             if stalls >= self.patience or problem.is_late:
@@ -76,7 +82,7 @@ class Becker:
                 chosen = list(range(size))
             kept = list(dict.fromkeys([*chosen, *self._fittest(changes, margins, costs)]))
             rows, margins, costs = rows[kept], margins[kept], costs[kept]
-        return Proposal(rows[: size or 1], costs[: size or 1], verbatim=True)
+        return Proposal(rows[: size or 1], costs[: size or 1])
 
     def _offspring(
         self, rows: Floats, problem: Problem, mutation: Mutation, rng: np.random.Generator

@@ -43,6 +43,7 @@ class Foerster:
 
     distance: Distance = "harmonized"
     density: Density | None = None
+    verbatim: ClassVar[bool] = True
     weighs_density: ClassVar[bool] = True
 
     def __call__(self, problem: Problem) -> Asking[Proposal]:
@@ -57,7 +58,7 @@ class Foerster:
             distinct.setdefault(kinds(problem.moves, run.parents[-1][None]).tobytes(), run)
         rows = np.array([run.parents[-1] for run in distinct.values()])
         costs = np.exp([min(run.cost, _LOG_HUGE) for run in distinct.values()])
-        return Proposal(rows, costs, runs[0].trace(), verbatim=True)
+        return Proposal(rows, costs, runs[0].trace())
 
     def _log_objective(self, problem: Problem) -> Term:
         """In log space, where 1/density cannot overflow."""
@@ -86,7 +87,7 @@ class _Optimiser:
         self._problem, self._objective, self._mutation = problem, objective, mutation
         self.parents, self.margin, self.cost = (
             [problem.fact],
-            problem.validity.rate_fact()[0][0],
+            problem.validity.rate_fact(problem.moves)[0][0],
             inf,
         )
         self._steps = 0

@@ -24,9 +24,10 @@ class _Search:
     """Keeps the compiled state in step with the candidates."""
 
     def __init__(self, problem: Problem) -> None:
-        tastes = problem.settings.tastes
-        is_closest = tastes.realism == tastes.sparsity == 0
-        self.effort = tastes.effort or (TUNING.closest_effort if is_closest else 1)
+        settings = problem.settings
+        self.effort = settings.tastes.effort or (
+            TUNING.closest_effort if settings.is_closest else 1
+        )
         capacity = 8 * min(len(problem.fact), 100) + 200 * self.effort
         self.problem, self.candidates = problem, Candidates(problem, capacity)
         self.state, self._follows_margin = State.of(self.candidates, self.effort), False

@@ -1,0 +1,134 @@
+"""What a foil needs beyond the outcome, if it is to last: a margin, and no spike to stand on."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from math import hypot
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from counterfoil._arrays import Floats
+from counterfoil._jit import by_reference, differs, jit, jit_inner
+from counterfoil.model import Answers, Goal
+from counterfoil.model.decision import NO_LABEL
+from counterfoil.moves.legal import Moves, derive
+from counterfoil.search.additive import read
+from counterfoil.search.responses import CURVES, Contrast, Responses, height, lowest
+from counterfoil.search.sizes import SIZES
+from counterfoil.search.surrogate import Surrogate
+from counterfoil.table import Sample
+
+FURTHER = (0.12, 0.28, 0.45, 0.6)  # shares of their change by which numbers are tried further out
+_SMALL = 0.5  # in MADs: a smaller change goes as much further as one of this size
+
+
+@by_reference
+class Guide(NamedTuple):
+    """What is known of the model's noise, for one contrast."""
+
+    contrast: Contrast
+    surrogate: Surrogate
+    responses: Responses
+
+
+@dataclass(frozen=True)
+class Noise:
+    """Makes the guide for a goal. It keeps those that it has made, which depend on no query."""
+
+    sample: Sample
+    answers: Answers  # for the sample
+    responses: Responses
+    _guides: dict[tuple[Contrast, float, bool], Guide] = field(default_factory=dict, compare=False)
+
+    def guide(self, goal: Goal, fact: Answers) -> Guide:
+        logits, boundary = fact.logits[0], 0.0
+        if goal.label == NO_LABEL:
+            contrast = Contrast(1, 0) if goal.rising == self._rises_with_score else Contrast(0, 1)
+        else:
+            contrast = Contrast(goal.label, int(np.where(goal.ahead, logits, -np.inf).argmax()))
+        if goal.label == NO_LABEL or goal.low > -np.inf:  # nearby boundaries share one fit
+            own = contrast.of(fact.logits)[0] - goal.rate(fact)[1][0]
+            marks = np.quantile(contrast.of(self.answers.logits), [0.1, 0.3, 0.5, 0.7, 0.9])
+            boundary = float(marks[np.abs(marks - own).argmin()])
+        return self._guide(contrast, boundary, goal.is_probability)
+
+    def reread(self, answers: Answers) -> "Noise":
+        """For the sample's answers once more labels are known, which no row has."""
+        more = answers.logits.shape[1] - len(self.responses.logits)
+        logits = np.pad(self.responses.logits, ((0, more), (0, 0), (0, 0)))
+        return replace(self, answers=answers, responses=self.responses._replace(logits=logits))
+
+    def _guide(self, contrast: Contrast, boundary: float, is_odds: bool) -> Guide:
+        if (key := (contrast, boundary, is_odds)) not in self._guides:
+            logits, weights = self.answers.logits, self.sample.weights
+            # Rows that a third class wins say little about these two.
+            weights = weights * np.exp(logits[:, [*contrast]].max(axis=1) - logits.max(axis=1))
+            weights = (weights + 1e-12) / self.sample.weights.mean()
+            surrogate = Surrogate.fit(self.sample, contrast.of(logits), weights, boundary, is_odds)
+            self._guides[key] = Guide(contrast, surrogate, self.responses)
+        return self._guides[key]
+
+    @cached_property
+    def _rises_with_score(self) -> bool:
+        scores, contrasts = self.answers.scores[:, -1], Contrast(1, 0).of(self.answers.logits)
+        return bool(contrasts[scores.argmax()] >= contrasts[scores.argmin()])
+
+
+class Margin(NamedTuple):
+    """The lead that a row needs: `base` plus `distrust` times its residual, within two bounds."""
+
+    base: float
+    distrust: float
+    least: float
+    most: float
+
+    @classmethod
+    def of(cls, surrogate: Surrogate, durability: float, has_rivals: bool) -> Self:
+        noise, unit = surrogate.noise, surrogate.bandwidth
+        from_noise = SIZES.noise * unit * noise / (noise + SIZES.half_noise * unit)
+        base = hypot(from_noise, SIZES.sampling * surrogate.sampling_error)
+        times = durability * (SIZES.beside_rivals if has_rivals else 1)
+        distrust, base = min(times, 1.0) * SIZES.distrust, times * base
+        return cls(base, distrust, SIZES.least * base, SIZES.most * base)
+
+
+@jit
+def discount(
+    guide: Guide, margin: Margin, moves: Moves, rows: Floats, logits: Floats, leads: Floats
+) -> None:
+    """Take from each row's lead what it needs to last, or to get past the dips just beyond it."""
+    surrogate, contrast, at_fact = guide.surrogate, guide.contrast, 0.0
+    for j in range(len(moves.fact)):
+        at_fact += read(surrogate.knots, surrogate.heights, j, moves.fact[j])
+    for i in range(len(rows)):
+        residual, dips = logits[i, contrast.wanted] - logits[i, contrast.other] - at_fact, 0.0
+        for j in range(rows.shape[1]):
+            x = rows[i, j]
+            if differs(x, moves.fact[j]):
+                residual -= read(surrogate.knots, surrogate.heights, j, x)
+                residual += read(surrogate.knots, surrogate.heights, j, moves.fact[j])
+                end = _further(moves, j, x, FURTHER[-1])
+                beyond = lowest(guide.responses, contrast, CURVES, j, x, end)[0]
+                dips += max(height(guide.responses, contrast, CURVES, j, x) - beyond, 0.0)
+        need = min(max(margin.base + margin.distrust * residual, margin.least), margin.most)
+        leads[i] = np.float32(leads[i] - max(need, dips))  # round-off must not steer the search
+
+
+@jit_inner
+def _further(moves: Moves, j: int, x: float, share: float) -> float:
+    """A changed number, taken further within its limits."""
+    change = x - moves.fact[j]
+    if moves.is_category[j] or not abs(change) > 0:
+        return x
+    step = np.sign(change) * share * max(abs(change), _SMALL * moves.distance.scales[j])
+    return float(min(max(x + step, min(moves.low[j], x)), max(moves.high[j], x)))
+
+
+@jit
+def go_further(moves: Moves, row: Floats, is_whole: np.ndarray, rows: Floats) -> None:
+    """Fill `rows` with `row`, all its changed numbers taken ever further."""
+    for i in range(len(rows)):
+        for j in range(len(row)):
+            x = _further(moves, j, row[j], FURTHER[i])
+            rows[i, j] = np.rint(x) if is_whole[j] and differs(x, row[j]) else x
+        derive(moves, rows[i])

@@ -1,0 +1,100 @@
+"""The range over which a changed number works, with the rest of its foil fixed.
+
+A reader takes a range as a promise. So it is tried at round values, and in between wherever the
+model's response dips; and it ends early where a dip nearby is as deep as the margin.
+"""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from counterfoil._arrays import Floats
+from counterfoil._jit import copy, first_at_least, jit, jit_inner
+from counterfoil.moves.legal import Moves, derive, is_legal
+from counterfoil.search.durability import Guide
+from counterfoil.search.findings import ValidRange
+from counterfoil.search.responses import CURVES, height, lowest
+
+# Where a number is tried: shares of the round values between it and the fact, or the far limit.
+_INWARD = (0.0, 0.08, 0.16, 0.26, 0.38, 0.55, 0.75)
+_OUTWARD = (0.0, 0.03, 0.08, 0.18, 0.35, 0.6, 1.0)
+_DOUBT = 1.0  # times the deepest dip, since this row's may be deeper than any curve's
+
+
+class Trial(NamedTuple):
+    """A foil with one number set further in, then further out."""
+
+    feature: int
+    rows: Floats
+    needs: Floats  # the margin with which the range goes on; negative where it may not end
+    inward: int  # how many rows are further in
+
+    @classmethod
+    def of(cls, moves: Moves, guide: Guide, foil: Floats, j: int) -> Self:
+        rows, needs = np.empty((4 * len(_INWARD), len(foil))), np.empty(4 * len(_INWARD))
+        inward, count = _fill(moves, guide, foil, j, rows, needs)
+        return cls(j, rows[:count], needs[:count], inward)
+
+    def range(self, value: float, margin: float, margins: list[float]) -> ValidRange:
+        """Around the foil's `value`, given its own margin and those of the rows."""
+        tried = list(
+            zip(self.rows[:, self.feature].tolist(), self.needs.tolist(), margins, strict=True)
+        )
+        ends = []
+        for side in (tried[: self.inward], tried[self.inward :]):
+            end, least = value, margin
+            for x, need, own in side:
+                if (least := min(least, own)) <= max(need, 0):
+                    break
+                if need >= 0:
+                    end, least = x, own
+            ends.append(end)
+        return ValidRange(min(ends), max(ends))
+
+
+@jit
+def _fill(
+    moves: Moves, guide: Guide, foil: Floats, j: int, rows: Floats, needs: Floats
+) -> tuple[int, int]:
+    own, first, stop = moves.fact[j], moves.first[j], moves.stop[j]
+    count, inward, out = 0, 0, -1 if foil[j] < own else 1
+    for side in (-out, out):
+        beyond = np.nextafter(foil[j], side * np.inf)
+        near = first_at_least(moves.grid, first, stop, beyond if side > 0 else foil[j]) - (side < 0)
+        far = stop - 1 if side > 0 else first
+        if side != out and own == own:
+            edge = own if side > 0 else np.nextafter(own, np.inf)
+            far = first_at_least(moves.grid, first, stop, edge) - (side > 0)
+        last = foil[j]
+        for share in _OUTWARD if side == out else _INWARD:
+            at = near + int(share * (far - near))
+            if (far - near) * side < 0 or moves.grid[at] == last:
+                continue
+            x = moves.grid[at]
+            depth, where = _deepest_dip(guide, j, last, x)
+            if depth > 0:
+                copy(foil, rows[count])
+                rows[count, j], needs[count] = where, -1.0
+                derive(moves, rows[count])
+                count += 1
+            copy(foil, rows[count])
+            rows[count, j], needs[count], last = x, _DOUBT * depth, x
+            if not is_legal(moves, rows[count]):
+                break
+            count += 1
+        inward = inward if side == out else count
+    return inward, count
+
+
+@jit_inner
+def _deepest_dip(guide: Guide, j: int, a: float, b: float) -> tuple[float, float]:
+    """How far any curve falls between `a` and `b` below both, and where."""
+    responses, contrast, depth, where = guide.responses, guide.contrast, 0.0, np.nan
+    for curve in range(CURVES):
+        least, at = lowest(responses, contrast, curve, j, a, b)
+        ends = min(
+            height(responses, contrast, curve, j, a), height(responses, contrast, curve, j, b)
+        )
+        if ends - least > depth + 1e-6:
+            depth, where = ends - least, at
+    return depth, where
