@@ -10,21 +10,24 @@ if TYPE_CHECKING:
     from counterfoil.density import MixedKDE
     from counterfoil.evaluation import evaluate
     from counterfoil.explainer import Explainer, retrained
-    from counterfoil.model import Target
-    from counterfoil.results import Batch, Explanation, WhatIf
+    from counterfoil.model import ModelUnavailableError, RemoteModel, Target
+    from counterfoil.results import Audit, Batch, Explanation, WhatIf
     from counterfoil.settings import Feature, Group, Outcome, Policy, Preferences
 
 # Loaded on first use, so that the command line starts at once.
 _HOMES = {
+    "Audit": "results",
     "Batch": "results",
     "Explainer": "explainer",
     "Explanation": "results",
     "Feature": "settings",
     "Group": "settings",
     "MixedKDE": "density",
+    "ModelUnavailableError": "model",
     "Outcome": "settings",
     "Policy": "settings",
     "Preferences": "settings",
+    "RemoteModel": "model",
     "Target": "model",
     "WhatIf": "results",
     "evaluate": "evaluation",
@@ -32,6 +35,7 @@ _HOMES = {
 }
 
 __all__ = [
+    "Audit",
     "Batch",
     "CounterfoilError",
     "DataError",
@@ -41,9 +45,11 @@ __all__ = [
     "Group",
     "MixedKDE",
     "ModelError",
+    "ModelUnavailableError",
     "Outcome",
     "Policy",
     "Preferences",
+    "RemoteModel",
     "SettingsError",
     "Target",
     "WhatIf",

@@ -21,7 +21,7 @@ from counterfoil.results.wording import Wording
 from counterfoil.search import Engine, Finding, Method, Query, as_method, solve
 from counterfoil.search.query import deadline
 from counterfoil.settings import Policy, Settings, SettingsLike, load
-from counterfoil.table import Category, Records, Sample, Schema
+from counterfoil.table import Category, Records, Sample, Schema, as_table
 from counterfoil.table.alignment import aligned
 
 _CELLS_PER_CHUNK = 8_000  # facts x features that advance together
@@ -169,7 +169,7 @@ class Explainer(Privacy, Letters):
         the whole call. `workers` is the number of processes, or -1 for one per core, and `progress`
         shows a bar.
         """
-        records = self.schema.read(facts)
+        records = self.schema.read(table := as_table(facts))
         index = facts.index if isinstance(facts, pd.DataFrame) else None
         targets = as_targets(aligned(target, index, "target"), len(records))
         settings = self._settings_each(aligned(preferences, index, "preferences"), len(records))
@@ -179,7 +179,9 @@ class Explainer(Privacy, Letters):
         ]
         engine = self.engine.with_labels(targets)
         findings = _in_chunks(engine, records, queries, deadline(time_limit), workers, progress)
-        return Batch(records, findings, self.context.with_labels_of(engine), self.engine)
+        return Batch(
+            records, findings, self.context.with_labels_of(engine), self.engine, table.cells
+        )
 
     def what_if(
         self,

@@ -8,16 +8,23 @@ import numpy as np
 from counterfoil._arrays import Flags, Floats
 from counterfoil._jit import jit
 from counterfoil.distance import Chain, Metric
+from counterfoil.moves.clocks import Clocks
 from counterfoil.moves.domain import FeatureDomain, feature_domain
 from counterfoil.moves.legal import Moves, derive, is_broken, narrow, permits
 from counterfoil.moves.machine import STACK, Program
 from counterfoil.moves.program import compile_rules
 from counterfoil.settings import Limit, Settings, without
-from counterfoil.table import Sample
+from counterfoil.table import Sample, changed
+
+_MOST_KEPT = 64  # combinations of stopped clocks
 
 
 class Constraints:
-    """`base` is the policy's own; what the preferences leave alone is taken from it."""
+    """`base` is the policy's own; what the preferences leave alone is taken from it.
+
+    They are for facts that have a reading of every clock but the `stopped` ones. `around` turns to
+    the right ones for its fact.
+    """
 
     def __init__(
         self,
@@ -25,6 +32,7 @@ class Constraints:
         chains: Mapping[int, Chain],
         settings: Settings,
         base: "Constraints | None" = None,
+        stopped: frozenset[str] = frozenset(),
     ) -> None:
         schema, policy, own = sample.schema, settings.policy, settings.preferences
         for name in own.features:
@@ -40,13 +48,21 @@ class Constraints:
             for j, name in enumerate(schema.names)
         ]
         derived = {name: text for name in schema.names if (text := policy.feature(name).derived)}
+        self.clocks, self._stopped = Clocks(schema, policy), stopped
+        self._by_stopped: dict[frozenset[str], Constraints] = {}
+        self._without_clocks = base._without_clocks if base else compile_rules(schema, [], derived)
+        derived |= self.clocks.formulas(stopped)
         self.program: Program = (
             base.program
-            if base and not own.rules
-            else compile_rules(schema, settings.rules, derived)
+            if base and not (own.rules or self.clocks.names)
+            else compile_rules(
+                schema, [*settings.rules, *self.clocks.rules(stopped, settings)], derived
+            )
         )
         self.is_derived = np.array([name in derived for name in schema.names])
-        weights = np.array([settings.weight(name) for name in schema.names]) * ~self.is_derived
+        weights = (
+            np.array([self.clocks.weight(n, settings) for n in schema.names]) * ~self.is_derived
+        )
         routes = {j: r.routes for j, r in enumerate(self.domains) if r.routes}
         self.metric = Metric(sample, routes, weights, settings.tastes.distance, policy.beta)
 
@@ -80,6 +96,13 @@ class Constraints:
         return self._relaxed[key]
 
     def around(self, fact: Floats) -> Moves:
+        if (stopped := self.clocks.stopped(fact)) != self._stopped:
+            if (own := self._by_stopped.get(stopped)) is None:
+                sample, chains, base = self._sources
+                own = Constraints(sample, chains, self.settings, base or self, stopped)
+                if len(self._by_stopped) < _MOST_KEPT:
+                    self._by_stopped[stopped] = own
+            return own.around(fact)
         low, high = self._low.copy(), self._high.copy()
         _bind(fact, self._most, self._most_share, self._may_fall, self._may_rise, low, high)
         moves = Moves(
@@ -104,27 +127,33 @@ class Constraints:
     def derive(self, rows: Floats) -> None:
         """Work out every derived feature of `rows`, which need not be variations of a fact."""
         unlike_any = np.full(rows.shape[1], np.inf)
-        with_derived(self.around(rows[0])._replace(fact=unlike_any), rows)
+        moves = self.around(rows[0])._replace(fact=unlike_any, program=self._without_clocks)
+        with_derived(moves, rows)
 
-    def inputs(self, of: str | int) -> list[int]:
+    def follow(self, moves: Moves, rows: Floats) -> None:
+        """Complete a person's edits: formulas follow, and so do clocks that were not edited."""
+        edits, is_edited = rows.copy(), changed(rows, moves.fact)
+        with_derived(moves, rows)
+        rows[is_edited] = edits[is_edited]
+        with_derived(moves._replace(program=self._without_clocks), rows)
+
+    def inputs(self, moves: Moves, of: str | int) -> list[int]:
         """The features that a rule reads, or the formula of the derived feature at a position."""
-        program = self.program
-        is_own = (
-            program.rule == self.settings.rules.index(of)
-            if isinstance(of, str)
-            else program.targets == of
+        program, starts = moves.program, moves.program.first_read
+        is_rule = isinstance(of, str)
+        own = (
+            program.rule == self.settings.rules.index(str(of)) if is_rule else program.targets == of
         )
-        parts = [
-            program.reads[program.first_read[k] : program.first_read[k + 1]]
-            for k in np.flatnonzero(is_own)
+        return [
+            int(j) for k in np.flatnonzero(own) for j in program.reads[starts[k] : starts[k + 1]]
         ]
-        return [int(j) for part in parts for j in part]
 
     def violations(self, moves: Moves, row: Floats) -> tuple[list[int], list[str]]:
         """The features that `row` changes beyond their limits, and the rules that it breaks."""
-        beyond, broken = np.zeros(len(row), bool), np.zeros(len(self.program.rule), bool)
+        beyond, broken = np.zeros(len(row), bool), np.zeros(len(moves.program.rule), bool)
         _check(moves, row, beyond, broken)
-        rules = dict.fromkeys(self.settings.rules[i] for i in self.program.rule[broken])
+        stated = self.settings.rules  # the clocks' own rules come after these
+        rules = dict.fromkeys(stated[i] for i in moves.program.rule[broken] if i < len(stated))
         return np.flatnonzero(beyond).tolist(), list(rules)
 
 

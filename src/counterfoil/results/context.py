@@ -7,7 +7,6 @@ from typing import Any, Self
 from counterfoil.model import Decision
 from counterfoil.results.numbers import usual_decimals
 from counterfoil.search import Engine
-from counterfoil.settings import Assumption
 from counterfoil.table import Schema
 
 
@@ -15,7 +14,7 @@ from counterfoil.table import Schema
 class Context:
     schema: Schema
     decision: Decision
-    assumptions: Mapping[str, Assumption]
+    assumptions: Mapping[str, str]  # "immutable", "up", or a formula
     years: frozenset[str]  # written without a thousands separator
     decimals: Mapping[str, int]  # with which each number is usually written
     rivals: int  # how many other versions of the model there are
@@ -23,7 +22,7 @@ class Context:
 
     @classmethod
     def of(
-        cls, engine: Engine, assumptions: Mapping[str, Assumption], fingerprints: Mapping[str, Any]
+        cls, engine: Engine, assumptions: Mapping[str, str], fingerprints: Mapping[str, Any]
     ) -> Self:
         schema, rivals = engine.sample.schema, len(engine.rivals)
         profiles = dict(zip(schema.names, engine.sample.profiles, strict=True))

@@ -8,7 +8,7 @@ from typing import Any
 
 from counterfoil.model import Goal
 from counterfoil.model.decision import NO_LABEL
-from counterfoil.results.parts import Change, Option, Step
+from counterfoil.results.parts import Change, Option, Step, Wait
 from counterfoil.results.serial import WordedChange, WordedOption
 from counterfoil.results.wording import Wording
 from counterfoil.search import Finding, Status
@@ -43,16 +43,21 @@ class Narrator:
 
     def sentence(self, option: Option) -> str:
         """The foil in a sentence. It has every change, as only all together were confirmed."""
-        words, message, score = self.words, "would", None
+        words, clock = self.words, option.wait and option.wait.clock
+        outcome = words.outcome(option.outcome)
         if self.shows_scores and option.score is not None:
-            message = "would_chance" if self.goal.is_probability else "would_raw_score"
-            score = words.score(option.score)
-        changes = self.changes("if_change", (c for c in option.changes if not c.derived))
+            message = "with_chance" if self.goal.is_probability else "with_score"
+            outcome = words.say(message, outcome=outcome, score=words.score(option.score))
+        chosen = [c for c in option.changes if not c.derived and c.feature != clock]
         text = words.say(
-            message, outcome=words.outcome(option.outcome), score=score, changes=changes
+            "would" if not clock else "would_wait" if chosen else "would_wait_alone",
+            outcome=outcome,
+            wait=option.wait and self._wait(option.wait),
+            changes=self.changes("if_change", chosen),
         )
-        if derived := [change for change in option.changes if change.derived]:
-            text += " " + words.say("derived", changes=self.changes("is_change", derived))
+        if following := [change for change in option.changes if change not in chosen]:
+            message = "by_then" if clock else "derived"
+            text += " " + words.say(message, changes=self.changes("is_change", following))
         return text
 
     def notes(self, option: Option, fact: Step) -> list[str]:
@@ -177,6 +182,11 @@ class Narrator:
         before, after = self.words.pair(change.feature, change.before, change.after, quoted)
         return {"label": self.words.label(change.feature), "before": before, "after": after}
 
+    def _wait(self, wait: Wait) -> str:
+        spelled = dict(enumerate(self.words.say("small_numbers").split(), 2))
+        length = spelled.get(wait.length, self.words.number(wait.length))  # type: ignore[call-overload]
+        return self.words.say(f"in_{wait.unit}", count=wait.length, length=length)
+
     def _why(self, change: Change) -> str | None:
         """Of a change whose purpose is not plain to see."""
         words, label = self.words, self.words.label(change.feature)
@@ -192,6 +202,8 @@ class Narrator:
 
     def _range(self, change: Change, option: Option) -> str | None:
         if not change.holds or change.role == "accompanying" or len(set(change.holds)) == 1:
+            return None
+        if option.wait and option.wait.clock == change.feature:  # nobody picks their age
             return None
         words, name = self.words, change.feature
         low, high, value = words.exactly(name, *change.holds, change.after)

@@ -56,6 +56,15 @@ class Change:
 
 
 @dataclass(frozen=True)
+class Wait:
+    """A length of time in "years", "months", "weeks" or "days", and the clock that shows it."""
+
+    length: float
+    unit: str
+    clock: str
+
+
+@dataclass(frozen=True)
 class Step:
     """A row, the changes that lead to it, and the model's answer there.
 
@@ -85,6 +94,7 @@ class Option(Step):
         steps: A way from the fact to the foil, through legal rows.
         distance: From the fact, by the settings' `distance`.
         cost: What the search minimised.
+        wait: The time that passes, where the foil moves the policy's clocks.
         durable: Whether it has its whole margin. False if only brittle foils were found, and
             None where `durability` is 0 or the method is one of the papers'.
         rivals: How many other versions of the model there are.
@@ -94,6 +104,7 @@ class Option(Step):
     steps: list[Step]
     distance: float
     cost: float | None
+    wait: Wait | None
     durable: bool | None
     rivals: int
     rivals_held: int

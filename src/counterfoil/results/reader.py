@@ -1,14 +1,16 @@
 """Turns the search's rows for one fact into the parts of a result."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from counterfoil._arrays import Floats
 from counterfoil.model import Goal
+from counterfoil.moves.clocks import Clocks
 from counterfoil.results.context import Context
-from counterfoil.results.parts import Change, Option, Step
+from counterfoil.results.parts import Change, Option, Step, Wait
 from counterfoil.search import Foil, Point
 from counterfoil.search.findings import Role
 from counterfoil.settings import Policy
@@ -23,9 +25,7 @@ class Reader:
     policy: Policy
 
     def step(self, point: Point, before: Floats) -> Step:
-        changes = [
-            self._change(j, before[j], point.row[j]) for j in _differences(point.row, before)
-        ]
+        changes = [self._change(j, before, point.row) for j in _differences(point.row, before)]
         return Step(
             changes,
             self.fact.values(0, point.row),
@@ -39,11 +39,13 @@ class Reader:
         rows = [self.fact.matrix[0], *(point.row for point in foil.steps)]
         steps = [self.step(point, before) for point, before in zip(foil.steps, rows, strict=False)]
         end: dict[str, Any] = vars(steps[-1]) | {"changes": self.changes(foil)}
+        wait = self._clocks.wait(rows[0], rows[-1])
         return Option(
             **end,
             steps=steps,
             distance=foil.distance,
             cost=foil.cost,
+            wait=Wait(wait.length, wait.unit, wait.driver) if wait and wait.length else None,
             durable=foil.is_durable,
             rivals=self.context.rivals,
             rivals_held=foil.rivals_held,
@@ -59,15 +61,22 @@ class Reader:
                 details = purpose._asdict() | {"role": purpose.role.value, "goes_with": partner}
             if j in foil.ranges:
                 details["holds"] = tuple(self.fact.value(0, j, end) for end in foil.ranges[j])
-            changes.append(self._change(j, own[j], row[j], **details))
+            changes.append(self._change(j, own, row, **details))
         return sorted(
             changes, key=lambda change: (list(Role).index(Role(change.role)), change.derived)
         )
 
-    def _change(self, j: int, before: float, after: float, **details: Any) -> Change:
+    @cached_property
+    def _clocks(self) -> Clocks:
+        return Clocks(self.fact.schema, self.policy)
+
+    def _change(self, j: int, before: Floats, after: Floats, **details: Any) -> Change:
         name = self.fact.schema.names[j]
-        values = self.fact.value(0, j, before), self.fact.value(0, j, after)
-        return Change(name, *values, derived=bool(self.policy.feature(name).derived), **details)
+        feature = self.policy.feature(name)
+        wait = self._clocks.wait(before, after) if feature.clock else None
+        follows = bool(feature.derived or (wait and name in (*wait.followers, *wait.reset)))
+        values = self.fact.value(0, j, before[j]), self.fact.value(0, j, after[j])
+        return Change(name, *values, derived=follows, **details)
 
 
 def _differences(row: Floats, before: Floats) -> list[int]:

@@ -11,7 +11,6 @@ from pydantic import GetPydanticSchema, computed_field
 from counterfoil.errors import DataError, SettingsError
 from counterfoil.model import Goal, Target
 from counterfoil.model.oracle import refuse_chance, refuse_gaps
-from counterfoil.moves.constraints import with_derived
 from counterfoil.results.context import Context
 from counterfoil.results.narrator import UNUSUAL, Narrator
 from counterfoil.results.parts import Change, Step, Unsent
@@ -59,7 +58,7 @@ class WhatIf(Step):
             edited.matrix.copy(),
             np.zeros(1, int),
         )
-        with_derived(moves, rows)
+        constraints.follow(moves, rows)
         before = engine.oracle.exact(fact)(fact.matrix, first)
         twice = engine.oracle.exact(edited)(rows[[0, 0]], first[[0, 0]])
         refuse_chance(after := twice.take([0]), twice.take([1]))

@@ -52,11 +52,11 @@ def companions(problem: Problem, foil: Floats, spare: Collection[int]) -> dict[i
 def _tie(problem: Problem, reverted: Floats, others: list[int]) -> Purpose | None:
     """The rule or the formula's limit that the foil would break without the change."""
     constraints = problem.constraints
-    if not len(constraints.program.rule):
+    if not len(problem.moves.program.rule):
         return None
     beyond, broken = constraints.violations(problem.moves, reverted)
     if not (beyond or broken):
         return None
-    tied = constraints.inputs(broken[0] if broken else beyond[0])
+    tied = constraints.inputs(problem.moves, broken[0] if broken else beyond[0])
     partner = next((k for k in others if k in tied), None)
     return Purpose(Role.ACCOMPANYING, partner, broken[0] if broken else "")

@@ -20,7 +20,6 @@ from counterfoil.table import Records
 
 _CORNERS = 4  # numbers whose errors are tried in every combination; further ones repeat their signs
 _SETTLE_FOR = 0.3  # of the margin, where no row has all of it
-P = dict(z=0.42, p=0.5, s=0.3, d=0.4, least=0.3, most=2.0, rz=1.0, rm=0.5, fee=2.5)
 
 
 class Rating(NamedTuple):
