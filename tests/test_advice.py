@@ -214,7 +214,7 @@ def test_unfit_rivals_are_refused_by_their_cause(people, boosted):
     (rows, labels), model = people, boosted[0]
     with pytest.raises(cf.SettingsError, match="list of models"):
         cf.Explainer(model, rows, rivals=model)
-    with pytest.raises(cf.ModelError, match="Rival 2.*columns"):
+    with pytest.raises(cf.ModelError, match=r"Rival 2.*columns"):
         cf.Explainer(
             model, rows, rivals=[model, LogisticRegression().fit(rows.iloc[:, :2], labels)]
         )

@@ -76,7 +76,7 @@ def test_steps_take_the_realistic_order(loans):
 def test_firmness_is_the_range_that_was_seen_to_work(loans):
     data, fact = loans[["income"]], {"income": 30_000}
     rising = cf.Explainer(lambda rows: rows["income"] >= 52_000, data).explain(fact, True)
-    assert "from 52,000 up" in str(rising)
+    assert "anything from 52,000 to" in str(rising)
     window = cf.Explainer(lambda rows: rows["income"].between(52_000, 60_000), data).explain(
         fact, True
     )
@@ -88,7 +88,9 @@ def test_firmness_is_the_range_that_was_seen_to_work(loans):
 def test_robust_foils_survive_small_errors(explainer, model, refused):
     survived = []
     for robustness in (0, 0.1):
-        best = explainer.explain_many(refused, preferences={"robustness": robustness}).best
+        best = explainer.explain_many(
+            refused, preferences={"robustness": robustness, "durability": 0}
+        ).best
         short = best.assign(
             **{c: best[c] - 0.1 * (best[c] - refused[c]) for c in ("income", "debt")}
         )

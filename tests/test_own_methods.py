@@ -69,12 +69,12 @@ def test_a_borrowed_row_is_rounded_and_pruned(explainer, model, loans, refused):
 def test_a_verbatim_method_keeps_its_rows_and_costs(explainer, fact):
     def exact(problem):
         row = problem.fact.copy()
-        row[explainer.features.index("income")] = 99_123.45
+        row[explainer.features.index("income")] = 89_123.45
         return Proposal(row[None], np.array([7.0]))
 
     exact.verbatim = True
     (option,) = explainer.explain(fact, "approved", method=exact).options
-    assert (option.values["income"], option.cost, option.durable) == (99_123.45, 7.0, None)
+    assert (option.values["income"], option.cost, option.durable) == (89_123.45, 7.0, None)
 
 
 def test_a_method_can_prove_that_there_is_no_foil():

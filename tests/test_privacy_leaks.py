@@ -135,3 +135,19 @@ def test_pooled_numbers_are_shared_and_in_range(numbers, unit):
 def test_an_outlier_has_no_say_in_its_pool():
     pools = [pooled_numbers(np.r_[np.arange(19) * 7.3, top], Number("x"), 0) for top in (200, 9e9)]
     np.testing.assert_array_equal(*pools)
+
+
+def test_no_reply_holds_the_density_that_peaks_at_real_rows(operations):
+    """Far out, it is a parabola whose top is the richest person's income."""
+    detail = {"preferences": {"detail": 3}}
+    for name in ("what-if", "explain"):
+        assert "density" not in json.dumps(ask(operations, name, fact=FACT, **detail))
+
+
+def test_typicality_does_not_jump_at_anyones_value(operations, rows):
+    def typicality(income):
+        return ask(operations, "what-if", fact=FACT | {"income": income})["typicality"]
+
+    middle = np.sort(rows["income"])[650:850]
+    jumps = [abs(typicality(x + 1e-4) - typicality(x - 1e-4)) for x in middle]
+    assert max(jumps) < 0.01

@@ -51,7 +51,7 @@ def test_english(loan):
         "Loan: refused.\n\n"
         "It would be “approved” if your income were €52,000 instead of €41,234.50 "
         "and your home were “owned” instead of “rented”.\n"
-        "  - Your income: every value tried from €52,000 up works.\n"
+        "  - Your income: with the rest as suggested, today anything from €52,000 to "
     )
     assert "Your income: Count bonuses." in str(loan)
 
@@ -69,13 +69,13 @@ def test_german(loan):
 def test_the_audience_sets_the_detail(loan):
     texts = [str(loan.refine({"audience": name})) for name in ("lay", "domain_expert", "ml_expert")]
     assert ["a chance of 55%" in text for text in texts] == [False, True, True]
-    assert ["log density" in text for text in texts] == [False, False, True]
+    assert ["Distance" in text for text in texts] == [False, False, True]
 
 
 def test_the_leftovers_of_an_unpruned_method_are_not_called_realism(explainer, refused):
     text = "".join(map(str, explainer.explain_many(refused[:10], method="foerster")))
-    assert "Besides, " in text
-    assert "keep the case realistic" not in text
+    assert text.count(" instead of ") > 30
+    assert "goes with" not in text and "margin" not in text
 
 
 def test_json(loan):
@@ -123,8 +123,8 @@ def test_users_text_stays_text(loans):
 def test_plots(loan, explainer):
     changes, steps, densities = loan.plot(), loan.plot("steps"), explainer.plot_densities()
     assert [panel.get_title("left") for panel in changes.axes] == [
-        "Your income (decisive)",
-        "Your home (decisive)",
+        "Your income (needed)",
+        "Your home (needed)",
     ]
     assert [line.get_xdata()[0] for line in changes.axes[0].lines] == [41_234.5, 52_000]
     assert list(steps.axes[0].lines[0].get_xdata()) == [
@@ -139,7 +139,7 @@ def test_plots(loan, explainer):
 
 
 @pytest.mark.parametrize(
-    ("old", "spelled"), [(22.333333, "22.33"), (0.00066667, "0.000667"), (25.99991, "25.99991")]
+    ("old", "spelled"), [(22.333333, "22.33"), (0.00066667, "0.000667"), (25.99991, "25.9999")]
 )
 def test_an_old_value_has_the_digits_that_it_takes_to_compare(old, spelled):
     data = pd.DataFrame({"x": np.arange(100.0)})
@@ -158,4 +158,6 @@ def test_a_huge_prediction_and_control_characters_stay_readable():
 def test_an_unusual_foil_says_if_the_person_was_unusual_before(explainer, fact):
     odd = fact.assign(school="doctorate", school_years=8, income=20_000)
     locked = {"features": {name: {"immutable": True} for name in ("school", "school_years")}}
-    assert "unusual, as the present one is" in str(explainer.explain(odd, preferences=locked))
+    assert "unusual" not in str(explainer.explain(odd, preferences=locked))
+    detailed = explainer.explain(odd, preferences=locked | {"detail": 2})
+    assert "unusual, as the present one is" in str(detailed)

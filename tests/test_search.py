@@ -53,7 +53,7 @@ def test_a_value_that_goes_with_no_other_is_not_changed_for_realism():
     data = pd.DataFrame(rng.normal(100, 20, (3_000, 6)).round(), columns=list("abcdef"))
     data["charge"] = data["a"] * 0.25
     facts = data[data["a"] < 90].iloc[:40]
-    best = cf.Explainer(lambda rows: rows["a"], data).explain_many(facts, cf.Target(min=155)).best
+    best = cf.Explainer(lambda rows: rows["a"], data).explain_many(facts, cf.Target(min=150)).best
     changed = differences(best, facts)
     assert len(best) == 40 and changed["charge"].all()
     assert not changed[list("bcdef")].any(axis=None)

@@ -7,7 +7,6 @@ import numpy as np
 from counterfoil._arrays import Floats
 from counterfoil.audit.asking import reach_goal
 from counterfoil.errors import SettingsError
-from counterfoil.moves.constraints import with_derived
 from counterfoil.search import Engine, Finding, Status
 from counterfoil.settings.assumptions import is_protected
 from counterfoil.table import Category, Records
@@ -46,7 +45,7 @@ def deciding_attributes(
         rows[i] = np.tile(fact, (len(values), 1))
         rows[i][np.arange(len(values)), features] = values
         if engine.base.is_derived.any():
-            with_derived(engine.base.around(fact), rows[i])
+            engine.base.follow(engine.base.around(fact), rows[i])
     turned = (
         is_met != (findings[i].status == Status.ALREADY)
         for i, is_met in reach_goal(engine, facts, findings, rows).items()

@@ -18,7 +18,7 @@ from counterfoil.density.bins import Bins, bin_of
 from counterfoil.density.equations import Equations, miss
 from counterfoil.density.kde import KDE, Points, add_column, log_sum_exp, log_terms
 from counterfoil.density.kernels import smoothing
-from counterfoil.density.pairs import affinities, independent_features
+from counterfoil.density.pairs import affinity_table, independent_features
 from counterfoil.density.trees import Trees, score
 from counterfoil.settings import Policy
 from counterfoil.table import Sample, quantiles
@@ -76,7 +76,7 @@ class Coherence:
         is_ordered = np.array(
             [getattr(column, "ordered", True) for column in sample.schema.columns]
         )
-        self.affinities = affinities(*known, self.bins)
+        self.affinities = affinity_table(*known, self.bins)
         self.independent_features = independent_features(self.affinities, found, self.bins)
         self.equations = Equations.find(sample)
         self.trees = Trees.fit(known, (found[held_out], weights), self.bins, is_ordered, rng)

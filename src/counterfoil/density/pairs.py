@@ -19,7 +19,7 @@ _DENSE = 10  # bins per feature, below which a dense product is the quicker one
 _RELATED = 0.01  # nats, as for a correlation of 0.14
 
 
-def affinities(found: Ints, weights: Floats, bins: Bins) -> Floats:
+def affinity_table(found: Ints, weights: Floats, bins: Bins) -> Floats:
     """A symmetric table over all bins, 0 within a feature. `found` holds each row's bins."""
     rows = max(_MOST_PAIRS // found.shape[1] ** 2, 3_000)
     found, weights = found[:rows], weights[:rows]

@@ -49,9 +49,9 @@ def retrained(model: Any, data: Any, labels: Any, n: int = 4, *, seed: int = 0) 
         data = data[[as_table(data[:1]).layout.keys[name] for name in own]]
     rng, models = np.random.default_rng(seed), []
     for _ in range(n):
-        rows = _some_rows(data, labels, base.is_classifier(model), rng)
         try:
             fresh = base.clone(model)
+            rows = _some_rows(data, labels, base.is_classifier(fresh), rng)
             keys = [key for key in fresh.get_params() if key.rpartition("__")[2] == "random_state"]
             fresh.set_params(**dict.fromkeys(keys, int(rng.integers(2**31))))
             models.append(fresh.fit(utils._safe_indexing(data, rows), labels[rows]))

@@ -50,7 +50,9 @@ class Constraints:
         derived = {name: text for name in schema.names if (text := policy.feature(name).derived)}
         self.clocks, self._stopped = Clocks(schema, policy), stopped
         self._by_stopped: dict[frozenset[str], Constraints] = {}
-        self._without_clocks = base._without_clocks if base else compile_rules(schema, [], derived)
+        self._without_clocks: Program = (
+            base._without_clocks if base else compile_rules(schema, [], derived)
+        )
         derived |= self.clocks.formulas(stopped)
         self.program: Program = (
             base.program
@@ -140,13 +142,11 @@ class Constraints:
     def inputs(self, moves: Moves, of: str | int) -> list[int]:
         """The features that a rule reads, or the formula of the derived feature at a position."""
         program, starts = moves.program, moves.program.first_read
-        is_rule = isinstance(of, str)
-        own = (
-            program.rule == self.settings.rules.index(str(of)) if is_rule else program.targets == of
-        )
-        return [
-            int(j) for k in np.flatnonzero(own) for j in program.reads[starts[k] : starts[k + 1]]
-        ]
+        if isinstance(of, str):
+            own = np.flatnonzero(program.rule == self.settings.rules.index(of))
+        else:
+            own = np.flatnonzero(program.targets == of)
+        return [int(j) for k in own for j in program.reads[starts[k] : starts[k + 1]]]
 
     def violations(self, moves: Moves, row: Floats) -> tuple[list[int], list[str]]:
         """The features that `row` changes beyond their limits, and the rules that it breaks."""

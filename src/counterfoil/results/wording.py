@@ -78,7 +78,7 @@ class Wording:
         """An old and a new value. The old one is shortened as far as the two still compare."""
         (new,), decimals = self.exactly(name, after, quoted=quoted), None
         if self._is_number(name, before) and self._is_number(name, after):
-            decimals = beside(before, after, max(self.decimals(name), decimals_of(after)))
+            decimals = beside(before, after, max(self._usual(name, before), decimals_of(after)))
         return self.value(name, before, quoted, decimals), new
 
     def decimals(self, name: str) -> int:
@@ -109,7 +109,8 @@ class Wording:
     def quantity(self, value: float) -> str:
         """A predicted number, to four digits or to the whole unit."""
         decimals = max(3 - floor(log10(abs(value))), 0) if value else 0
-        return self._amount(round(value, decimals), self.text(self.policy.outcome.unit))
+        short = round(value, decimals) if abs(value) < 1e15 else float(f"{value:.4g}")
+        return self._amount(short, self.text(self.policy.outcome.unit))
 
     def number(self, value: float, grouped: bool = True, least: int = 0) -> str:
         """With all its digits, and at least so many decimals."""
@@ -140,11 +141,15 @@ class Wording:
         is_category = schema.is_category[schema.position(name, "Wording")]
         return isinstance(value, int | float) and not is_category
 
+    def _usual(self, name: str, value: float) -> int:
+        """Decimals for a value that need not be exact: three digits, unless the policy says."""
+        if self.policy.feature(name).decimals is not None or not value:
+            return beside(value, 0, self.decimals(name))
+        return max(self.decimals(name), 2 - floor(log10(abs(value))), 2 * (abs(value) < 1e6))
+
     def _measure(self, name: str, value: float, decimals: int | None) -> str:
         feature = self.policy.feature(name)
-        value = round(
-            value, beside(value, 0, self.decimals(name)) if decimals is None else decimals
-        )
+        value = round(value, self._usual(name, value) if decimals is None else decimals)
         unit = "%" if feature.percent else self.text(feature.unit)
         value = float(Decimal(repr(value)) * 100) if feature.percent else value
         return self._amount(value, unit, name not in self.context.years, feature.decimals or 0)

@@ -89,7 +89,9 @@ class Margin(NamedTuple):
         base = hypot(from_noise, SIZES.sampling * surrogate.sampling_error)
         times = durability * (SIZES.beside_rivals if has_rivals else 1)
         distrust, base = min(times, 1.0) * SIZES.distrust, times * base
-        return cls(base, distrust, SIZES.least * base, SIZES.most * base)
+        # A foil need not be safer than most real rows, which a model with few steps may not allow.
+        most = min(SIZES.most * base, 0.9 * times * surrogate.usual_lead)
+        return cls(base, distrust, SIZES.least * base, most)
 
 
 @jit

@@ -90,7 +90,7 @@ class Pruning:
         return repeats(self._problem.moves, rows, option)
 
     def _unfit(self, chosen: list[int]) -> list[int]:
-        """The first chosen row that is no good advice or repeats an option, and all rows like it."""
+        """A chosen row that is no good advice or repeats an option, and all rows like it."""
         archive, is_varied = self._candidates.archive, self._candidates.shortlist.diversity > 0
         options = kinds(self._problem.moves, archive.rows[chosen])
         for place, i in enumerate(chosen):

@@ -21,6 +21,7 @@ _KNOTS = 6  # per number: enough to bend, too few to follow noise
 # Prior precisions. What few rows decide is left to the residual, as retraining moves it most.
 _SLOPE_RIDGE = 10.0
 _KNOT_RIDGE = 3.0
+_EXACT = 20.0  # a predicted number says more than a class's odds, so a row counts so many times
 _MONOTONE = 0.6  # the share of a curve's variance that must be one slope for it to have a trend
 _FAINT = 0.01  # a curve whose deviation is less, in units of the bandwidth, has no trend
 
@@ -33,6 +34,7 @@ class Surrogate(NamedTuple):
     noise: float  # the residual's standard deviation near the boundary
     sampling_error: float  # of a fit with this many parameters to this many rows
     bandwidth: float  # the contrast's scale: 1 for moderate log-odds
+    usual_lead: float  # the upper quartile, among real rows past the boundary
 
     @classmethod
     def fit(
@@ -50,7 +52,12 @@ class Surrogate(NamedTuple):
 
         scaled = np.clip(contrasts / bandwidth, -30, 30)
         is_held_out = (np.arange(len(kept)) % 5 == 4) | (len(kept) < 5)
-        heights = _regress(basis, lines, scaled, weights * (np.arange(len(kept)) % 5 < 4))
+        heights = _regress(
+            basis,
+            lines,
+            scaled,
+            weights * (np.arange(len(kept)) % 5 < 4) * (1 if is_odds else _EXACT),
+        )
         fitted = basis @ heights
         near = weights * (_slope(fitted) + _slope(scaled)) / 2
         squares = np.minimum((scaled - fitted) ** 2, 4)[is_held_out]
@@ -59,9 +66,19 @@ class Surrogate(NamedTuple):
         information = weights @ _slope(np.clip(contrasts, -30, 30)) / share + 1
         error = min(np.sqrt(parameters / information), 1.0) if is_odds else 0.0
         trends = _trends(knots, heights, basis.T @ weights, sample)
+        past = contrasts[contrasts > 0]
+        usual_lead = float(np.quantile(past, 0.75)) if len(past) else np.inf
         heights *= bandwidth
         heights[knots.start[0] : knots.start[1]] += boundary
-        return cls(knots, heights, trends, float(noise * bandwidth), float(error), float(bandwidth))
+        return cls(
+            knots,
+            heights,
+            trends,
+            float(noise * bandwidth),
+            float(error),
+            float(bandwidth),
+            usual_lead,
+        )
 
 
 def _knots(sample: Sample, j: int, rows: int) -> Floats:

@@ -117,18 +117,3 @@ class Attribute(UnderPolicy):
 class Minimize(AboutCase):
     withheld: Withheld = []
     confidence: Annotated[float, Field(ge=0.5, le=limits.CONFIDENCE)] = 0.95
-
-
-class Draft(Question):
-    text: str = Field(description="A policy in TOML.")
-    changes: dict[str, Any] = Field(default={}, description="Keys to set in it. null removes one.")
-
-
-class Preview(Describe):
-    text: str = Field(description="A policy in TOML.")
-    cases: list[Case] = Field(max_length=limits.PREVIEW_CASES)
-
-
-class Save(Question):
-    text: str = Field(description="A policy in TOML.")
-    revision: str = Field(description="Of the file that it was made from.")

@@ -4,8 +4,6 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
-from counterfoil.results.serial import ExplanationData
-
 
 class Told(BaseModel):
     text: str = Field(description="All of it in plain words.")
@@ -53,21 +51,3 @@ class Interview(Told):
     settled: bool
     outcome: Any
     confidence: float
-
-
-class PolicyDraft(BaseModel):
-    text: str
-    policy: dict[str, Any]
-
-
-class PolicyFile(PolicyDraft):
-    revision: str
-
-
-class Comparison(BaseModel):
-    before: ExplanationData
-    after: ExplanationData
-
-
-class Comparisons(BaseModel):
-    cases: list[Comparison]

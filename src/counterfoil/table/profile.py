@@ -44,13 +44,14 @@ class Profile:
         floor, ceiling = _without_outliers(ordered, median)
         deviation = _deviation(np.clip(values, min([floor, *codes]), ceiling), weights) or 1.0
         unit = _unit(distinct[(distinct >= floor) & (distinct <= ceiling)])
-        low, high = _range(ordered, floor, ceiling, unit)
         mad = float(quantiles(np.abs(values - median), weights, 0.5))
+        scale = mad if mad > 1e-9 * deviation else deviation
+        low, high = _range(ordered, floor, ceiling, max(scale / 2, unit))
         usable = (distinct >= low) & (distinct <= high)
         listed = _listed(distinct[usable], counts[usable])
         return cls(
             median=float(median),
-            scale=mad if mad > 1e-9 * deviation else deviation,
+            scale=scale,
             spread=_deviation(np.clip(values, bottom, top), weights) or deviation,
             low=low,
             high=high,
@@ -82,14 +83,14 @@ def _without_outliers(ordered: Floats, median: float) -> tuple[float, float]:
     return float(ordered[extreme]), float(ordered[-1 - extreme])
 
 
-def _range(ordered: Floats, floor: float, ceiling: float, unit: float) -> tuple[float, float]:
+def _range(ordered: Floats, floor: float, ceiling: float, fine: float) -> tuple[float, float]:
     """Anyone can find the ends by trying, so each is a value that many share, or a round one."""
     # A far tail of many different values is real. One far value that repeats is rather a code.
     below, above = ordered < floor, ordered > ceiling
     is_wild = [tail & (len(np.unique(ordered[tail])) < _REPEATS) for tail in (below, above)]
     ordered = ordered[~is_wild[0] & ~is_wild[1]]
-    span = ceiling - floor or abs(ceiling) or 1.0
-    step = max(10.0 ** np.floor(np.log10(span / 10)), 10.0 ** np.floor(np.log10(unit or 1e-300)))
+    step = 10.0 ** np.floor(np.log10(fine))
+    step *= 5 if 5 * step <= fine else 1
     low, high = -_top(-ordered[::-1], step), _top(ordered, step)
     return (low + 0.0, high + 0.0) if low <= high else (np.inf, -np.inf)
 
@@ -107,7 +108,7 @@ def _top(ordered: Floats, step: float) -> float:
         return multiple(np.ceil(ordered[-1] / step))
     if rows(top := ordered[-_REPEATS]) >= _REPEATS:
         return float(top)
-    nearby = [multiple(np.floor(top / step) - k) for k in range(3)]
+    nearby = [multiple(np.floor(top / step) - k) for k in range(4)]
     return next((value for value in nearby if not 0 < rows(value) < _REPEATS), nearby[0])
 
 

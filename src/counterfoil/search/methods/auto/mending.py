@@ -127,7 +127,9 @@ def copy_from_neighbour(
             and row[j] == moves.fact[j]
         )
         is_open = j != kept and can_move(moves, j) and not is_spared
-        if is_open and donor[j] == donor[j] and donor[j] != row[j]:
+        # The fact may be in the sample itself, with other round-off.
+        is_same = abs(donor[j] - row[j]) < 1e-6 * moves.distance.scales[j]
+        if is_open and donor[j] == donor[j] and not is_same:
             is_number = not moves.is_category[j] and row[j] == row[j]
             gap = ((donor[j] - row[j]) / kernels[j, 1]) ** 2 if is_number else 1.0
             total += gap
