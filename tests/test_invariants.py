@@ -47,12 +47,9 @@ def test_the_changes_are_the_differences_and_their_roles_are_true(batch, model, 
             assert change.decisive == (model.predict(back)[0] == "refused")
 
 
-def test_without_realism_every_change_is_decisive(explainer, refused):
-    assert (
-        explainer.explain_many(refused, n=3, preferences={"realism": 0})
-        .to_frame()["decisive"]
-        .all()
-    )
+def test_without_realism_and_a_margin_every_change_is_decisive(explainer, refused):
+    batch = explainer.explain_many(refused, n=3, preferences={"realism": 0, "durability": 0})
+    assert batch.to_frame()["decisive"].all()
 
 
 def test_answers_do_not_depend_on_the_batch_its_order_or_the_workers(explainer, refused, batch):

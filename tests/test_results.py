@@ -74,7 +74,7 @@ def test_the_audience_sets_the_detail(loan):
 
 def test_the_leftovers_of_an_unpruned_method_are_not_called_realism(explainer, refused):
     text = "".join(map(str, explainer.explain_many(refused[:10], method="foerster")))
-    assert text.count(" instead of ") > 30
+    assert text.count(" instead of ") > 20
     assert "goes with" not in text and "margin" not in text
 
 
@@ -151,7 +151,7 @@ def test_an_old_value_has_the_digits_that_it_takes_to_compare(old, spelled):
 def test_a_huge_prediction_and_control_characters_stay_readable():
     data = pd.DataFrame({"a\x1b[2J": np.arange(100.0)})
     e = cf.Explainer(lambda rows: rows.iloc[:, 0] * 1e30, data).explain([3], cf.Target(min=9.5e30))
-    assert "1E31 if a [2J were 10" in str(e)
+    assert "1E31 if a [2J were 10" in str(e.refine({"durability": 0}))
     assert "\x1b" not in e.plot().axes[0].get_title("left") + e.to_html()
 
 

@@ -152,7 +152,9 @@ def test_small_problems_are_solved_as_brute_force_solves_them(seed):
 def test_rules_shape_the_moves_and_are_no_filter(loans):
     spy = Spy(lambda rows: rows["job_years"] >= 12)
     explainer = cf.Explainer(
-        spy, loans, policy={"realism": 0, "rules": ["change(age) == change(job_years)"]}
+        spy,
+        loans,
+        policy={"realism": 0, "durability": 0, "rules": ["change(age) == change(job_years)"]},
     )
     spy.calls.clear()
     e = explainer.explain(loans.iloc[0].to_dict() | {"age": 30, "job_years": 5}, True)
@@ -211,7 +213,7 @@ def test_a_fact_that_breaks_a_rule_is_mended_or_told(explainer, fact):
     stuck = explainer.explain(
         fact, preferences=rule | {"features": {"job_years": {"immutable": True}}}
     )
-    assert "already breaks the rule “job_years <= 10”" in stuck.reason
+    assert "already breaks a rule about job_years" in stuck.reason
 
 
 def test_a_fact_outside_a_range_may_stay_there(explainer, fact):

@@ -56,13 +56,19 @@ def permits(moves: Moves, j: int, x: float) -> bool:
 
 
 @jit_inner
+def is_same(moves: Moves, j: int, a: float, b: float) -> bool:
+    """Bar round-off: the sample may hold the fact itself, from before a trip through a file."""
+    return bool(abs(a - b) < 1e-7 * moves.distance.scales[j])
+
+
+@jit_inner
 def snap(moves: Moves, j: int, x: float, side: int) -> float:
     """A legal value for `x`: the next one above (side 1), below (-1) or the nearest (0).
 
     A category that is not open, and a number that would change sides, stay as the fact has them.
     """
     own, first, stop = moves.fact[j], moves.first[j], moves.stop[j]
-    if first >= stop or x != x or x == own:
+    if first >= stop or x != x or is_same(moves, j, x, own):
         return float(own)
     at = min(first_at_least(moves.grid, first, stop, x), stop - 1)
     if moves.is_category[j]:

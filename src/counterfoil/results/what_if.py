@@ -48,7 +48,8 @@ class WhatIf(Step):
         engine, settings, schema = engine.with_labels([query.target]), query.settings, fact.schema
         decision, context = engine.oracle.decision, context.with_labels_of(engine)
         for name in map(str, edits):
-            if formula := settings.policy.feature(name).derived:
+            formula = settings.policy.feature(name).derived
+            if formula and name not in context.assumptions:
                 raise SettingsError(
                     f"{name!r} follows from {formula!r}. Edit those columns instead."
                 )
@@ -59,6 +60,9 @@ class WhatIf(Step):
             np.zeros(1, int),
         )
         constraints.follow(moves, rows)
+        # A formula that was only found in the sample gives way to what the person says.
+        said = np.isin(schema.names, list(map(str, edits)))
+        rows[:, said] = edited.matrix[:, said]
         before = engine.oracle.exact(fact)(fact.matrix, first)
         twice = engine.oracle.exact(edited)(rows[[0, 0]], first[[0, 0]])
         refuse_chance(after := twice.take([0]), twice.take([1]))

@@ -16,7 +16,7 @@ _POLISHES = 2  # calls of the model that may go into making the numbers smaller
 _MANY = 4  # spare changes, from which they are taken back in bulk
 _SPIKE = 1.2  # rows like one on a spike are dropped with it, up to this many times its cost
 _PATIENCE = 8  # spikes per foil, after which all rows like one are dropped
-_PAIRS = 2  # options that may be dropped for being two options in one
+_FEW = 3  # changes of which one should be decisive, and rows per foil that are dropped for that
 
 
 class Pruning:
@@ -24,7 +24,7 @@ class Pruning:
         self._candidates, self._problem = candidates, candidates.problem
         self._reverts: dict[int, dict[int, int]] = {}  # per row, where it is without each change
         self._costs: dict[int, float] = {}  # of rows that have taken a cheaper row's place
-        self._spikes, self._pairs = 0, 0
+        self._spikes, self._indecisive = 0, 0
 
     def foils(self) -> Asking[list[tuple[Floats, float]]]:
         """The steps and the cost of each foil, the cheapest first."""
@@ -104,7 +104,7 @@ class Pruning:
                 alike = self._alike(option) & (is_varied and option.any())
                 alike[chosen[:place]], alike[i] = False, True
                 return np.flatnonzero(alike).tolist()
-            if self._is_two_in_one(i, option):
+            if self._lacks_decisive(i, option):
                 return [i]
         return []
 
@@ -132,10 +132,10 @@ class Pruning:
         alike = validity.against_trend(moves, rows[: self._candidates.asked])[:, worse[0]]
         return np.flatnonzero(alike).tolist()
 
-    def _is_two_in_one(self, i: int, option: np.ndarray) -> bool:
-        """Whether either of its two changes would do alone, so that neither is decisive."""
+    def _lacks_decisive(self, i: int, option: np.ndarray) -> bool:
+        """Whether each of its few changes only adds margin to the others."""
         reverts, needed = self._reverts[i], np.flatnonzero(option).tolist()
         reached = self._candidates.archive.reached
-        is_pair = len(needed) == 2 and all(j in reverts and reached[reverts[j]] for j in needed)
-        self._pairs += is_pair
-        return is_pair and self._pairs <= _PAIRS
+        lacks = len(needed) <= _FEW and all(j in reverts and reached[reverts[j]] for j in needed)
+        self._indecisive += lacks
+        return lacks and self._indecisive <= _FEW * self._problem.n

@@ -16,8 +16,8 @@ from counterfoil.search.findings import ValidRange
 from counterfoil.search.responses import CURVES, height, lowest
 
 # Where a number is tried: shares of the round values between it and the fact, or the far limit.
-_INWARD = (0.0, 0.08, 0.16, 0.26, 0.38, 0.55, 0.75)
-_OUTWARD = (0.0, 0.03, 0.08, 0.18, 0.35, 0.6, 1.0)
+_INWARD = np.array([0.0, 0.06, 0.12, 0.19, 0.27, 0.36, 0.46, 0.58, 0.75])
+_OUTWARD = np.array([0.0, 0.03, 0.08, 0.18, 0.35, 0.6, 1.0])
 _DOUBT = 1.0  # times the deepest dip, since this row's may be deeper than any curve's
 
 

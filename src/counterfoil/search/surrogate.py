@@ -89,7 +89,8 @@ def _knots(sample: Sample, j: int, rows: int) -> Floats:
     usual = values[(values >= profile.low) & (values <= profile.high)]
     varying = usual[usual != profile.median]  # a mostly-zero column bends among the rest
     inner = np.quantile(varying, np.linspace(0, 1, count)[1:-1]) if len(varying) else []
-    ends = [profile.low, profile.high] if len(usual) else []
+    known = values[~np.isnan(values) & ~np.isin(values, profile.codes)]
+    ends = [known.min(), known.max()] if len(known) else []
     return np.unique([*profile.codes, *ends, *inner, *[profile.median] * (count > 2)])
 
 

@@ -13,7 +13,7 @@ from counterfoil.density.coherence import (
     sum_affinities,
 )
 from counterfoil.density.equations import miss
-from counterfoil.moves.legal import NONE, can_move, count_changes, snap
+from counterfoil.moves.legal import NONE, can_move, count_changes, is_same, snap
 from counterfoil.search.methods.auto.curves import gain
 from counterfoil.search.methods.auto.state import State, pick, uniform
 from counterfoil.search.methods.auto.tuning import TUNING
@@ -127,9 +127,7 @@ def copy_from_neighbour(
             and row[j] == moves.fact[j]
         )
         is_open = j != kept and can_move(moves, j) and not is_spared
-        # The fact may be in the sample itself, with other round-off.
-        is_same = abs(donor[j] - row[j]) < 1e-6 * moves.distance.scales[j]
-        if is_open and donor[j] == donor[j] and not is_same:
+        if is_open and donor[j] == donor[j] and not is_same(moves, j, donor[j], row[j]):
             is_number = not moves.is_category[j] and row[j] == row[j]
             gap = ((donor[j] - row[j]) / kernels[j, 1]) ** 2 if is_number else 1.0
             total += gap
