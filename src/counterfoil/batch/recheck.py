@@ -178,7 +178,9 @@ class _Limits:
     def breach(self, foils: Records, i: int, before: Mapping[str, Any]) -> str | None:
         """Why the policy does not allow foil `i`, whose changed features were as `before`."""
         policy, names = self._policy, foils.schema.names
-        changes = sum(not policy.feature(name).derived for name in before)
+        own = [policy.feature(name) for name in before if not policy.feature(name).derived]
+        waits = any(feature.clock and not feature.reset_by for feature in own)  # one change
+        changes = sum(not feature.clock for feature in own) + waits
         if policy.max_changes and changes > policy.max_changes:
             return f"It has {changes} changes, and the policy allows {policy.max_changes}."
         if not (policy.rules or self._limited & before.keys()):
