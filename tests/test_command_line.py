@@ -319,22 +319,19 @@ def test_recheck_keeps_whose_cut_off_it_was(cli):
     assert cli(f"{RECHECK} foils.csv --model lender.py:model")[0] == 0
 
 
-def test_recheck_does_not_guess_a_cut_off_that_a_file_does_not_record(cli):
-    """The first release wrote the same columns but these two."""
-
-    def issue(policy):
-        issue_under(cli, policy, "reference.csv")
-        table = pd.read_csv("reference.csv", dtype=str)
-        table.drop(columns=["threshold", "threshold_outcome"]).to_csv("old.csv", index=False)
-
-    issue("outcome.threshold = 0.8")
-    code, _, errors = cli(f"{RECHECK} old.csv")
-    assert code == 3 and "--threshold" in errors and "holds" not in statuses()
-    assert cli(f"{RECHECK} old.csv --policy policy.toml")[0] == 4
-    assert cli(f"{RECHECK} old.csv --model lender.py:model")[0] == 0
-    issue("")
-    cli(f"{RECHECK} old.csv")
-    assert "error" not in statuses()
+@pytest.mark.parametrize("name", ["plain.csv", "plain.parquet", "cut.csv", "cut.jsonl"])
+def test_recheck_reads_the_first_releases_files_and_guesses_no_cut_off(cli, name):
+    """Release 0.1 wrote these, the last two under a cut-off of 0.8 that they do not record."""
+    Path(name).write_bytes((Path(__file__).with_name("results_0_1") / name).read_bytes())
+    make_loans(500).to_csv("sample.csv", index=False)
+    command = f"{RECHECK} {name} --data sample.csv"
+    assert cli(f"{command} --model lender.py:model")[0] == 0 and statuses() == ["holds"] * 2
+    code, _, errors = cli(command)
+    if name.startswith("plain"):
+        assert code == 4 and statuses() == ["lost"] * 2
+        return
+    assert code == 3 and "--threshold" in errors and statuses() == ["error"] * 2
+    assert cli(f"{command} --threshold 0.8")[0] == 4 and cli(f"{command} --no-threshold")[0] == 0
 
 
 def test_recheck_loses_the_foils_that_are_off_a_new_step(cli):
