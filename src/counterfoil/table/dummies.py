@@ -82,6 +82,6 @@ def _candidates(flags: dict[str, Flags]) -> Iterator[tuple[str, list[str]]]:
 
 
 def _could_be_chance(stem: str, counts: np.ndarray, rows: int) -> bool:
-    """Whether independent flags such as `has_pool` and `has_lift` might never be set together by chance."""
+    """Whether chance explains that flags such as `has_pool` and `has_lift` are never both 1."""
     rows_with_two = (counts.sum() ** 2 - (counts**2).sum()) / 2 / rows
     return bool(rows_with_two < (5 if stem.lower() in ("is", "has", "flag") else 1))
