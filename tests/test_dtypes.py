@@ -45,6 +45,7 @@ NUMBERS = {
     "uint64": pd.Series(HUGE, dtype="uint64"),
     "UInt64": pd.Series(with_gap(HUGE), dtype="UInt64"),
     "past 2**53": pd.Series([2**53 + 1 + k * 10**14 for k in SMALL]),
+    "near 1e20": pd.Series(np.random.default_rng(0).uniform(1e20, 9e20, ROWS)),
     "long decimals": pd.Series(LONG_DECIMALS),
     "sparse": pd.Series(TENTHS).astype(pd.SparseDtype("float32", 0)),
     "sparse integers": pd.Series(SMALL).astype(pd.SparseDtype("int32", 1)),
