@@ -6,12 +6,27 @@ from counterfoil.demos.demo import Demo
 from counterfoil.errors import SettingsError, suggest
 
 NAMES = ("houses", "credit", "health")
+"""The names that `load` takes."""
 
 __all__ = ["NAMES", "Demo", "load"]
 
 
 def load(name: str) -> Demo:
-    """Train one of the demos' models."""
+    """Train one of the demos' models. It needs the `demo` extra.
+
+    Args:
+        name: "houses", "credit" or "health".
+
+    Returns:
+        The model, with its data, its policy and facts to explain.
+
+    Raises:
+        SettingsError: There is no such demo.
+
+    Example:
+        >>> demo = demos.load("credit")
+        >>> print(demo.explainer().explain(demo.facts.iloc[0], demo.targets[0]))
+    """
     if name not in NAMES:
         raise SettingsError(f"There is no demo {name!r}. {suggest(name, NAMES)}")
     demo: Demo = import_module(f"counterfoil.demos.{name}").build()

@@ -20,15 +20,32 @@ from counterfoil.settings import load
 
 @dataclass(frozen=True)
 class Demo:
+    """A trained model, and all that it takes to explain it.
+
+    Attributes:
+        model: A fitted scikit-learn pipeline.
+        data: The rows that it was trained on.
+        policy: The path of its policy file.
+        facts: Other rows, which lack the outcome that they want.
+        targets: That outcome, for each fact.
+        introduction: A few sentences on the model and its data, by language.
+        subject: What one row is, by language.
+    """
+
     model: Any
-    data: pd.DataFrame  # the rows that it was trained on
+    data: pd.DataFrame
     policy: Path
-    facts: pd.DataFrame  # other rows, which lack the outcome that they want
+    facts: pd.DataFrame
     targets: list[Any]
-    introduction: dict[str, str]  # by language
-    subject: dict[str, str]  # what one row is
+    introduction: dict[str, str]
+    subject: dict[str, str]
 
     def explainer(self) -> Explainer:
+        """Set up an explainer.
+
+        Returns:
+            One for the demo's model, data and policy.
+        """
         return Explainer(self.model, self.data, policy=self.policy)
 
 

@@ -21,6 +21,14 @@ class MixedKDE:
         order: An ordinal column's levels, lowest first.
         sample_weight: A weight for each row.
         kernels: A column's kernel, where it is not the usual one.
+
+    Raises:
+        DataError: The sample or its weights cannot be used.
+        SettingsError: There is no such column, or a bandwidth or a kernel does not fit it.
+
+    Example:
+        >>> kde = cf.MixedKDE(data, bandwidths={"income": 15})
+        >>> kde.log_density(applicants)
     """
 
     def __init__(
@@ -50,5 +58,15 @@ class MixedKDE:
         return {self._schema.key(name): h for name, h in self._kde.bandwidths.items()}
 
     def log_density(self, rows: Any) -> Floats:
-        """The natural logarithm of the density at each row. It is finite everywhere."""
+        """Evaluate the density.
+
+        Args:
+            rows: A frame or a matrix with the sample's columns.
+
+        Returns:
+            The natural logarithm of the density at each row. It is finite everywhere.
+
+        Raises:
+            DataError: The rows lack a column, or have a value that does not fit.
+        """
         return self._kde.log_density(self._schema.read(rows).matrix)

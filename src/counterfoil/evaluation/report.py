@@ -24,14 +24,21 @@ _NOTE = (
 
 @dataclass(frozen=True, repr=False)
 class Evaluation:
-    """Print it, or read its tables."""
+    """The measures of several methods on the same facts. Print it, or read its tables.
 
-    measures: pd.DataFrame  # a row per method and fact
-    seconds: Mapping[str, float]  # processor time per fact, of the methods that were run
-    left_out: int  # facts that were at their target already
+    Attributes:
+        measures: A row per method and fact, and a column per measure.
+        seconds: Processor time per fact, for each method that was run.
+        left_out: How many facts were at their target already.
+    """
+
+    measures: pd.DataFrame
+    seconds: Mapping[str, float]
+    left_out: int
 
     @property
     def methods(self) -> list[str]:
+        """The names of the methods, and then of the other tools."""
         return list(self.measures.index.unique("method"))
 
     @property
@@ -42,8 +49,18 @@ class Evaluation:
         return table.assign(seconds=pd.Series(self.seconds, dtype=float))
 
     def compare(self, method: str, baseline: str) -> pd.DataFrame:
-        """Per measure: the `pairs`, the shares in which `method` is `larger` and `smaller`, its
-        `median_increase` over `baseline` (1 is +100%), and Wilcoxon's `p`.
+        """Compare two methods pair by pair, on the facts that have a foil from both.
+
+        Args:
+            method: One of `methods`.
+            baseline: Another.
+
+        Returns:
+            A row per measure: the number of `pairs`, the shares in which `method` is `larger` and
+                `smaller`, its `median_increase` over `baseline` (1 is +100%), and Wilcoxon's `p`.
+
+        Raises:
+            SettingsError: One of them was not evaluated.
         """
         ours, theirs, rows = self._of(method), self._of(baseline), {}
         for key in TITLES:
@@ -56,13 +73,21 @@ class Evaluation:
         return pd.DataFrame(list(rows.values()), list(rows), columns)
 
     def plot(self) -> Any:
-        """A Matplotlib figure with each measure's spread, by method."""
+        """Plot each measure's spread, by method. It needs the `plot` extra.
+
+        Returns:
+            A Matplotlib figure.
+        """
         from counterfoil.evaluation.plots import spreads
 
         return spreads({name: self._of(name) for name in self.methods})
 
     def to_html(self) -> str:
-        """A page that stands alone, with the tables and the plot."""
+        """Write the report. It needs the `plot` extra.
+
+        Returns:
+            A page that stands alone, with the tables and the plot.
+        """
         from counterfoil.results.html import render
 
         image = BytesIO()

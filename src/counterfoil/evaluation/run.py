@@ -19,6 +19,7 @@ from counterfoil.search import Finding, Method
 from counterfoil.table import as_table
 
 USUAL_METHODS = ("auto", "foerster", "wachter")
+"""The methods that `evaluate` runs by default."""
 _CELLS_AT_ONCE = 16_000  # facts x features; the papers' traces take 8 kB for each
 OWNER = "fact"  # the column that says whose foil a row is
 
@@ -42,6 +43,17 @@ def evaluate(
         foils: Each other tool's foils, by its name. A row belongs to the fact with the same index,
             or to the one that its column "fact" names. A fact may have several, best first.
         n: Foils per fact. Diversity needs two or more.
+
+    Returns:
+        The measures of each method and tool, and their comparison.
+
+    Raises:
+        SettingsError: There is nothing to evaluate, or a name is unknown or used twice.
+        DataError: No fact lacks its target, or foils cannot be matched to facts.
+
+    Example:
+        >>> result = cf.evaluate(explainer, applicants, "approved", methods=["auto", "wachter"])
+        >>> result.compare("auto", "wachter")
     """
     if not isinstance(methods, Mapping):
         methods = {name: name for name in ([methods] if isinstance(methods, str) else methods)}

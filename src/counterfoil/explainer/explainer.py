@@ -34,12 +34,23 @@ class Explainer(Privacy, Letters):
     threads.
 
     Args:
-        model: Anything with `predict_proba` or `predict`, or a function from rows to labels,
-            probabilities or numbers. It is handed rows of the same kind and dtypes as `data`.
+        model: A fitted model, a function from rows to labels, probabilities or numbers, or a
+            model server's address. It is handed rows of the same kind and dtypes as `data`.
         data: A representative sample: a pandas or Polars frame, or a NumPy matrix.
         policy: The administrator's knowledge and limits: a `Policy`, a dict or a TOML file.
         sample_weight: A weight for each row of `data`.
         seed: The same seed, fact and settings always give the same answer.
+        rivals: Other versions of the model, on the same columns, under which foils should hold
+            too. `retrained` makes them.
+
+    Raises:
+        DataError: The sample or its weights cannot be used.
+        SettingsError: The policy is wrong, or does not fit the columns or the model.
+        ModelError: The model fails on the sample, or its output cannot be read.
+
+    Example:
+        >>> explainer = cf.Explainer(model, data, policy={"outcome": {"favourable": "approved"}})
+        >>> print(explainer.explain(fact))
     """
 
     def __init__(
@@ -61,6 +72,15 @@ class Explainer(Privacy, Letters):
         Other limits, tastes and wording take next to no time, and another outcome one pass of the
         model. Other kinds, orders, missing values, kernels or chains take a whole set-up. A loaded
         explainer does that from its saved rows, and refuses what would need other columns.
+
+        Args:
+            policy: A `Policy`, a dict or a TOML file.
+
+        Returns:
+            A new explainer. This one stays as it is.
+
+        Raises:
+            SettingsError: The policy is wrong, or does not fit the columns or the model.
         """
         return object.__new__(type(self))._adopt(
             self._fitted.with_policy(load(policy)), self._rivals
@@ -70,12 +90,35 @@ class Explainer(Privacy, Letters):
         """Write everything but the model to a file that only its owner can read.
 
         It holds no pickle, no identifiers, and at most 8,192 rows of the sample's features.
+
+        Args:
+            path: The file. One that exists is replaced, whole or not at all.
+
+        Raises:
+            CounterfoilError: The file cannot be written, or `load` could not open it again.
+
+        Example:
+            >>> explainer.save("credit.counterfoil")
+            >>> explainer = cf.Explainer.load("credit.counterfoil", model)
         """
         saving.save(self._fitted, Path(path))
 
     @classmethod
     def load(cls, path: str | PathLike[str], model: Any, *, rivals: Iterable[Any] = ()) -> Self:
-        """A saved explainer, for the same model or for one retrained on the same columns."""
+        """Open a saved explainer, of this release or an earlier one.
+
+        Args:
+            path: A file that `save` wrote.
+            model: The same model, or one retrained on the same columns.
+            rivals: Other versions of the model. The file holds none.
+
+        Returns:
+            The explainer, with the saved policy, sample and seed.
+
+        Raises:
+            CounterfoilError: The file is missing, damaged or from a later release.
+            ModelError: The model fails on the saved rows.
+        """
         return object.__new__(cls)._adopt(saving.load(Path(path), model), as_rivals(rivals))
 
     @property
@@ -104,7 +147,14 @@ class Explainer(Privacy, Letters):
         return self.engine.sample
 
     def decide(self, records: Records) -> Answers:
-        """The model's own answers for rows that `schema` has read."""
+        """Ask the model itself about rows.
+
+        Args:
+            records: What `schema.read(rows)` gives.
+
+        Returns:
+            The model's scores and decisions, in the terms of `decision`.
+        """
         return self.engine.oracle.exact(records)(records.matrix, np.arange(len(records)))
 
     @property
@@ -114,7 +164,7 @@ class Explainer(Privacy, Letters):
 
     @property
     def assumptions(self) -> dict[str, str]:
-        """Features taken to be "immutable" or to go only "up", because of their names."""
+        """By feature: "immutable" or "up" from its name, or a formula found in the sample."""
         return dict(self.context.assumptions)
 
     @property
@@ -145,6 +195,19 @@ class Explainer(Privacy, Letters):
             time_limit: Seconds after which the search stops with what it has.
             exclude: Options that must not come again, each as its decisive changes, such as
                 `{"income": 52_000}`.
+
+        Returns:
+            The foils, each confirmed by the model, or the reason that there are none.
+
+        Raises:
+            DataError: The fact is not one row, lacks a column or has a value that does not fit.
+            SettingsError: The target, the preferences or another argument is wrong, or the
+                preferences are wider than the policy.
+            ModelError: The model fails, or answers by chance.
+
+        Example:
+            >>> locked = {"features": {"income": {"immutable": True}}}
+            >>> explainer.explain(fact, "approved", n=3, preferences=locked).changes
         """
         settings, records = self.engine.settings_for(preferences), self._one(fact)
         shown = tuple(records.edited(edits).matrix[0] for edits in exclude)
@@ -165,9 +228,27 @@ class Explainer(Privacy, Letters):
     ) -> Batch:
         """`explain` for each row of `facts`, with the same answers but far fewer model calls.
 
-        `target` and `preferences` may also be lists with one entry per fact. `time_limit` is for
-        the whole call. `workers` is the number of processes, or -1 for one per core, and `progress`
-        shows a bar.
+        Args:
+            facts: A frame or a matrix.
+            target: As for `explain`, or a list or a Series with one for each fact.
+            n: How many different foils are wanted for each fact.
+            preferences: As for `explain`, or a list or a Series with an entry for each fact.
+            method: "auto", "foerster", "wachter", "becker", or a search of your own.
+            time_limit: Seconds for the whole call.
+            workers: The number of processes, or -1 for one per core.
+            progress: Show a bar on standard error.
+
+        Returns:
+            An explanation for each fact, in the facts' order.
+
+        Raises:
+            DataError: The facts lack a column, or one has a value that does not fit.
+            SettingsError: An argument is wrong, or a list's length is not that of the facts.
+            ModelError: The model fails, or answers by chance.
+
+        Example:
+            >>> batch = explainer.explain_many(applicants, "approved")
+            >>> batch.best
         """
         records = self.schema.read(table := as_table(facts))
         index = facts.index if isinstance(facts, pd.DataFrame) else None
@@ -191,14 +272,43 @@ class Explainer(Privacy, Letters):
         *,
         preferences: SettingsLike = None,
     ) -> WhatIf:
-        """The outcome with `edits` made to the fact, how realistic that is, and what clashes."""
+        """Ask the model about the fact with a person's own edits.
+
+        Args:
+            fact: A one-row frame, a Series, a dict or an array.
+            edits: New values, by column. Derived columns follow.
+            target: The outcome to check for, as for `explain`.
+            preferences: The user's own limits and tastes. An edit beyond them is reported.
+
+        Returns:
+            The outcome, how realistic the edited row is, and which values clash.
+
+        Raises:
+            DataError: The fact or an edited value does not fit.
+            SettingsError: An edit names a column that the policy derives from others, or the
+                target or the preferences are wrong.
+            ModelError: The model fails, or answers by chance.
+
+        Example:
+            >>> explainer.what_if(fact, {"amount": 500}).reached
+        """
         query = Query(
             as_targets(target, 1)[0], self.engine.settings_for(preferences), as_method("auto")
         )
         return WhatIf.of(self._one(fact), edits, query, self.context, self.engine)
 
     def transitions(self, feature: str) -> pd.DataFrame:
-        """A category's Markov chain: the chance of going from a row's value to a column's."""
+        """A category's Markov chain, which prices each change of its value.
+
+        Args:
+            feature: The category's name.
+
+        Returns:
+            The chance of going from a row's value to a column's. The last row is "missing".
+
+        Raises:
+            SettingsError: There is no such feature, or it is no category.
+        """
         engine, schema = self.engine, self.schema
         j = schema.position(str(feature), "transitions")
         column = schema.columns[j]
@@ -211,7 +321,17 @@ class Explainer(Privacy, Letters):
         )
 
     def plot_densities(self, features: Iterable[str] | None = None) -> Any:
-        """A Matplotlib figure of each feature's fitted density, for checking bandwidths."""
+        """Plot each feature's fitted density, for checking bandwidths. It needs the `plot` extra.
+
+        Args:
+            features: Their names. By default all but identifiers.
+
+        Returns:
+            A Matplotlib figure.
+
+        Raises:
+            SettingsError: There is no such feature.
+        """
         from counterfoil.results import plots
 
         engine, context = self.engine, self.context

@@ -48,14 +48,28 @@ _STEP_COLUMNS = ("foil", "step", "feature", "from", "to", "outcome", "score", "t
 
 @dataclass(frozen=True)
 class Relaxation:
-    """Limits of the user's own, and what was found without them."""
+    """Limits of the user's own that stand in the way, and what was found without them.
+
+    Attributes:
+        limits: Each has the feature, the key and the value of one preference.
+        explanation: The answer without these limits. It has a foil.
+    """
 
     limits: list[Limit]
     explanation: "Explanation"
 
 
 class Explanation:
-    """What would have to be different for one fact. Print it, or read its parts."""
+    """What would have to be different for one fact. `Explainer.explain` makes it.
+
+    Print it for the text, or read its parts. Notebooks show its HTML. Its frames are Polars frames
+    if the fact was one, and else pandas frames. A pickled explanation leaves the explainer and the
+    sample behind.
+
+    Example:
+        >>> e = explainer.explain(fact, "approved", n=3)
+        >>> e.foils if e.found else e.reason
+    """
 
     def __init__(
         self, fact: Records, finding: Finding, context: Context, engine: Engine | None
@@ -71,11 +85,15 @@ class Explanation:
 
     @property
     def found(self) -> bool:
+        """Whether there is a foil. There is none for a fact that has the wanted outcome already."""
         return bool(self.finding.foils)
 
     @property
     def status(self) -> str:
-        """One of found, already, not_found, impossible and timed_out."""
+        """One of "found", "already", "not_found", "impossible" and "timed_out".
+
+        "impossible" means that every legal row was tried. After "not_found" a foil may still exist.
+        """
         return self.finding.status.value
 
     @property
@@ -85,6 +103,7 @@ class Explanation:
 
     @property
     def timed_out(self) -> bool:
+        """Whether `time_limit` cut the search short, with or without a foil."""
         return self.finding.timed_out
 
     @property
@@ -99,7 +118,7 @@ class Explanation:
 
     @property
     def assumptions(self) -> dict[str, str]:
-        """Features taken to be "immutable" or to go only "up", because of their names."""
+        """By feature: "immutable" or "up" from its name, or a formula found in the sample."""
         return dict(self._context.assumptions)
 
     @property
@@ -140,12 +159,20 @@ class Explanation:
 
     @property
     def changes(self) -> Frame:
-        """A row for each change of each foil."""
+        """A row for each change of each foil, with the fields of a `Change`.
+
+        Its columns are `foil`, `feature`, `from`, `to`, `role`, `decisive`, `derived`,
+        `holds_from`, `holds_to`, `goes_with` and `against_trend`.
+        """
         return self._tidy(self.change_rows(), CHANGE_COLUMNS)
 
     @property
     def steps(self) -> Frame:
-        """The way to each foil: a row per change of each step, with the model's answer after it."""
+        """The way to each foil: a row per change of each step, with the model's answer after it.
+
+        Its columns are `foil`, `step`, `feature`, `from`, `to`, `outcome`, `score` and
+        `typicality`.
+        """
         rows = [
             vars(step) | to_data(change) | {"foil": k, "step": number}
             for k, option in enumerate(self.options)
@@ -182,6 +209,18 @@ class Explanation:
             target: Another target.
             n: Another number of foils.
             others: Leave out these options, and those left out by the turns just before.
+
+        Returns:
+            A new explanation. This one stays as it is.
+
+        Raises:
+            SettingsError: An argument is wrong, or the preferences are wider than the policy.
+            CounterfoilError: This explanation was pickled, so it has no explainer.
+
+        Example:
+            >>> e = explainer.explain(fact, "approved")
+            >>> e = e.refine({"features": {"amount": {"immutable": True}}})
+            >>> e.refine(others=True)
         """
         engine, earlier = self._needed_engine(), self.finding.query
         own = merge(self.preferences, regroup(preferences, self._fact.schema))
@@ -196,13 +235,39 @@ class Explanation:
         return self.of(self._fact, query, self._context, engine)
 
     def what_if(self, edits: Mapping[Any, Any]) -> WhatIf:
-        """The outcome of the person's own edits to the fact, and how realistic they are."""
+        """Ask the model about the person's own edits, under the same target and preferences.
+
+        Args:
+            edits: New values, by column.
+
+        Returns:
+            The outcome, how realistic the edited row is, and which values clash.
+
+        Raises:
+            DataError: An edited value does not fit.
+            SettingsError: An edit names a column that the policy derives from others.
+            CounterfoilError: This explanation was pickled, so it has no explainer.
+        """
         return WhatIf.of(
             self._fact, edits, self.finding.query, self._context, self._needed_engine()
         )
 
     def plot(self, kind: Literal["changes", "steps"] = "changes", foil: int = 0) -> Any:
-        """A Matplotlib figure of one foil: its changes against the population, or its steps."""
+        """Plot one foil. It needs the `plot` extra.
+
+        Args:
+            kind: "changes" shows each change against the population, and "steps" the model's
+                answer along the way.
+            foil: Which one, counted from 0.
+
+        Returns:
+            A Matplotlib figure.
+
+        Raises:
+            SettingsError: There is no such kind.
+            CounterfoilError: There is no such foil, or the changes of a pickled explanation are
+                asked for.
+        """
         from counterfoil.results import plots
 
         if kind not in ("changes", "steps"):
@@ -215,7 +280,11 @@ class Explanation:
         return plots.changes(self.options[foil], *rows, self._needed_engine().sample, self.narrator)
 
     def to_dict(self) -> dict[str, Any]:
-        """Everything, as plain data. docs/api.md describes the keys."""
+        """Everything, as plain data.
+
+        Returns:
+            A dict that JSON can hold. The manual's page "Python API" lists its keys.
+        """
         relaxations = [
             RelaxationData(
                 [LimitData(*limit) for limit in relaxation.limits],
@@ -242,10 +311,22 @@ class Explanation:
         return to_data(data)
 
     def to_json(self, indent: int | None = None) -> str:
+        """`to_dict` as JSON.
+
+        Args:
+            indent: Spaces per level. By default it is one line.
+
+        Returns:
+            The JSON text.
+        """
         return to_json(self.to_dict(), indent)
 
     def to_html(self) -> str:
-        """A fragment with its own styles, in which every value is escaped."""
+        """The explanation for a web page.
+
+        Returns:
+            A fragment with its own styles, in which every value is escaped.
+        """
         from counterfoil.results.html import render
 
         return render("explanation.html", explanation=self, narrator=self.narrator)

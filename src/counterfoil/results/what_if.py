@@ -26,12 +26,23 @@ _Opaque = GetPydanticSchema(lambda _, schema_of: schema_of(Any))
 
 @dataclass(frozen=True, repr=False)
 class WhatIf(Step):
-    """The edited row's `values`, `outcome`, `score` and `typicality`, and what is wrong with it."""
+    """The model's answer to a person's own edits. `Explainer.what_if` makes it.
+
+    Print it for the text. As a `Step`, it has the edited row's `changes`, `values`, `outcome`,
+    `score` and `typicality`.
+
+    Attributes:
+        fact: The row before the edits.
+        reached: Whether the edited row gets the target. None if there is no target.
+        clashes: Pairs of features whose values hardly go together, and single extreme ones.
+        beyond_limits: The features that were changed in a way that no foil may.
+        broken_rules: The rules that the edited row breaks.
+    """
 
     fact: Step
-    reached: bool | None  # the target; None if there is none
-    clashes: list[tuple[str, ...]]  # two features that hardly go together, or one extreme one
-    beyond_limits: list[str]  # features changed in a way that no foil may
+    reached: bool | None
+    clashes: list[tuple[str, ...]]
+    beyond_limits: list[str]
     broken_rules: list[str]
     narrator: Annotated[Narrator, _Opaque, Unsent] = field(compare=False)
     shown: Annotated[dict[str, Any], Unsent] = field(compare=False)  # `values`, without dummies
@@ -110,10 +121,22 @@ class WhatIf(Step):
         return str(self)
 
     def to_dict(self) -> dict[str, Any]:
-        """Everything, as plain data."""
+        """Everything, as plain data.
+
+        Returns:
+            A dict that JSON can hold, with the attributes as its keys.
+        """
         return to_data(self)
 
     def to_json(self, indent: int | None = None) -> str:
+        """`to_dict` as JSON.
+
+        Args:
+            indent: Spaces per level. By default it is one line.
+
+        Returns:
+            The JSON text.
+        """
         return to_json(self.to_dict(), indent)
 
     def __str__(self) -> str:

@@ -14,6 +14,8 @@ from counterfoil.settings import Limit
 
 
 class Status(StrEnum):
+    """How a search ended."""
+
     FOUND = "found"
     ALREADY = "already"  # the fact has the wanted outcome
     NOT_FOUND = "not_found"
@@ -55,6 +57,8 @@ class Purpose(NamedTuple):
 
 @dataclass(frozen=True)
 class Foil:
+    """A confirmed foil: the way to it, its measures, and the purpose of each change."""
+
     steps: list[Point]  # the last is the foil itself
     distance: float
     cost: float | None = None

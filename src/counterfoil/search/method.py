@@ -39,6 +39,7 @@ class Proposal(NamedTuple):
 
 
 Method: TypeAlias = Callable[[Problem], Asking[Proposal] | Proposal]
+"""A function from a `Problem` to a `Proposal`. It is a generator if it asks the model."""
 
 
 def propose(method: Method, problem: Problem) -> Asking[Proposal]:

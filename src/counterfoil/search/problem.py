@@ -108,9 +108,23 @@ class Problem:
         return margins, leads
 
     def frame(self, rows: Floats) -> Frame:
-        """Rows of the matrix as a frame with the data's own columns and dtypes."""
+        """Turn rows of the matrix into the user's own values.
+
+        Args:
+            rows: Variations of the fact.
+
+        Returns:
+            A frame with the data's own columns and dtypes.
+        """
         return self.facts.for_user(rows, np.full(len(rows), self.validity.fact_index))
 
     def changes(self, row: Floats) -> list[int]:
-        """The positions of the features that `row` changes, bar those that follow by a formula."""
+        """Find the features that a row changes, bar those that follow by a formula.
+
+        Args:
+            row: A variation of the fact.
+
+        Returns:
+            Their positions.
+        """
         return np.flatnonzero(changed(row, self.fact) & ~self.moves.is_derived).tolist()

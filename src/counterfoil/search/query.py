@@ -20,7 +20,7 @@ MAX_FOILS = 50
 
 @dataclass(frozen=True)
 class Query:
-    """A result keeps it, for the next turn of the dialogue."""
+    """What a user asks about one fact. A result keeps it, for the next turn of the dialogue."""
 
     target: Target
     settings: Settings

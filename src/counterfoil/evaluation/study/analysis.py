@@ -28,11 +28,17 @@ _NOTE = (
 
 @dataclass(frozen=True, repr=False)
 class Analysis:
-    """Print it, or read its tables."""
+    """The results of a user study. Print it, or read its tables.
 
-    means: pd.DataFrame  # Table 2: realism and typicality by set, and the number of ratings
-    contrasts: pd.DataFrame  # Mann-Whitney, for each question and each two sets
-    pairs: pd.DataFrame  # Wilcoxon, ARTIFACT against BENCHMARK on each fact's mean rating
+    Attributes:
+        means: Realism and typicality by set, with the number of ratings: the paper's Table 2.
+        contrasts: Mann-Whitney tests, for each of those questions and each two sets.
+        pairs: Wilcoxon tests of ARTIFACT against BENCHMARK, on each fact's mean rating.
+    """
+
+    means: pd.DataFrame
+    contrasts: pd.DataFrame
+    pairs: pd.DataFrame
 
     def __repr__(self) -> str:
         formats: dict[str, Any] = dict.fromkeys([*_POINTS, *SETS, "effect_size"], "{:.2f}".format)
@@ -50,9 +56,18 @@ class Analysis:
 
 
 def analyse(export: pd.DataFrame) -> Analysis:
-    """Takes either of oTree's exports: that of the app "survey", or that of all apps.
+    """Analyse a study's ratings as in section 4.4 of Förster et al.
 
     Pages without an answer are left out, so someone who stopped early counts as far as they came.
+
+    Args:
+        export: Either of oTree's exports: that of the app "survey", or that of all apps.
+
+    Returns:
+        The mean ratings and the tests.
+
+    Raises:
+        DataError: It is no export of the study, holds no ratings, or has one off its scale.
     """
     ratings = _ratings(export)
     ratings["sparseness"] = 6 - ratings["sparseness"]  # agreeing means "too many variables"

@@ -46,6 +46,13 @@ def draw_items(
         where: Values that all items have, such as {"State": "Bayern"}.
         artifact: The method under test. The BENCHMARK is "wachter".
         seed: Of the draw.
+
+    Returns:
+        The texts, questions, facts and items, for `write_project`.
+
+    Raises:
+        SettingsError: `count` is below 10, or `where` names something other than a category.
+        DataError: Too few facts get a foil from both methods, or too few rows fit `where`.
     """
     if count < FEWEST_FACTS:
         raise SettingsError(f"A study needs at least {FEWEST_FACTS} facts, not {count}.")

@@ -13,7 +13,15 @@ _KIT = Path(__file__).with_name("kit")  # its Python files end in .in, as they a
 
 
 def write_project(items: Mapping[str, Any], folder: str | Path) -> None:
-    """The folder appears whole or not at all. It must be new: an old one may hold ratings."""
+    """Write a study as an oTree project. The folder appears whole or not at all.
+
+    Args:
+        items: What `draw_items` gave.
+        folder: It must be new, as an old one may hold ratings.
+
+    Raises:
+        CounterfoilError: The folder exists, or cannot be written.
+    """
     folder = Path(folder)
     if folder.exists():
         raise CounterfoilError(f"{folder} exists. Name a new folder for the study.")

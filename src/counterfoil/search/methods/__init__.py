@@ -18,6 +18,7 @@ METHODS: dict[str, Method] = {
 
 
 def as_method(method: str | Method) -> Method:
+    """The built-in method of that name. A method of the user's own passes through."""
     if callable(method):
         return method
     if not isinstance(method, str) or method not in METHODS:

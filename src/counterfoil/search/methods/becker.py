@@ -29,14 +29,24 @@ _SIZES = (-2.0, 1.0)  # of a number's step, as powers of ten of its sampling ban
 
 @dataclass(frozen=True)
 class Becker:
-    """It runs until the rating stops changing, for at most the policy's `steps` generations.
+    """The evolutionary search of Becker, "Personalized Explanations": `method="becker"`.
+
+    It runs until the rating stops changing, for at most the policy's `steps` generations. Its
+    foils are neither rounded nor pruned, and have no margin.
 
     Args:
-        distance: The name of a built-in distance, or a function of rows and the one-row fact.
+        distance: "harmonized", "manhattan" or "euclidean", or a function from a frame of rows and
+            the one-row fact to a number per row.
         parents: Rows that survive each generation, beside the best set.
         children: Rows made in each generation.
         patience: Generations without change after which the search ends.
         tolerance: The share by which the rating must fall to count as changed.
+
+    Raises:
+        SettingsError: `parents`, `children` or `patience` is not a whole number from 1 up.
+
+    Example:
+        >>> explainer.explain(fact, "approved", method=Becker(children=50))
     """
 
     distance: Distance = "euclidean"

@@ -34,11 +34,19 @@ _LOG_HUGE = 700.0
 
 @dataclass(frozen=True)
 class Foerster:
-    """The paper's ARTIFACT. `steps`, `alpha`, `mu` and `beta` are set in the policy.
+    """Algorithm 1 of Förster et al., "Capturing Users' Reality": `method="foerster"`.
+
+    A (1+1) optimiser minimises `alpha / density + mu x distance`; the paper calls it ARTIFACT.
+    `steps`, `alpha`, `mu` and `beta` are set in the policy. Its foils are neither rounded nor
+    pruned, and have no margin.
 
     Args:
-        distance: The name of a built-in distance, or a function of rows and the one-row fact.
-        density: In place of the plain KDE.
+        distance: "harmonized", "manhattan" or "euclidean", or a function from a frame of rows and
+            the one-row fact to a number per row.
+        density: Your own, in place of the plain KDE.
+
+    Example:
+        >>> explainer.explain(fact, "approved", method=Foerster(distance="manhattan")).trace
     """
 
     distance: Distance = "harmonized"
@@ -75,7 +83,13 @@ class Foerster:
 
 @dataclass(frozen=True)
 class Wachter(Foerster):
-    """The paper's BENCHMARK: the same optimiser, with L1/MAD + Hamming and no density."""
+    """The optimiser of `Foerster` without a density: `method="wachter"`.
+
+    Förster et al. call it BENCHMARK.
+
+    Args:
+        distance: As for `Foerster`. The default is L1/MAD for numbers plus Hamming for categories.
+    """
 
     distance: Distance = "manhattan"
     density: None = field(default=None, init=False)

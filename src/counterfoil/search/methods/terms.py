@@ -21,6 +21,13 @@ class Density:
         log_density: From a frame of rows to the logarithm of their density, up to a constant.
         rows: Real rows, best held out. Densities count against their median, so that alpha means
             the same for any estimate.
+
+    Raises:
+        SettingsError: The function does not give one number per row.
+
+    Example:
+        >>> density = Density(cf.MixedKDE(data).log_density, applicants)
+        >>> explainer.explain(fact, "approved", method=Foerster(density=density))
     """
 
     def __init__(self, log_density: Callable[[Frame], Any], rows: Frame) -> None:
