@@ -16,7 +16,7 @@ from browsing import (
     wishes_for,
 )
 from playwright.sync_api import expect
-from serving import ADMIN_TOKEN, FACT, POLICY, bearer
+from serving import ADMIN_TOKEN, FACT, POLICY, TOKEN, bearer
 
 
 def test_the_trial_and_its_plan_follow_typing(results):
@@ -126,6 +126,16 @@ def test_a_page_that_could_not_start_can_try_again_with_its_link(visit, client):
     page.goto(f"{client.base_url}/{link()}")
     press(page, "Try again")
     expect(page.get_by_label("Yearly income", exact=True)).to_have_value("38,250")
+
+
+def test_a_changed_token_is_asked_for_and_nothing_is_lost(results):
+    page, refusal = results, {"code": "unauthorized", "error": "Send the right token."}
+    page.route("**/v1/explain", lambda route: route.fulfill(status=401, json=refusal), times=1)
+    page.get_by_label("More varied", exact=True).click()
+    enter(page, "Access token", TOKEN)
+    press(page, "Continue")
+    expect(page.get_by_label("More varied", exact=True)).to_be_checked()
+    assert suggestions(page)
 
 
 def test_back_and_forward_stay_on_the_page_and_a_reload_asks_first(results):

@@ -112,7 +112,7 @@ export function valueInput(field, given, change, attributes = {}) {
   }
   const listId = field.kind === "category" ? `${attributes.id}-list` : null;
   const report = (event) => change(read(field, event.target.value), event.target);
-  const isBeingTyped = attributes.oninput !== null && document.activeElement?.id === attributes.id;
+  const isBeingTyped = document.activeElement?.id === attributes.id;
   const input = h("input", {
     type: field.kind === "date" ? "date" : "text",
     inputmode: field.kind === "number" && !mayBeNegative(field) ? "decimal" : null,

@@ -1,6 +1,6 @@
 // Reads what a person typed. Nothing is guessed: text that leaves room for doubt stays a `Doubt`.
 
-import { isUnknown, parseNumber, toAxis } from "./format.js";
+import { fromShown, isUnknown, parseNumber, toAxis } from "./format.js";
 
 /** "12.000" and "12,000" are twelve in some countries, and twelve thousand in others. */
 const HAS_TWO_READINGS = /^[-+]?[1-9]\d{0,2}[.,]\d{3}$/;
@@ -55,9 +55,11 @@ const fits = (field, value) => Number.isFinite(value) && !(field.whole && value 
 const unlessFar = (field, value, text) => (isFar(field, value) ? new Doubt(text, [value]) : value);
 
 function readNumber(field, text) {
-  const value = parseNumber(text);
+  const value = fromShown(field, parseNumber(text));
   if (HAS_TWO_READINGS.test(text.trim())) {
-    const [small, large] = [".", ""].map((mark) => Number(text.replace(/[.,]/, mark)));
+    const [small, large] = [".", ""].map((mark) =>
+      fromShown(field, Number(text.replace(/[.,]/, mark))),
+    );
     const other = value === large ? small : large;
     const readings = [value, other].filter((reading) => fits(field, reading));
     const isClear =

@@ -3,6 +3,7 @@
 import { groupMark, language, t, unitForm, withUnit } from "./language.js";
 
 const DAY = 86_400_000;
+const MONEY = ["$", "£", "€", "USD", "GBP", "EUR", "CHF"];
 
 export function number(value, options = { maximumSignificantDigits: 12 }) {
   return value.toLocaleString(language(), options);
@@ -25,8 +26,32 @@ export const isSame = (a, b) => String(a) === String(b);
 
 export const isUnknown = (field, value) => value === null || value === field.unknown;
 
-export const bareNumber = (field, value, digits = 15) =>
-  number(value, { maximumSignificantDigits: digits, useGrouping: !field.year });
+/** A share that the policy shows as a percentage is also typed as one. */
+export const asShown = (field, value) => (field.percent ? +(value * 100).toPrecision(15) : value);
+
+export const fromShown = (field, shown) => (field.percent ? +(shown / 100).toPrecision(15) : shown);
+
+/** With all its digits, and at least the policy's decimals. Money has its cents or none. */
+export function bareNumber(field, value) {
+  const shown = +asShown(field, value).toPrecision(15);
+  const cents = MONEY.includes(field.unit) && shown % 1 ? 2 : 0;
+  return number(shown, {
+    minimumFractionDigits: Math.max(field.decimals ?? 0, cents),
+    maximumFractionDigits: 20,
+    useGrouping: !field.year,
+  });
+}
+
+/** An old and a new value. The old one is shortened as far as the two still compare. */
+export function pairOf(field, before, after) {
+  if (field.kind !== "number" || isUnknown(field, before) || isUnknown(field, after))
+    return [valueOf(field, before), valueOf(field, after)];
+  const decimals = Math.max(String(after).split(".")[1]?.length ?? 0, field.percent ? 4 : 2);
+  const short = Number(before.toFixed(decimals));
+  const isTrue =
+    Math.abs(short - before) < Math.min(Math.abs(after - before), Math.abs(before)) / 100;
+  return [valueOf(field, isTrue ? short : before), valueOf(field, after)];
+}
 
 export const unitOf = (field, value) => field.unit && unitForm(field.unit, value);
 
@@ -38,10 +63,7 @@ export function valueOf(field, value) {
     const day = new Date(String(value).slice(0, 10));
     return day.toLocaleDateString(language(), { dateStyle: "medium", timeZone: "UTC" });
   }
-  if (field.kind === "number") {
-    const digits = Math.max(7, Math.trunc(value).toString().length + 2); // as in the sentences
-    return withUnit(bareNumber(field, value, Math.min(digits, 15)), unitOf(field, value));
-  }
+  if (field.kind === "number") return withUnit(bareNumber(field, value), unitOf(field, value));
   return field.choices.find((choice) => isSame(choice.value, value))?.label ?? String(value);
 }
 

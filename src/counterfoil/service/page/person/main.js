@@ -1,6 +1,6 @@
 // The person's page. state/ holds the inputs and the replies to them, and views/ draws both.
 
-import { button, select } from "../common/controls.js";
+import { select } from "../common/controls.js";
 import { h, patch } from "../common/dom.js";
 import { has, preferredLanguage, setLanguage, t } from "../common/language.js";
 import { entrance, header, takeFragment } from "../common/shell.js";
@@ -52,15 +52,8 @@ function draw() {
   ]);
 }
 
-function outside(error) {
-  if (isLinkFault(error)) return linkFaultView(error);
-  return [
-    entrance(error, t("token.access"), tryAgain),
-    error &&
-      error.code !== "unauthorized" &&
-      h("div.row.centred", button("primary", null, t("error.retry"), tryAgain)),
-  ];
-}
+const outside = (error) =>
+  isLinkFault(error) ? linkFaultView(error) : entrance(error, t("token.access"), tryAgain);
 
 /** A view marks the element that should get the focus when it first appears. */
 function focusWhatIsNew() {

@@ -2,7 +2,7 @@
 
 import { button } from "../../common/controls.js";
 import { h } from "../../common/dom.js";
-import { percent, valueOf } from "../../common/format.js";
+import { pairOf, percent, valueOf } from "../../common/format.js";
 import { icon } from "../../common/icons.js";
 import { t } from "../../common/language.js";
 import { population, usual } from "../../common/population.js";
@@ -14,6 +14,7 @@ import { limitsOn, setLimit } from "../state/wishes.js";
 import { planButtons } from "./plan.js";
 import { absence } from "./status.js";
 import {
+  cautions,
   changesInWords,
   measures,
   objections,
@@ -44,6 +45,10 @@ export function card(option, position) {
       ),
       option.steps.length > 1 &&
         h("div.steps", h("h4", t("card.steps")), h("ol", option.steps.map(step))),
+      h(
+        "ul.objections",
+        cautions(option).map((text) => h("li", text)),
+      ),
       figures(option),
       h(
         "div.row.apart.closing",
@@ -72,6 +77,7 @@ export function figures(point) {
 function changeRow(option, change) {
   const field = fieldNamed(change.feature);
   const role = roleOf(change);
+  const [before, after] = pairOf(field, change.from, change.to);
   const key = JSON.stringify([editsOf(option.changes), field.name]);
   const isOpen = state.whys.includes(key);
   const toggleWhy = () =>
@@ -93,10 +99,10 @@ function changeRow(option, change) {
       h("p.what", h("span", field.label), " ", h("span.badge", { class: role }, t(`role.${role}`))),
       h(
         "p.move",
-        h("span.now", valueOf(field, change.from)),
+        h("span.now", before),
         icon("arrow"),
         h("span.unseen", ` ${t("card.to")} `),
-        h("strong.then", valueOf(field, change.to)),
+        h("strong.then", after),
       ),
     ),
     h(
@@ -142,7 +148,7 @@ function why(option, change) {
     role === "decisive" &&
       t("why.without", { result: sureness(without) || `${verdict(without)}.` }),
     ...(role === "accompanying" ? objections(without) : []),
-    change.decisive && low !== high && t("why.holds", { low, high }),
+    low !== high && t("why.holds", { low, high }),
     field.advice,
     field.description,
     usual(field),

@@ -11,6 +11,7 @@ import { isEstimate, privateFields } from "../state/sharing.js";
 import { receiptSections } from "./case.js";
 import { usedValues } from "./decision.js";
 import {
+  cautions,
   changeInWords,
   changesInWords,
   objections,
@@ -106,6 +107,7 @@ function plan(now, option) {
       t("plan.note"),
       [
         option.typicality != null && typicalityLevel(option.typicality) === 0 && t("realism.0"),
+        ...cautions(option),
         ...objections(option),
         t("no_promise"),
         form.contact && `${t("contact")} ${form.contact}`,

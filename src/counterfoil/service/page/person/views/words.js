@@ -2,7 +2,7 @@
 
 import { within } from "../../common/controls.js";
 import { isDoubt } from "../../common/entry.js";
-import { chance, outcomeOf, rounded, scoreOf, valueOf } from "../../common/format.js";
+import { chance, outcomeOf, pairOf, rounded, scoreOf, valueOf } from "../../common/format.js";
 import { list, t } from "../../common/language.js";
 import { fieldNamed, state, tastes } from "../state/inputs.js";
 import { isOnlyUnsure, target } from "../state/results.js";
@@ -41,7 +41,7 @@ export const valueInWords = (field, value) => `${field.label}: ${valueOf(field, 
 
 export function changeInWords({ feature, from, to }) {
   const field = fieldNamed(feature);
-  const [before, after] = [from, to].map((value) => valueOf(field, value));
+  const [before, after] = pairOf(field, from, to);
   return `${field.label}: ${before} → ${after}`;
 }
 
@@ -58,8 +58,25 @@ export function roleOf({ feature, role, derived }) {
 
 export function roleInWords(change) {
   const role = roleOf(change);
-  return role && t(role === "decisive" && isOnlyUnsure() ? "why.surer" : `why.${role}`);
+  if (role === "decisive" && isOnlyUnsure()) return t("why.surer");
+  if (role === "accompanying" && change.goes_with)
+    return t("why.goes_with", { label: fieldNamed(change.goes_with).label });
+  if (role === "accompanying" && change.rule)
+    return t("why.rule", { rule: ruleInWords(change.rule) });
+  return role && t(`why.${role}`);
 }
+
+/** What a person should know before they rely on an option. */
+export const cautions = ({ changes, durable, rivals, rivals_held: held }) =>
+  [
+    ...changes
+      .filter((change) => change.against_trend)
+      .map(({ feature }) => t("caution.trend", { label: fieldNamed(feature).label })),
+    durable === false && t("caution.brittle"),
+    held < rivals && t("caution.rivals", { held, count: rivals }),
+  ].filter(Boolean);
+
+const ruleInWords = (rule) => state.form.rules?.[rule] ?? t("quoted", { text: rule });
 
 export const typicalityLevel = (typicality) =>
   TYPICALITY.filter((edge) => typicality >= edge).length;
@@ -93,7 +110,7 @@ export function objections({ clashes = [], beyond_limits: beyond = [], broken_ru
       t("objection.clash", { count: names.length, labels: phrases(names.map(fieldNamed)) }),
     ),
     ...beyond.map((name) => t("objection.limit", { label: fieldNamed(name).label })),
-    ...rules.map((rule) => t("objection.rule", { rule })),
+    ...rules.map((rule) => t("objection.rule", { rule: ruleInWords(rule) })),
   ];
 }
 
