@@ -211,10 +211,11 @@ def test_a_file_of_the_first_release_keeps_its_dtypes_and_its_favourable_outcome
     with pytest.warns(UserWarning, match="class 1 to be 'approved'"):
         first = cf.Explainer.load(VERSION_1.with_stem("version-1-dtypes"), two_unnamed_classes)
     for explainer in (first, reloaded(first, two_unnamed_classes, path)):
-        locked = {"features": {name: {"immutable": True} for name in data.columns[1:]}}
+        locked = {"features": {name: {"immutable": True} for name in data.columns[2:]}}
         e = explainer.explain(data[:1], preferences=locked)
         assert e.options[0].outcome == "approved" and e.foils["income"][0] > 20_000
-        pd.testing.assert_frame_equal(e.foils.iloc[:, 1:], data.iloc[:1, 1:])
+        assert e.foils.dtypes.equals(data.dtypes)
+        pd.testing.assert_frame_equal(e.foils.iloc[:, 2:], data.iloc[:1, 2:])
         assert e.fact.values["sent"].isoformat() == "2024-01-01T00:00:00-05:00"
     fresh = cf.Explainer(two_unnamed_classes, data)
     assert first.fingerprints["sample"] == fresh.fingerprints["sample"]
