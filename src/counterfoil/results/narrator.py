@@ -15,6 +15,7 @@ from counterfoil.search import Finding, Status
 from counterfoil.settings import Limit, parse
 
 UNUSUAL = 5.0  # a typicality below this percentile is called unusual
+_CLEAR = 0.05  # of a change: a tipping point that is nearer leaves no margin to speak of
 
 
 @dataclass(frozen=True)
@@ -209,8 +210,9 @@ class Narrator:
         low, high, value = words.exactly(name, *change.holds, change.after)
         nearest = change.holds[0 if _rises(change, words) else 1]
         message = "range" + "_beside" * (sum(not c.derived for c in option.changes) > 1)
-        has_margin = change.before is not None and nearest != change.after and option.durable
-        message += "_margin" * bool(has_margin)
+        if option.durable and change.decisive and isinstance(change.before, int | float):
+            is_clear = abs(change.after - nearest) >= _CLEAR * abs(change.after - change.before)
+            message += "_margin" * is_clear
         return words.say(message, label=words.title(name), low=low, high=high, value=value)
 
     def _step(self, step: Step) -> str:

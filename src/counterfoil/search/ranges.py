@@ -15,9 +15,10 @@ from counterfoil.search.durability import Guide
 from counterfoil.search.findings import ValidRange
 from counterfoil.search.responses import CURVES, height, lowest
 
-# Where a number is tried: shares of the round values between it and the fact, or the far limit.
+# Where a number is tried: shares of the round values between it and the fact, or the far end.
 _INWARD = np.array([0.0, 0.06, 0.12, 0.19, 0.27, 0.36, 0.46, 0.58, 0.75])
 _OUTWARD = np.array([0.0, 0.03, 0.08, 0.18, 0.35, 0.6, 1.0])
+_FAR = 3.0  # times the change or the MAD; nobody needs to know what works far beyond
 _DOUBT = 1.0  # times the deepest dip, since this row's may be deeper than any curve's
 
 
@@ -65,6 +66,10 @@ def _fill(
         if side != out and own == own:
             edge = own if side > 0 else np.nextafter(own, np.inf)
             far = first_at_least(moves.grid, first, stop, edge) - (side > 0)
+        elif own == own:
+            reach = max(_FAR * abs(foil[j] - own), _FAR * moves.distance.scales[j])
+            at = first_at_least(moves.grid, first, stop - 1, foil[j] + side * reach)
+            far = at if (at - near) * side >= 0 else far
         last = foil[j]
         for share in _OUTWARD if side == out else _INWARD:
             at = near + int(share * (far - near))

@@ -22,7 +22,7 @@ _KNOTS = 6  # per number: enough to bend, too few to follow noise
 _SLOPE_RIDGE = 10.0
 _KNOT_RIDGE = 3.0
 _EXACT = 20.0  # a predicted number says more than a class's odds, so a row counts so many times
-_MONOTONE = 0.6  # the share of a curve's variance that must be one slope for it to have a trend
+_MONOTONE = 0.4  # the share of a curve's variance that must be one slope for it to have a trend
 _FAINT = 0.01  # a curve whose deviation is less, in units of the bandwidth, has no trend
 
 
