@@ -2,8 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from math import hypot
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,8 +12,8 @@ from counterfoil.model import Answers, Goal
 from counterfoil.model.decision import NO_LABEL
 from counterfoil.moves.legal import Moves, derive
 from counterfoil.search.additive import read
+from counterfoil.search.margin import Margin
 from counterfoil.search.responses import CURVES, Contrast, Responses, height, lowest
-from counterfoil.search.sizes import SIZES
 from counterfoil.search.surrogate import Surrogate
 from counterfoil.table import Sample
 
@@ -72,26 +71,6 @@ class Noise:
     def _rises_with_score(self) -> bool:
         scores, contrasts = self.answers.scores[:, -1], Contrast(1, 0).of(self.answers.logits)
         return bool(contrasts[scores.argmax()] >= contrasts[scores.argmin()])
-
-
-class Margin(NamedTuple):
-    """The lead that a row needs: `base` plus `distrust` times its residual, within two bounds."""
-
-    base: float
-    distrust: float
-    least: float
-    most: float
-
-    @classmethod
-    def of(cls, surrogate: Surrogate, durability: float, has_rivals: bool) -> Self:
-        noise, unit = surrogate.noise, surrogate.bandwidth
-        from_noise = SIZES.noise * unit * noise / (noise + SIZES.half_noise * unit)
-        base = hypot(from_noise, SIZES.sampling * surrogate.sampling_error)
-        times = durability * (SIZES.beside_rivals if has_rivals else 1)
-        distrust, base = min(times, 1.0) * SIZES.distrust, times * base
-        # A foil need not be safer than most real rows, which a model with few steps may not allow.
-        most = min(SIZES.most * base, 0.9 * times * surrogate.usual_lead)
-        return cls(base, distrust, SIZES.least * base, most)
 
 
 @jit

@@ -91,7 +91,7 @@ def _knots(sample: Sample, j: int, rows: int) -> Floats:
     inner = np.quantile(varying, np.linspace(0, 1, count)[1:-1]) if len(varying) else []
     known = values[~np.isnan(values) & ~np.isin(values, profile.codes)]
     ends = [known.min(), known.max()] if len(known) else []
-    return np.unique([*profile.codes, *ends, *inner, *[profile.median] * (count > 2)])
+    return np.unique([*profile.codes, *ends, *inner, *[profile.median] * (count > 2 or not ends)])
 
 
 def _is_level(knots: Knots, sample: Sample) -> np.ndarray:

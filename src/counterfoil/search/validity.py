@@ -10,12 +10,12 @@ from counterfoil.model import Answers, Goal
 from counterfoil.model.oracle import refuse_gaps
 from counterfoil.moves import Moves
 from counterfoil.moves.constraints import with_derived
-from counterfoil.search.durability import FURTHER, Guide, Margin, discount, go_further
+from counterfoil.search.durability import FURTHER, Guide, discount, go_further
 from counterfoil.search.engine import Engine
 from counterfoil.search.findings import Paths
 from counterfoil.search.lockstep import Asking, Call
+from counterfoil.search.margin import RIVALS_SPREAD, Margin
 from counterfoil.search.query import Query
-from counterfoil.search.sizes import SIZES
 from counterfoil.table import Records
 
 _CORNERS = 4  # numbers whose errors are tried in every combination; further ones repeat their signs
@@ -107,13 +107,13 @@ class Validity:
         margins, leads = self.goal.rate(answers[0])
         reached, lasting = margins > 0, leads.copy() if self.under_rivals else leads
         if self.durability:
-            margin = Margin.of(self.guide.surrogate, self.durability, self.under_rivals)
+            margin = Margin.of(self.guide.surrogate, self.durability)
             discount(self.guide, margin, moves, rows, answers[0].logits, lasting)
         if self.under_rivals and len(answers) > 1:
             their_margins, their_leads = np.array([*map(self.goal.rate, answers[1:])]).swapaxes(
                 0, 1
             )
-            spread = their_leads.std(axis=0) * self.durability * SIZES.rivals_spread
+            spread = their_leads.std(axis=0) * self.durability * RIVALS_SPREAD
             lasting = np.minimum(lasting, their_leads.mean(axis=0) - spread)
             lasting = np.minimum(lasting, their_leads.min(axis=0))
             margins = np.minimum(margins, their_margins.min(axis=0))
