@@ -89,9 +89,9 @@ def test_enter_sends_nothing_and_ticks_a_box(visit, client):
     assert not facts(page)
 
 
-def test_a_derived_value_stays_private_with_its_source(visit, loans):
+@pytest.mark.parametrize("policy", [{"features": {"ratio": {"derived": "debt / income"}}}, None])
+def test_a_derived_value_stays_private_with_its_source(visit, loans, policy):
     rows = loans[["income", "debt"]].assign(ratio=loans["debt"] / loans["income"])
-    policy = {"features": {"ratio": {"derived": "debt / income"}}}
     with serving(cf.Explainer(lambda r: r["ratio"] < 0.1, rows, policy=policy)) as client:
         page = visit(client, link({"income": 40_000, "debt": 7_312, "ratio": 0.1828}))
         page.get_by_label("Keep private: debt").check()
@@ -109,6 +109,7 @@ def test_a_double_click_or_enter_sends_one_answer(visit, client):
     expect(page.get_by_role("button", name="Send this answer")).to_be_enabled()
     assert len(facts(page)[-1]) == 1
 
+    page.locator(".field :is(input[type=text], select)").focus()
     page.keyboard.down("Enter")
     expect(page.locator(".answers li")).to_have_count(2)
     for _ in range(40):  # held down past the next question's reading time

@@ -349,3 +349,24 @@ def test_a_long_name_of_the_wanted_outcome_is_not_cut_off(visit, lender):
         width = wanted.bounding_box()["width"]
         wanted.evaluate("select => select.style.cssText = 'position: fixed; width: max-content'")
         assert width >= wanted.bounding_box()["width"] - 1
+
+
+def test_percentages_clocks_and_rules_read_as_in_the_services_sentences(visit, loans):
+    rows = loans[["age", "job_years", "income"]].assign(used=(loans["debt"] % 997) / 997)
+    features = {"used": {"percent": True}, "age": {"clock": "years"}}
+    policy = {"rules": ["used <= 0.9"], "features": features | {"job_years": {"clock": "years"}}}
+    with serving(cf.Explainer(lambda r: r["used"] < 0.5, rows, policy=policy)) as client:
+        page = visit(client, link(FACT | {"used": 0.6608776}))
+        expect(page.get_by_label("used", exact=True)).to_have_value("66.08776")
+        press(page, "Show my options")
+        before, after = (
+            page.locator(f".move .{end}").first.inner_text() for end in ("now", "then")
+        )
+        assert f"{after} instead of {before}" in suggestions(page)[0] and before.endswith("%")
+
+        open_tab(page, "Try it yourself")
+        enter(page, "used", "95.5")
+        enter(page, "age", "44")
+        expect(page.get_by_text("This breaks a rule about used.")).to_be_visible()
+        expect(page.get_by_text("This changes with it: job_years: 6 → 9.")).to_be_visible()
+        assert last_request(page, "what-if")["edits"] == {"used": 0.955, "age": 44}

@@ -11,7 +11,7 @@ from counterfoil.explainer.fingerprints import digest
 from counterfoil.results.population import spread
 from counterfoil.results.wording import Wording
 from counterfoil.service.questions import Case, Values
-from counterfoil.settings import Policy, Settings, is_adjustable
+from counterfoil.settings import Policy, Settings, is_adjustable, parse
 from counterfoil.settings.feature import FEATURE_LIMITS, USER_FEATURE_KEYS
 from counterfoil.settings.layering import AUDIENCES
 from counterfoil.settings.policy import USER_KEYS, Tastes
@@ -41,6 +41,8 @@ class FormField(BaseModel):
     description: str | None
     advice: str | None
     unit: str | None = Field(description='Singular and plural may differ: "year|years".')
+    percent: bool = Field(description="It is a share, shown and typed as a percentage.")
+    decimals: int | None = Field(description="How many are written at least.")
     whole: bool
     year: bool
     ordered: bool
@@ -76,6 +78,7 @@ class Form(Revision):
     audience: str
     audiences: dict[str, Tastes] = Field(description="Those on offer, with their defaults.")
     max_changes: int | None
+    rules: dict[str, str] = Field(description="For each rule, the words for breaking it.")
     contact: str | None
     introduction: str | None = None
     examples: list[Case] = []
@@ -112,6 +115,7 @@ def describe(explainer: Explainer, language: str | None) -> Form:
         audience=policy.audience,
         audiences=audiences,
         max_changes=policy.max_changes,
+        rules={rule: _breach(rule, words) for rule in policy.rules},
         contact=words.text(policy.contact),
     )
 
@@ -150,7 +154,9 @@ def _field(sample: Sample, j: int, words: Wording, settings: Settings) -> FormFi
         question=words.text(feature.question),
         description=words.text(feature.description),
         advice=words.text(feature.advice),
-        unit=words.text(feature.unit),
+        unit="%" if feature.percent else words.text(feature.unit),
+        percent=feature.percent,
+        decimals=feature.decimals,
         whole=getattr(column, "whole", False),
         year=name in words.context.years,
         ordered=getattr(column, "ordered", True),
@@ -169,6 +175,14 @@ def _field(sample: Sample, j: int, words: Wording, settings: Settings) -> FormFi
         sensitivity=settings.sensitivity(name),
         adjustable=_adjustable(column, words.policy),
     )
+
+
+def _breach(rule: str, words: Wording) -> str:
+    """In the policy's own words, else by the features that the rule ties. Never as code."""
+    if text := words.text(words.policy.rule_texts.get(rule)):
+        return words.say("breaks_rule", rule=words.say("rule_text", text=text.rstrip(".")))
+    labels = words.join(dict.fromkeys(map(words.label, parse(rule).columns())))
+    return words.say("breaks_rule", rule=words.say("rule_about", labels=labels))
 
 
 def _kind(column: Column) -> Literal["number", "date", "category", "text"]:

@@ -42,17 +42,6 @@ export function bareNumber(field, value) {
   });
 }
 
-/** An old and a new value. The old one is shortened as far as the two still compare. */
-export function pairOf(field, before, after) {
-  if (field.kind !== "number" || isUnknown(field, before) || isUnknown(field, after))
-    return [valueOf(field, before), valueOf(field, after)];
-  const decimals = Math.max(String(after).split(".")[1]?.length ?? 0, field.percent ? 4 : 2);
-  const short = Number(before.toFixed(decimals));
-  const isTrue =
-    Math.abs(short - before) < Math.min(Math.abs(after - before), Math.abs(before)) / 100;
-  return [valueOf(field, isTrue ? short : before), valueOf(field, after)];
-}
-
 export const unitOf = (field, value) => field.unit && unitForm(field.unit, value);
 
 export function valueOf(field, value) {

@@ -90,17 +90,20 @@ export function trial() {
   const option = options().value?.foils.find(
     (foil) => JSON.stringify(editsOf(foil.changes)) === JSON.stringify(edits),
   );
-  return { value: { ...(option ?? tried.value), changes } };
+  return { value: option ?? { ...tried.value, changes } };
 }
 
 /** What an option would come to without one of its changes. */
 export const optionWithout = (option, change) =>
   outcomeWith(editsOf(option.changes.filter((other) => other !== change)), target());
 
-export const editsOf = (changes) =>
-  Object.fromEntries(
-    changes.filter((change) => !change.derived).map((change) => [change.feature, change.to]),
+/** Less what the service works out itself. For an estimate, it does not move the clocks along. */
+export function editsOf(changes) {
+  const follows = (change) => (isEstimate() ? fieldNamed(change.feature) : change).derived;
+  return Object.fromEntries(
+    changes.filter((change) => !follows(change)).map((change) => [change.feature, change.to]),
   );
+}
 
 export function attributions() {
   const fact = sharedFact();

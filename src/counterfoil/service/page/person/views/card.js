@@ -2,7 +2,7 @@
 
 import { button } from "../../common/controls.js";
 import { h } from "../../common/dom.js";
-import { pairOf, percent, valueOf } from "../../common/format.js";
+import { percent } from "../../common/format.js";
 import { icon } from "../../common/icons.js";
 import { t } from "../../common/language.js";
 import { population, usual } from "../../common/population.js";
@@ -24,6 +24,7 @@ import {
   sureness,
   typicalityLevel,
   verdict,
+  wordsFor,
 } from "./words.js";
 
 export function card(option, position) {
@@ -44,15 +45,22 @@ export function card(option, position) {
         option.changes.map((change) => changeRow(option, change)),
       ),
       option.steps.length > 1 &&
-        h("div.steps", h("h4", t("card.steps")), h("ol", option.steps.map(step))),
+        h(
+          "div.steps",
+          h("h4", t("card.steps")),
+          h(
+            "ol",
+            option.steps.map((point) => step(option, point)),
+          ),
+        ),
       h(
-        "ul.objections",
+        "ul.cautions",
         cautions(option).map((text) => h("li", text)),
       ),
       figures(option),
       h(
         "div.row.apart.closing",
-        typicality(option),
+        h("div", option.cautions.length === 0 && typicality(option)),
         h("div.row.tight", button("plain", "sliders", t("card.try"), adjust), planButtons(option)),
       ),
     ),
@@ -77,7 +85,7 @@ export function figures(point) {
 function changeRow(option, change) {
   const field = fieldNamed(change.feature);
   const role = roleOf(change);
-  const [before, after] = pairOf(field, change.from, change.to);
+  const { before, after } = wordsFor(option, change);
   const key = JSON.stringify([editsOf(option.changes), field.name]);
   const isOpen = state.whys.includes(key);
   const toggleWhy = () =>
@@ -137,18 +145,17 @@ const legend = () =>
 function why(option, change) {
   const field = fieldNamed(change.feature);
   const role = roleOf(change);
-  const [low, high] = [change.holds_from, change.holds_to].map((end) => valueOf(field, end));
   const reply = optionWithout(option, change);
   const { value: without } = reply;
   // A link may not offer the option without this change, as when a rule needs it.
-  if (reply.error?.code === "not_offered") return [roleInWords(change), field.advice];
+  if (reply.error?.code === "not_offered") return [roleInWords(option, change), field.advice];
   if (!without) return [absence(reply)];
   return [
-    roleInWords(change),
+    roleInWords(option, change),
     role === "decisive" &&
       t("why.without", { result: sureness(without) || `${verdict(without)}.` }),
     ...(role === "accompanying" ? objections(without) : []),
-    low !== high && t("why.holds", { low, high }),
+    wordsFor(option, change).range,
     field.advice,
     field.description,
     usual(field),
@@ -156,12 +163,12 @@ function why(option, change) {
 }
 
 /** With private values, a step's outcome is that of a cautious stand-in, and is not told. */
-function step(point) {
+function step(option, point) {
   const isNews = point.outcome !== decision().value?.outcome || scoreNote(point);
   const outcome = [verdict(point), scoreNote(point)].filter(Boolean).join(". ");
   return h(
     "li",
-    h("span", changesInWords(point.changes)),
+    h("span", changesInWords(point.changes, option)),
     " ",
     isNews && !isEstimate() && h("span.quiet", t("card.then", { outcome })),
   );

@@ -100,7 +100,7 @@ function nothingFound({ status, reason, relaxations, nearest_miss: miss }) {
         "p",
         h("strong", t("options.relax", { wishes: wishesInWords(limits) })),
         " ",
-        changesInWords(foil.changes),
+        changesInWords(foil.changes, foil),
       ),
       button("primary", null, t("options.apply", { count: limits.length }), () => drop(limits)),
     );

@@ -20,6 +20,7 @@ import {
   sureness,
   typicalityLevel,
   verdict,
+  wordsFor,
 } from "./words.js";
 
 /** They work only while both the option and the decision are those of the inputs on the screen. */
@@ -81,12 +82,12 @@ const title = () =>
 function plan(now, option) {
   const { form } = state;
   const change = (one) => [
-    changeInWords(one),
-    ...[roleInWords(one), fieldNamed(one.feature).advice]
+    changeInWords(one, option),
+    ...[roleInWords(option, one), wordsFor(option, one).range, fieldNamed(one.feature).advice]
       .filter(Boolean)
       .map((note) => `  ${note}`),
   ];
-  const step = ({ changes }, k) => `${k + 1}. ${changesInWords(changes)}`;
+  const step = ({ changes }, k) => `${k + 1}. ${changesInWords(changes, option)}`;
   const outcome = (key, result) =>
     [`${t(key, { outcome: verdict(result) })}.`, sureness(result)].filter(Boolean).join(" ");
   const sections = [
@@ -106,7 +107,10 @@ function plan(now, option) {
     [
       t("plan.note"),
       [
-        option.typicality != null && typicalityLevel(option.typicality) === 0 && t("realism.0"),
+        !option.cautions &&
+          option.typicality != null &&
+          typicalityLevel(option.typicality) === 0 &&
+          t("realism.0"),
         ...cautions(option),
         ...objections(option),
         t("no_promise"),

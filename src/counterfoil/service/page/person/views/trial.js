@@ -14,7 +14,7 @@ import { isShared } from "../state/sharing.js";
 import { figures, typicality } from "./card.js";
 import { planButtons } from "./plan.js";
 import { absence } from "./status.js";
-import { objections, sureness, verdict } from "./words.js";
+import { changesInWords, objections, sureness, verdict } from "./words.js";
 
 export function trialView() {
   const fields = state.form.features.filter(
@@ -23,7 +23,7 @@ export function trialView() {
   const edits = activeEdits();
   return h(
     "div.columns.trial",
-    outcome(trial(), Object.keys(edits).length > 0),
+    outcome(trial(), edits),
     h(
       "section.panel.stack",
       h("div", h("h2", t("trial.title")), h("p.quiet", t("trial.lead"))),
@@ -35,8 +35,10 @@ export function trialView() {
   );
 }
 
-function outcome(reply, isEdited) {
+function outcome(reply, edits) {
   const { value } = reply;
+  const isEdited = Object.keys(edits).length > 0;
+  const following = value?.changes?.filter(({ feature }) => !Object.hasOwn(edits, feature)) ?? [];
   const isReached = value ? isWanted(value) : null;
   return h(
     "section.panel.stack.live",
@@ -62,6 +64,8 @@ function outcome(reply, isEdited) {
       }),
       planButtons(isEdited && value),
     ),
+    following.length > 0 &&
+      h("p.small", t("trial.following", { changes: changesInWords(following) })),
     value && [figures(value), typicality(value)],
     value &&
       isEdited &&

@@ -2,7 +2,7 @@
 
 import { within } from "../../common/controls.js";
 import { isDoubt } from "../../common/entry.js";
-import { chance, outcomeOf, pairOf, rounded, scoreOf, valueOf } from "../../common/format.js";
+import { chance, outcomeOf, rounded, scoreOf, valueOf } from "../../common/format.js";
 import { list, t } from "../../common/language.js";
 import { fieldNamed, state, tastes } from "../state/inputs.js";
 import { isOnlyUnsure, target } from "../state/results.js";
@@ -39,13 +39,18 @@ export function scoreNote({ score }) {
 
 export const valueInWords = (field, value) => `${field.label}: ${valueOf(field, value)}`;
 
-export function changeInWords({ feature, from, to }) {
+/** A value that `option` has words for is written as there. */
+export function changeInWords({ feature, from, to }, option = { changes: [] }) {
   const field = fieldNamed(feature);
-  const [before, after] = pairOf(field, from, to);
-  return `${field.label}: ${before} → ${after}`;
+  const whole = option.changes.find((change) => change.feature === feature);
+  const { before, after } = wordsFor(option, { feature });
+  const start = (from === whole?.from && before) || valueOf(field, from);
+  const end = (to === whole?.to && after) || valueOf(field, to);
+  return `${field.label}: ${start} → ${end}`;
 }
 
-export const changesInWords = (changes) => `${changes.map(changeInWords).join("; ")}.`;
+export const changesInWords = (changes, option) =>
+  `${changes.map((change) => changeInWords(change, option)).join("; ")}.`;
 
 export const phrases = (fields) => list(fields.map((field) => field.phrase));
 
@@ -56,27 +61,23 @@ export function roleOf({ feature, role, derived }) {
   return role && role !== "decisive" && isWished ? "wished" : role;
 }
 
-export function roleInWords(change) {
+/** The service's words for one of an option's changes: `before`, `after`, `why` and `range`.
+ *  The person's own edits have none. */
+export const wordsFor = (option, { feature }) =>
+  option.words?.find((words) => words.feature === feature) ?? {};
+
+export function roleInWords(option, change) {
   const role = roleOf(change);
   if (role === "decisive" && isOnlyUnsure()) return t("why.surer");
-  if (role === "accompanying" && change.goes_with)
-    return t("why.goes_with", { label: fieldNamed(change.goes_with).label });
-  if (role === "accompanying" && change.rule)
-    return t("why.rule", { rule: ruleInWords(change.rule) });
-  return role && t(`why.${role}`);
+  const isOwn = role === "wished" || change.against_trend; // the service's words are then a caution
+  return (!isOwn && wordsFor(option, change).why) || (role && t(`why.${role}`));
 }
 
 /** What a person should know before they rely on an option. */
-export const cautions = ({ changes, durable, rivals, rivals_held: held }) =>
-  [
-    ...changes
-      .filter((change) => change.against_trend)
-      .map(({ feature }) => t("caution.trend", { label: fieldNamed(feature).label })),
-    durable === false && t("caution.brittle"),
-    held < rivals && t("caution.rivals", { held, count: rivals }),
-  ].filter(Boolean);
-
-const ruleInWords = (rule) => state.form.rules?.[rule] ?? t("quoted", { text: rule });
+export const cautions = (option) => [
+  ...option.changes.filter((one) => one.against_trend).map((one) => wordsFor(option, one).why),
+  ...(option.cautions ?? []),
+];
 
 export const typicalityLevel = (typicality) =>
   TYPICALITY.filter((edge) => typicality >= edge).length;
@@ -110,7 +111,7 @@ export function objections({ clashes = [], beyond_limits: beyond = [], broken_ru
       t("objection.clash", { count: names.length, labels: phrases(names.map(fieldNamed)) }),
     ),
     ...beyond.map((name) => t("objection.limit", { label: fieldNamed(name).label })),
-    ...rules.map((rule) => t("objection.rule", { rule: ruleInWords(rule) })),
+    ...rules.map((rule) => state.form.rules[rule]),
   ];
 }
 
