@@ -96,7 +96,7 @@ def test_a_threshold_works_downwards(model, score, threshold):
 @pytest.mark.parametrize("model", [GRADER, grade])
 def test_a_target_accepts_either_of_two_classes(model):
     predict, made = getattr(model, "predict", model), cf.Explainer(model, X)
-    batch = made.explain_many(FACTS, cf.Target(["A", "d"]))
+    batch = made.explain_many(FACTS, cf.Target(["A", "d"]), preferences={"durability": 0})
     assert [e.status == "already" for e in batch] == [g in "AD" for g in predict(FACTS)]
     assert set(predict(batch.best)) == {"A", "D"}
     already = next(e for e in batch if e.status == "already")
