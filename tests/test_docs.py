@@ -1,37 +1,21 @@
-"""The manual's examples run: each page's in order, in an empty folder."""
+"""The manual's examples run, each page's in an empty folder, and print what the page shows."""
 
 import os
 import re
-import subprocess
-import sys
-from pathlib import Path
 
 import pytest
+from examples import BLOCK, PAGES, ROOT, run
 
 import counterfoil as cf
-
-ROOT = Path(__file__).resolve().parent.parent
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-BLOCK = re.compile(
-    r"^```(python|bash|toml)(?: title=\"(.+?)\")?\n(.*?)^```", re.MULTILINE | re.DOTALL
-)
 
 
 @pytest.mark.parametrize(
     "page", [p for p in PAGES if BLOCK.search(p.read_text("utf-8"))], ids=lambda p: p.name
 )
-def test_examples(page, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
-    namespace = {"__name__": "example"}
-    for language, title, code in BLOCK.findall(page.read_text("utf-8")):
-        if title:
-            Path(title).write_text(code, "utf-8")
-        elif language == "python":
-            exec(compile(code, page.name, "exec"), namespace)
-        elif language == "bash":
-            done = subprocess.run(["bash", "-ec", code], capture_output=True, text=True)
-            assert done.returncode == 0, f"{code}\n{done.stderr}"
+def test_examples(page, tmp_path):
+    text = run(page, tmp_path)
+    if os.environ.get("CI"):  # older libraries, as a user may have, train other models
+        assert text == page.read_text("utf-8"), "Run `python tests/examples.py`, and read its diff."
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

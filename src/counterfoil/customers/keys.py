@@ -43,7 +43,11 @@ class Keys(BaseModel):
 
     @classmethod
     def new(cls) -> Self:
-        """Make one random key of each kind."""
+        """Make keys.
+
+        Returns:
+            One random key of each kind.
+        """
         return cls(links=[token_bytes(_BYTES)], receipts=[token_bytes(_BYTES)])
 
     @classmethod
@@ -78,16 +82,28 @@ class Keys(BaseModel):
             file.write(self.model_dump_json(indent=2).encode() + b"\n")
 
     def rotated(self) -> Self:
-        """These keys behind a new one of each kind. Earlier links and receipts stay valid."""
+        """Add a new key of each kind. Earlier links and receipts stay valid.
+
+        Returns:
+            The new keys, followed by these.
+        """
         new = self.new()
         return type(self)(links=new.links + self.links, receipts=new.receipts + self.receipts)
 
     def retired(self) -> Self:
-        """Without the earlier link keys, which ends their links. Receipts stay valid."""
+        """Drop the earlier link keys, which ends their links. Receipts stay valid.
+
+        Returns:
+            The newest link key, and all the receipts' keys.
+        """
         return type(self)(links=self.links[:1], receipts=self.receipts)
 
     def public_pem(self) -> bytes:
-        """The public keys that verify receipts, in PEM. They are no secret."""
+        """Export the public keys that verify receipts. They are no secret.
+
+        Returns:
+            All of them, in PEM.
+        """
         return b"".join(
             Ed25519PrivateKey.from_private_bytes(secret)
             .public_key()

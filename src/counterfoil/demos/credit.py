@@ -33,7 +33,11 @@ _EFFECTS = {
 
 
 def applications() -> tuple[pd.DataFrame, pd.Series]:
-    """The applications in plain words, and whether each loan was repaid."""
+    """Load the credit demo's data, to train a model of your own.
+
+    Returns:
+        The applications in plain words, and whether each loan was repaid.
+    """
     raw = dataset("modeldata", "credit_data")
     rows = pd.DataFrame(
         {

@@ -22,10 +22,20 @@ LEVELS = (0.95, 0.8, 0.6)  # of confidence; by default, each is tried in turn
 
 @dataclass(frozen=True, repr=False)
 class PrivateOption(Report):
+    """A foil that changes only shared features.
+
+    Attributes:
+        changes: From the fact.
+        outcome: The outcome with these changes.
+        score: Averaged over the donors' values for the withheld features.
+        confidence: That the wanted outcome is reached.
+        sentence: The changes in words.
+    """
+
     changes: list[Change]
     outcome: Any
-    score: float | None  # averaged
-    confidence: float  # that the wanted outcome is reached
+    score: float | None
+    confidence: float
     sentence: str
 
     def __str__(self) -> str:
@@ -34,16 +44,34 @@ class PrivateOption(Report):
 
 @dataclass(frozen=True, repr=False)
 class PrivateExplanation(Report):
+    """The foils of a person who withholds. `Explainer.explain_withholding` makes it.
+
+    Attributes:
+        found: Whether there is a foil.
+        status: As an `Explanation` has it.
+        reason: Why there is no foil, or fewer than were asked for.
+        now: The outcome as things stand.
+        options: Each foil with its changes and its confidence, the best first.
+        foils: The options' shared columns, in the data's dtypes.
+        remarks: The sentences that follow the options, or stand in for them.
+    """
+
     found: bool
     status: str
     reason: str | None
     now: Withholding
     options: list[PrivateOption]
-    foils: Frame = field(compare=False)  # the options' shared columns, in the data's dtypes
+    foils: Frame = field(compare=False)
     remarks: list[str]
-    _details: dict[str, Any]  # as an ordinary explanation has them, without the secrets
+    _details: dict[str, Any]
 
     def to_dict(self) -> dict[str, Any]:
+        """The result as plain data.
+
+        Returns:
+            The keys of an ordinary explanation, without the withheld values. It also has `now`,
+                and each foil's `confidence`.
+        """
         details, now = self._details, self.now
         foils = [
             data

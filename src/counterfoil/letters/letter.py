@@ -54,7 +54,11 @@ class Letter:
             raise SettingsError("A letter's link must be an address that starts with https://.")
 
     def to_html(self) -> str:
-        """A whole page with its own styles, made for printing. Every value in it is escaped."""
+        """The letter for printing.
+
+        Returns:
+            A whole page with its own styles. Every value in it is escaped.
+        """
         return self.stationery.render("html", self.parts())
 
     def parts(self) -> dict[str, Any]:

@@ -332,7 +332,11 @@ class Explanation:
         return render("explanation.html", explanation=self, narrator=self.narrator)
 
     def remarks(self) -> list[str]:
-        """The sentences that follow the options, or stand in for them."""
+        """List the sentences that follow the options, or stand in for them.
+
+        Returns:
+            The reason, the nearest miss, the limits in the way and the assumptions, if any.
+        """
         narrator = self.narrator
         remarks = [reason] if (reason := self.reason) else []
         remarks += [narrator.nearest_miss(self.nearest_miss)] if self.nearest_miss else []

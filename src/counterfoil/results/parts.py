@@ -57,7 +57,13 @@ class Change:
 
 @dataclass(frozen=True)
 class Wait:
-    """A length of time in "years", "months", "weeks" or "days", and the clock that shows it."""
+    """The time that a foil takes.
+
+    Attributes:
+        length: How many units pass.
+        unit: "years", "months", "weeks" or "days".
+        clock: The feature that shows it.
+    """
 
     length: float
     unit: str

@@ -26,6 +26,13 @@ class Problem:
 
     Rows are those of a matrix with a column per feature. A category is its level's position, a
     date is days since 1970, and NaN is missing.
+
+    Attributes:
+        facts: The whole batch that the fact is part of.
+        query: What the user asked.
+        constraints: The limits and rules, for any fact.
+        validity: What it takes for a row to count as a foil. `rate` asks it.
+        deadline: When `time_limit` is up, on the clock of `time.monotonic`.
     """
 
     engine: Engine

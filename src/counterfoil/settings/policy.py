@@ -115,7 +115,14 @@ class Policy(Tastes):
     """Whom a person can ask for a human review."""
 
     def feature(self, name: str) -> Feature:
-        """A column's keys, which are all unset if the policy does not name it."""
+        """Look up a column's keys.
+
+        Args:
+            name: The column.
+
+        Returns:
+            Its keys, which are all unset if the policy does not name it.
+        """
         return self.features.get(name, _UNSET)
 
 

@@ -99,7 +99,11 @@ class Strict(BaseModel):
     __init__.__pydantic_base_init__ = True  # type: ignore[attr-defined]
 
     def given(self) -> dict[str, Any]:
-        """The keys that were set, as plain data."""
+        """Convert to plain data.
+
+        Returns:
+            The keys that were set.
+        """
         return self.model_dump(exclude_unset=True, exclude_none=True)
 
 

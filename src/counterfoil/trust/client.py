@@ -120,6 +120,7 @@ class Client:
             headers["Authorization"] = f"Bearer {token}"
         address, _, fragment = url.partition("#")
         self.link = fragment if fragment.startswith("link=") else None
+        """The secret part of the address, if that is a customer's link."""
         self._url = address.rstrip("/") + (channel.FOR_LINKS if self.link else "")
         self._http = httpx.Client(headers=headers, timeout=_WAIT_SECONDS, trust_env=False)
         self._verified: tuple[bytes, float] | None = None  # the key, and when

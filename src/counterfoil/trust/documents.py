@@ -56,6 +56,7 @@ class Stored(Document):
     LATEST_FORMAT: ClassVar[int] = 1
 
     format: int = 1
+    """The version of the document's layout."""
 
     @field_validator("format")
     @classmethod
