@@ -18,7 +18,6 @@ from scipy import sparse
 
 from counterfoil._arrays import Cells, Floats, Ints
 from counterfoil.model.adapters import Pipeline
-from counterfoil.model.adapters.base import comes_from
 from counterfoil.model.blackbox import BlackBox
 
 _MOST_LEAVES = 64  # the bits of a mask
@@ -49,7 +48,8 @@ class BoostedTrees:
     def read(cls, box: BlackBox) -> Self | None:
         """None for any other model, and for too many or too large trees."""
         model = box.adapter.last.model if isinstance(box.adapter, Pipeline) else box.model
-        reader = next((own for library, own in _READERS if comes_from(model, library)), None)
+        module = type(model).__module__
+        reader = next((own for start, own in _READERS.items() if module.startswith(start)), None)
         try:
             trees = list(reader(model)) if reader else []
         except (AttributeError, KeyError):  # no trees, or in a layout of another version
@@ -76,8 +76,7 @@ class BoostedTrees:
                 visit(tree, root, 0)
         except (IndexError, RecursionError):  # too many leaves
             return None
-        is_single = reader is _xgboost or hasattr(model, "estimators_")
-        precision = np.float32 if is_single else np.float64
+        precision = np.float32 if reader in (_xgboost, _classic) else np.float64
         return cls(splits, leaves, precision, np.nan if reader is _xgboost else 0.0)
 
     def numbers(self, prepared: Any) -> Floats:
@@ -149,20 +148,19 @@ def _xgboost(model: Any) -> Iterator[_Tree]:
         yield 0, read
 
 
-def _sklearn(model: Any) -> Iterator[_Tree]:
-    for stage in getattr(model, "_predictors", ()):  # histogram-based
+def _histogram(model: Any) -> Iterator[_Tree]:
+    for stage in model._predictors:
 
-        def read_histogram(k: int, nodes: Any = stage[0].nodes) -> _Node | float:
+        def read(k: int, nodes: Any = stage[0].nodes) -> _Node | float:
             keys = "feature_idx", "num_threshold", "missing_go_to_left", "left", "right"
             node = _Node(*(nodes[k][key].item() for key in keys))
             return float(nodes[k]["value"]) if nodes[k]["is_leaf"] else node
 
-        yield 0, read_histogram
-    for estimator in (
-        np.ravel(model.estimators_)
-        if hasattr(model, "train_score_") and hasattr(model, "estimators_")
-        else ()
-    ):
+        yield 0, read
+
+
+def _classic(model: Any) -> Iterator[_Tree]:
+    for estimator in model.estimators_.ravel():
 
         def read(k: int, tree: Any = estimator.tree_) -> _Node | float:
             left, right = tree.children_left[k], tree.children_right[k]
@@ -173,4 +171,9 @@ def _sklearn(model: Any) -> Iterator[_Tree]:
         yield 0, read
 
 
-_READERS = (("lightgbm", _lightgbm), ("xgboost", _xgboost), ("sklearn", _sklearn))
+_READERS = {  # by the start of the model's module
+    "lightgbm": _lightgbm,
+    "xgboost": _xgboost,
+    "sklearn.ensemble._hist_gradient_boosting": _histogram,
+    "sklearn.ensemble._gb": _classic,
+}
