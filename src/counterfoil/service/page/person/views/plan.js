@@ -39,7 +39,7 @@ export function planView() {
     h(
       "section",
       h("h2", heading),
-      lines.map((line) => h("p", line)),
+      lines.map((line) => h("p", { class: line.startsWith(" ") && "note" }, line)),
     );
   return state.plan && h("div.plan", h("h1", title()), state.plan.map(section));
 }
