@@ -38,7 +38,7 @@ def gaps():
         rows |= {"income": rng.lognormal(3.6, 0.4, count).round(), "debt": rng.poisson(8, count)}
         return pd.DataFrame(rows)
 
-    rng, audits = np.random.default_rng(0), 200
+    rng, audits = np.random.default_rng(0), 100
     limits = {"region": {"immutable": True}, "income": {"max_change": 20}}
     for burden in (0, 5, 10):
 
@@ -46,8 +46,10 @@ def gaps():
             extra = burden * ((rows["sex"] == "f") & (rows["region"] == "b"))
             return (rows["income"] - rows["debt"] - extra >= 50).astype(int)
 
-        explainer = cf.Explainer(model, people(rng, 2_000), policy={"features": limits})
-        runs, found = audits if burden == 0 else audits // 10, []
+        explainer = cf.Explainer(
+            model, people(rng, 2_000), policy={"durability": 0, "features": limits}
+        )
+        runs, found = audits if burden == 0 else audits // 5, []
         for _ in range(runs):
             batch = explainer.explain_many(people(rng, 400), 1)
             table = batch.audit(["sex", "region"], actions=0, protected=[]).gaps

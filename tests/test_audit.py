@@ -148,6 +148,36 @@ def test_the_model_accepts_each_action_for_just_those_counted(audit):
     assert audit.actions.query("by == ''")["share_so_far"].max() >= 0.95 * found
 
 
+def test_it_counts_the_foils_that_last_under_rivals():
+    """The rival refuses the south whatever people do."""
+    rivals = [lambda rows: fair(rows) * (rows["region"] != "south")]
+    explainer = cf.Explainer(fair, PEOPLE, policy={"features": LOCKED}, rivals=rivals)
+    audit = explainer.explain_many(PEOPLE[:120], 1).audit("region", actions=0)
+    lasting = audit.groups.set_index("group")["share_lasting"]
+    assert (lasting["south"], lasting["north"]) == (0, 1) and "It lasts" in audit.to_html()
+    worse = audit.gaps.query("worse")[["group", "measure"]]
+    assert worse.to_numpy().tolist() == [["south", "share_lasting"]]
+
+
+def test_another_age_moves_its_formulas_but_no_clock(loans):
+    rows = loans[["age", "job_years", "income"]][:300].assign(late=lambda d: 2 * d["age"])
+    features = {name: {"clock": "years"} for name in ("age", "job_years")}
+    policy = {"features": features | {"late": {"derived": "2 * age"}}}
+
+    def turned(model):
+        batch = cf.Explainer(model, rows, policy=policy).explain_many(rows[:20], True)
+        return batch.audit(actions=0).attributes[["would_gain", "would_lose"]].to_numpy().sum()
+
+    assert turned(lambda d: d["job_years"] > 10) == 0 and turned(lambda d: d["late"] > 90) == 20
+
+
+def test_groups_may_be_a_column_that_the_model_does_not_take():
+    explainer = cf.Explainer(fair, PEOPLE[["income", "debt"]])
+    batch = explainer.explain_many(PEOPLE[:60], 1)[10:]
+    counts = batch.audit("sex", actions=0).groups["facts"].tolist()
+    assert counts == [50, *PEOPLE["sex"][10:60].value_counts().sort_index()]
+
+
 def test_the_report_keeps_text_as_text(audit):
     page = audit.to_html()
     assert "<b>west" not in page and "&lt;b&gt;west" in page and "<script" not in page

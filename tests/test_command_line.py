@@ -1,4 +1,5 @@
 import csv
+import io
 import json
 import signal
 import subprocess
@@ -141,6 +142,16 @@ def test_reasons_have_their_codes_and_a_protected_one_is_reported(cli):
     assert {row["principal_reason_code_1"] for row in rows} == {"A1", ""}
     assert errors.count("Warning: The protected attribute 'income'") == 1
     assert all("A1: " in cli(f"{command} --format {f}")[1] for f in ("text", "html"))
+
+
+def test_rivals_hold_with_a_sample_a_saved_explainer_and_workers(cli):
+    command = f"{EXPLAIN} --format csv --rival lender.py:stricter"
+    (out,) = {cli(f"{command} --data {own}")[1] for own in ("sample.csv", "saved --workers 2")}
+    foils = pd.read_csv(io.StringIO(out)).query("status == 'found'")
+    assert len(foils) > 9 and (foils["foil_score"] ** 1.3 > 0.5).all()
+    assert set(foils["rivals_held"]) == {1} and foils["rivals_fingerprint"].notna().all()
+    cli(f"{command.replace('explain', 'audit').replace('--format csv', '')} --out audit.json")
+    assert json.loads(Path("audit.json").read_text())["groups"][0]["share_lasting"] == 1
 
 
 def test_a_sample_a_saved_explainer_and_two_workers_agree(cli):
@@ -286,7 +297,7 @@ def statuses():
 
 @pytest.mark.parametrize("ending", ["csv", "parquet", "jsonl"])
 def test_recheck_keeps_the_cut_off_that_foils_were_issued_under(cli, ending):
-    issued = issue_under(cli, "outcome.threshold = 0.8", out := f"foils.{ending}")
+    issued = issue_under(cli, "durability = 0\noutcome.threshold = 0.8", out := f"foils.{ending}")
     code, _, errors = cli(f"{RECHECK} {out}")
     assert code == 4 and "cut-off of 0.8 for the outcome 1" in errors
     assert [s == "holds" for s in statuses()] == (issued["foil_score"] ** 1.3 >= 0.8).tolist()

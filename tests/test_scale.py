@@ -131,13 +131,14 @@ KEYS = [2**62 + 1, 2**62 + 2, None, 7]
 
 @pytest.fixture(scope="module")
 def awkward():
-    """Long keys beside a null, of which the model takes one; dotted names; and a bad last row."""
+    """A rival, long keys beside a null, dotted names, and a bad last row."""
     rng = np.random.default_rng(0)
     sample = pd.DataFrame({"debt.total": rng.integers(0, 99, 200) * 1.0})
     sample["opened"] = pd.date_range("2020", periods=200)
     sample["account_id"] = pd.array(2**60 + 3 * np.arange(200), "Int64")
     policy = {"features": {"opened": {"immutable": True}}}
-    explainer = cf.Explainer(lambda rows: rows["debt.total"] < 50, sample, policy=policy)
+    model, rival = (lambda rows, most=most: rows["debt.total"] < most for most in (50, 30))
+    explainer = cf.Explainer(model, sample, policy=policy, rivals=[rival])
     keys = pd.array(KEYS, "Int64")
     facts = {"customer.key": keys, "debt.total": [70, 80, 90, np.inf], "account_id": keys}
     return explainer, pd.DataFrame(facts | {"opened": pd.Timestamp("2020-02-01 23:30")})
@@ -148,7 +149,7 @@ def assert_intact(columns):
     assert columns["customer.key"] == columns["account_id"] == KEYS
     assert columns["new_account_id"][:3] == KEYS[:3]
     assert columns["new_opened"][0] == "2020-02-01 23:30:00"
-    assert max(columns["new_debt.total"][:3]) < 50
+    assert max(columns["new_debt.total"][:3]) < 30 and columns["rivals_held"][:3] == [1, 1, 1]
 
 
 @pytest.mark.parametrize("partitions", [1, 4])

@@ -9,7 +9,7 @@ from counterfoil.audit.asking import reach_goal
 from counterfoil.errors import SettingsError
 from counterfoil.search import Engine, Finding, Status
 from counterfoil.settings.assumptions import is_protected
-from counterfoil.table import Category, Records
+from counterfoil.table import Category, Records, changed
 
 _MOST_LEVELS = 50
 _SHARES = np.linspace(0.05, 0.95, 10)  # of the sample, at which a number is tried
@@ -17,13 +17,13 @@ _SHARES = np.linspace(0.05, 0.95, 10)  # of the sample, at which a number is tri
 
 def alternatives(engine: Engine, protected: Sequence[str] | None) -> dict[int, Floats]:
     """The values to try for each protected feature. By default the policy tells which."""
-    schema, tried = engine.sample.schema, {}
+    schema, policy, tried = engine.sample.schema, engine.settings.policy, {}
     if protected is None:
-        protected = [name for name in schema.names if is_protected(engine.settings.policy, name)]
+        protected = [name for name in schema.names if is_protected(policy, name)]
     elif isinstance(protected, str):
         raise SettingsError(f"protected is a list of features, such as [{protected!r}].")
     positions = (schema.position(name, "protected") for name in protected)
-    for j in (j for j in positions if not engine.base.is_derived[j]):  # which follow their inputs
+    for j in (j for j in positions if not policy.feature(schema.names[j]).derived):
         column, values = schema.columns[j], engine.sample.matrix[:, j]
         if isinstance(column, Category):
             by_size = sorted(column.offered, key=lambda code: -np.sum(values == code))
@@ -45,9 +45,16 @@ def deciding_attributes(
         rows[i] = np.tile(fact, (len(values), 1))
         rows[i][np.arange(len(values)), features] = values
         if engine.base.is_derived.any():
-            engine.base.follow(engine.base.around(fact), rows[i])
+            rows[i] = _with_formulas(engine, fact, rows[i])
     turned = (
         is_met != (findings[i].status == Status.ALREADY)
         for i, is_met in reach_goal(engine, facts, findings, rows).items()
     )
     return [[facts.schema.names[j] for j in np.unique(features[own])] for own in turned]
+
+
+def _with_formulas(engine: Engine, fact: Floats, rows: Floats) -> Floats:
+    """What is derived from the attribute follows it. Clocks do not, as no time passes."""
+    both = np.vstack([fact, rows])
+    engine.base.derive(both)
+    return np.where(changed(both[1:], both[0]), both[1:], fact)

@@ -55,10 +55,12 @@ def _key(limit: Limit) -> Obstacle:
 
 
 def _obstacles(engine: Engine, settings: Settings) -> Way:
-    """All but a range's end beyond the sample's own, which would take its place."""
+    """All but the direction of time, and a range's end beyond the sample's own."""
     schema, found = engine.sample.schema, []
     for limit in (*own_limits(settings.policy), *own_limits(settings.preferences)):
         if limit.feature is not None and limit.feature not in schema.names:
+            continue
+        if limit.key == "direction" and settings.policy.feature(limit.feature or "").clock:
             continue
         if limit.feature is not None and limit.key in ("min", "max"):
             j = schema.names.index(limit.feature)

@@ -174,6 +174,8 @@ class Auditor:
             counts.attributes.update((name, is_refused) for name in attributes[i])
             if finding.foils:
                 counts.costs[_rounded(finding.foils[0].distance)] += 1
+            if finding.foils and engine.rivals:
+                counts.lasting[finding.foils[0].rivals_held == len(engine.rivals)] += 1
             if i in ways:
                 counts.obstacles.update(ways[i] or [()])
             if i in ways or attributes[i]:

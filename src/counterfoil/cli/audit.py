@@ -34,6 +34,7 @@ def audit(
     ] = None,
     target: options.TargetOption = None,
     policy: options.PolicyOption = None,
+    rival: options.RivalOption = None,
     actions: Annotated[int, typer.Option(min=0, max=10, help="Common actions per group.")] = 3,
     protected: Annotated[
         list[str] | None,
@@ -67,7 +68,7 @@ def audit(
     """
     among = (Format.HTML, Format.JSON, Format.TEXT)
     formats = {path: choose_format(None, path, among) for path in out or ()}
-    refuse_overwriting([*formats, people], [model, data, facts, policy])
+    refuse_overwriting([*formats, people], [model, data, facts, policy, *(rival or ())])
     from counterfoil.batch import Task
     from counterfoil.batch.audit import FileAudit
     from counterfoil.batch.partition import beside
@@ -86,6 +87,7 @@ def audit(
         decimal=decimal,
         columns=columns,
         conventions=conventions,
+        rivals=rival,
     )
     task, names = Task(options.needed_target(target, explainer)), options.column_names(columns)
     run = FileRun(explainer, facts, task, Format.CSV, None, decimal, names, conventions)

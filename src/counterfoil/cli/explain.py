@@ -17,6 +17,7 @@ from counterfoil.cli.options import (
     ModelOption,
     PercentOption,
     PolicyOption,
+    RivalOption,
     SeedOption,
     TargetOption,
     build_explainer,
@@ -48,6 +49,7 @@ def explain(
     facts: FactsOption,
     target: TargetOption = None,
     policy: PolicyOption = None,
+    rival: RivalOption = None,
     preferences: Annotated[
         Path | None, typer.Option(metavar="FILE", help="TOML that narrows the policy for this run.")
     ] = None,
@@ -89,7 +91,7 @@ def explain(
     when done but for some bad rows, which have the status "error".
     """
     chosen = choose_format(format, out)
-    refuse_overwriting([out, summary], [model, data, facts, policy, preferences])
+    refuse_overwriting([out, summary], [model, data, facts, policy, preferences, *(rival or ())])
     from counterfoil.batch import Task
     from counterfoil.batch.checkpoint import reserved
     from counterfoil.batch.run import FileRun
@@ -108,6 +110,7 @@ def explain(
             decimal=decimal,
             columns=columns,
             conventions=conventions,
+            rivals=rival,
         )
         task = Task(needed_target(target, explainer), n, as_keys(preferences), method, reasons)
         run = FileRun(

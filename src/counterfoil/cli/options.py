@@ -1,5 +1,6 @@
 """The options that several commands share, and what is built from them."""
 
+from collections.abc import Sequence
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -38,6 +39,14 @@ ModelOption = Annotated[
         "MODEL",
         "file.py:name, module:name, a model server's address, an MLflow folder, or a file: .skops, "
         ".onnx, .txt (LightGBM), .json or .ubj (XGBoost), .cbm (CatBoost), .pkl or .joblib.",
+    ),
+]
+RivalOption = Annotated[
+    list[str] | None,
+    _option(
+        "--rival",
+        "MODEL",
+        "Another version of the model, given like --model, that foils must hold under. Repeatable.",
     ),
 ]
 DataOption = Annotated[
@@ -112,6 +121,7 @@ def build_explainer(
     decimal: str | None = None,
     columns: str | None = None,
     conventions: "Conventions | None" = None,
+    rivals: Sequence[str] | None = None,
 ) -> "Explainer":
     """From a sample or a saved explainer, whose own policy holds unless another is given."""
     from counterfoil import Explainer
@@ -119,17 +129,22 @@ def build_explainer(
     from counterfoil.files import load_model
 
     loaded = load_model(model, allow_pickle=allow_pickle)
+    others = [load_model(rival, allow_pickle=allow_pickle) for rival in rivals or ()]
     if not is_saved(data):
         sample = read_sample(data, loaded, decimal, columns, policy, conventions)
-        return learn(loaded, sample, policy, seed or 0)[0]
-    explainer = Explainer.load(data, loaded)
+        return learn(loaded, sample, policy, seed or 0, others)[0]
+    explainer = Explainer.load(data, loaded, rivals=others)
     if seed not in (None, own := explainer.fingerprints["seed"]):
         raise SettingsError(f"{data} was saved with seed {own}. Another needs the sample itself.")
     return explainer if policy is None else explainer.with_policy(policy)
 
 
 def learn(
-    model: Any, sample: "pd.DataFrame", policy: "SettingsLike", seed: int
+    model: Any,
+    sample: "pd.DataFrame",
+    policy: "SettingsLike",
+    seed: int,
+    rivals: Sequence[Any] = (),
 ) -> tuple["Explainer", "pd.DataFrame"]:
     """An explainer, and the sample in the form that the model took."""
     from counterfoil import Explainer
@@ -140,7 +155,9 @@ def learn(
     given, taken = load(policy), Expected.by(model).taken(list(sample))
     features = [name for name in sample if name in taken and not given.feature(name).ignore]
     explainer, rows = first_taken(
-        lambda form: Explainer(model, form, policy=given, seed=seed), sample, features
+        lambda form: Explainer(model, form, policy=given, seed=seed, rivals=rivals),
+        sample,
+        features,
     )
     if len(rows) < len(sample):
         complain(

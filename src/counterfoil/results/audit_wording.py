@@ -84,7 +84,7 @@ class AuditWording:
         for change in self.changes(action):
             name, kind, value = change.values()
             form = _EDITS.get(kind) or ("raise {} by {}" if value > 0 else "lower {} by {}")
-            shown = self._words.value(name, abs(value) if kind == "add" else value)
+            (shown,) = self._words.exactly(name, abs(value) if kind == "add" else value)
             parts.append(form.format(self.label(name), shown))
         return "; ".join(parts)
 
@@ -135,7 +135,7 @@ class AuditWording:
 
     def _value(self, name: str, value: Any) -> str:
         if name in self._schema.names:
-            return self._words.value(name, value, quoted=False)
+            return self._words.exactly(name, value, quoted=False)[0]
         if label := self._words.text(self._words.policy.feature(name).labels.get(str(value))):
             return label
         if isinstance(value, float):
