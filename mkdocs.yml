@@ -40,7 +40,9 @@ plugins:
             members_order: source
             separate_signature: true
             show_bases: false
+            show_labels: false
             show_root_heading: true
+            show_signature_annotations: true
             show_source: false
             show_symbol_type_heading: true
             filters:
@@ -51,10 +53,10 @@ plugins:
               - "!^(parse|dump|density|median|weighs_density|model_config|LATEST_FORMAT)$"
 
 nav:
-  - index.md
+  - Home: index.md
   - Learn:
       - tutorial.md
-      - guide.md
+      - A lender's guide: guide.md
       - coming-from-dice.md
       - glossary.md
   - Use:
@@ -69,8 +71,8 @@ nav:
       - scale.md
       - limits.md
   - Serve:
-      - web-app.md
-      - service.md
+      - The person's page: web-app.md
+      - The service: service.md
       - customers.md
       - operation.md
       - languages.md

@@ -50,7 +50,7 @@ class Tastes(Strict):
     diversity: Weight = 1.0
     """How different several foils should be. 0 gives near neighbours."""
     distance: DistanceName = "harmonized"
-    """How the size of a change is measured."""
+    """How the size of a change is measured: "harmonized", "manhattan" or "euclidean"."""
     robustness: Annotated[float, Field(ge=0, le=0.5)] = 0.0
     """Foils must survive missing each changed number by this share of its change."""
     durability: Annotated[float, Field(ge=0, le=5)] | None = None
@@ -61,7 +61,7 @@ class Tastes(Strict):
     detail: Literal[1, 2, 3] = 1
     """2 adds scores and typicality to the text, and 3 also distance and cost."""
     language: Language = DEFAULT
-    """The code of the text's language. Users may always set it."""
+    """The code of the text's language, by default "en". Users may always set it."""
 
 
 class Policy(Tastes):
