@@ -179,10 +179,19 @@ class Privacy:
     ) -> Sharing:
         """What sharing a withheld feature, or withholding a shared one, would do.
 
-        The arguments and errors are those of `withhold`.
+        Args:
+            fact: A one-row frame, a Series, a dict or an array.
+            features: Those that are withheld now. By default, those that the fact lacks.
+            target: The outcome that the person wants; by default the policy's favourable one.
+            replacement: As for `withhold`.
+            preferences: The user's own, such as the language.
 
         Returns:
             The present outcome, and a scenario for each other choice.
+
+        Raises:
+            SettingsError: If a feature is unknown, or is one that the policy requires.
+            DataError: If the fact lacks a feature that is not withheld, or a value does not fit.
         """
         forecaster = self._forecaster(fact, features, "features", replacement)
         return sharing(forecaster, as_targets(target, 1)[0], self.wording(preferences))
@@ -235,10 +244,19 @@ class Privacy:
         """The next question, given the `answers` so far; none once the decision is settled.
 
         It keeps nothing: call it again with the answer added, or with the question under `refuse`.
-        The other arguments and the errors are those of `minimize`.
+
+        Args:
+            answers: The values given so far, by feature.
+            confidence: How often a person with the same answers must get the same decision.
+            refuse: Features that the person will not share.
+            sensitivity: What sharing a feature costs the person, as for `minimize`.
+            preferences: The user's own, such as the language.
 
         Returns:
             The next question, the likeliest outcome so far, and any refused answer that it needs.
+
+        Raises:
+            SettingsError: As for `minimize`.
 
         Example:
             ```python
@@ -269,10 +287,25 @@ class Privacy:
         time_limit: float | None = None,
         exclude: Sequence[Mapping[Any, Any]] = (),
     ) -> PrivateExplanation:
-        """`explain` for a person who withholds `features`: the foils change only shared ones.
+        """`explain` for a person who withholds some features: the foils change only shared ones.
 
-        Each reaches the target with at least this `confidence`. By default that is 95% where a
-        foil can be found, else 80%, else 60%.
+        Args:
+            fact: A one-row frame, a Series, a dict or an array.
+            features: Those that are withheld. By default, those that the fact lacks.
+            target: As for `explain`.
+            n: How many different foils are wanted.
+            confidence: The least confidence with which each foil reaches the target. By default
+                95% where a foil can be found, else 80%, else 60%.
+            preferences: The user's own limits and tastes.
+            time_limit: Seconds after which the search stops with what it has.
+            exclude: As for `explain`.
+
+        Returns:
+            The present outcome, and the foils, each with its confidence.
+
+        Raises:
+            SettingsError: If a feature is unknown or required, or another argument is wrong.
+            DataError: If the fact lacks a feature that is not withheld, or a value does not fit.
         """
         levels = foils.LEVELS if confidence is None else (confidence,)
         forecaster = self._forecaster(fact, features, "features", "nearest", levels[0])
