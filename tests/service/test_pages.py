@@ -292,6 +292,13 @@ def test_a_range_and_a_choice_hold_for_the_final_value(visit, lender, adjustable
         expect(page.locator(".badge", has_text="your wish").first).to_be_visible()
 
 
+@pytest.mark.parametrize("rule", ["changed(debt)", "income <= 9", "changed(income) or debt < 1"])
+def test_an_offered_range_lets_no_other_rule_through(lender, rule):
+    narrow = lender.with_policy({"adjustable": ["features.income.max"]})
+    with pytest.raises(cf.SettingsError, match="adjust 'rules'"):
+        narrow.explain(FACT, preferences={"rules": ["changed(income)", rule]})
+
+
 def test_a_wish_that_no_option_meets_is_named_and_dropped(results):
     page = results
     enter(wishes_for(page, "Yearly income"), "At most", "-5")
