@@ -103,7 +103,8 @@ for one in gc.get_objects():
 """
     cold = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     left = {name.partition(":")[2] for name in cold if "counterfoil" in name}
-    assert left - {"add_all", "round_all"} == {"_assemble"}  # a user's own methods; pipelines
+    # These serve pipelines and boosted trees, and compile while such a model is warmed up.
+    assert left == {"_assemble", "sum_leaves", "sum_both_ways"}
 
 
 def test_a_port_in_use_is_named():
@@ -116,6 +117,7 @@ def test_the_command_from_start_to_stop(tmp_path, loans):
     (tmp_path / "policy.toml").write_text("")
     loans.to_csv(tmp_path / "sample.csv", index=False)
     options = "--model lender.py:decide --data sample.csv --policy policy.toml --workers 2"
+    options += " --rival lender.py:decide"
     with command(tmp_path, "serve", *options.split()) as (client, process):
 
         def explain(debt):
@@ -128,7 +130,7 @@ def test_the_command_from_start_to_stop(tmp_path, loans):
         in_turn = [explain(debt).json() for debt in debts]
         with ThreadPoolExecutor(16) as pool:
             assert [response.json() for response in pool.map(explain, debts)] == in_turn
-        assert all(answer["found"] for answer in in_turn)
+        assert all(answer["foils"][0]["rivals"] == 1 for answer in in_turn)
 
         assert explain(FAULTY).json()["code"] == "model_failed"
         assert explain(DEADLY).json()["code"] == "worker_lost"

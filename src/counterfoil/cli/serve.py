@@ -16,6 +16,7 @@ from counterfoil.cli.options import (
     DecimalOption,
     ModelOption,
     PolicyOption,
+    RivalOption,
     SeedOption,
     build_explainer,
 )
@@ -43,6 +44,7 @@ def serve(
     model: ModelOption,
     data: DataOption,
     policy: PolicyOption = None,
+    rival: RivalOption = None,
     port: PortOption = 8000,
     host: Annotated[
         str, typer.Option(help="The address to listen on. Any but loopback needs a token.")
@@ -74,7 +76,9 @@ def serve(
     def build(source: Path = data) -> "Operations":
         from counterfoil.service.operations import Operations
 
-        explainer = build_explainer(model, source, policy, allow_pickle, seed=seed, decimal=decimal)
+        explainer = build_explainer(
+            model, source, policy, allow_pickle, seed=seed, decimal=decimal, rivals=rival
+        )
         return Operations(explainer)
 
     def preload() -> None:
@@ -89,6 +93,9 @@ def serve(
         names = public_host or ()
         start(build, policy, port, host, names, workers, model=model, preload=preload)
         return
+
+    if rival:
+        raise SettingsError("--attest cannot prove which rivals run. Leave out --rival.")
 
     @cache
     def launch() -> "Launch":

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from counterfoil.explainer import Explainer
+from counterfoil.search import Proposal
 
 
 @cache
@@ -21,9 +22,12 @@ def compile_search() -> None:
     toy.explain(rows[:1], preferences={"features": {"number": {"immutable": True}}})
     toy.explain(rows[:1], method="foerster")
     toy.what_if(rows[:1], {"number": 7})
-    copies = pd.DataFrame(dict.fromkeys("abcde", np.arange(200)))  # many changes that go along
-    light = {"features": {name: {"weight": 0.01} for name in "bcde"}}
-    Explainer(lambda rows: rows["a"] > 100, copies, policy=light).explain(copies[20:21])
+    # A proposal with two changes that are needed and many to take back reaches all of the finish.
+    wide = pd.DataFrame(np.random.default_rng(0).integers(10, size=(60, 7)), columns=[*"abcdefg"])
+    both = Explainer(lambda rows: (rows["a"] > 4) & (rows["b"] > 4), wide, policy={"realism": 0})
+    both.explain(
+        dict.fromkeys(wide, 2), True, method=lambda _: Proposal(np.full((1, 7), 8.0), np.ones(1))
+    )
 
 
 def _compile_for_pipelines() -> None:
