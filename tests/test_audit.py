@@ -116,7 +116,11 @@ def test_it_names_who_has_no_way_back_and_the_limit_in_their_way(batch, audit):
         "the largest change of pay allowed": {"income": 79},
         "debt may not change": {"debt": 0, "income": (rows["income"] + 20).clip(upper=79)},
     }.items():
-        named = people["obstacle"].str.split("; or ").map(lambda ways, own=limit: own in ways)
+        named = (
+            people["obstacle"]
+            .str.split(" | ", regex=False)
+            .map(lambda ways, own=limit: own in ways)
+        )
         assert named.any() and biased(rows.assign(**edit))[named].all()
     assert not people["obstacle"].str.contains("sex").any()
 
@@ -171,6 +175,17 @@ def test_another_age_moves_its_formulas_but_no_clock(loans):
     assert turned(lambda d: d["job_years"] > 10) == 0 and turned(lambda d: d["late"] > 90) == 20
 
 
+def test_clocks_make_one_action_of_waiting_and_a_reset_is_none(loans):
+    clocks = {"age": {"clock": "years"}, "job_years": {"clock": "years", "reset_by": ["home"]}}
+    rows = loans[["age", "job_years", "home"]][:300]
+    explainer = cf.Explainer(
+        lambda d: (d["job_years"] >= 8) | (d["home"] == "own"), rows, policy={"features": clocks}
+    )
+    actions = explainer.explain_many(rows[:100], True).audit().actions
+    assert actions["share_so_far"].max() == 1 and not actions["action"].str.contains("job_y").any()
+    assert actions["action"].str.fullmatch(r"wait \d+ years?").any()
+
+
 def test_groups_may_be_a_column_that_the_model_does_not_take():
     explainer = cf.Explainer(fair, PEOPLE[["income", "debt"]])
     batch = explainer.explain_many(PEOPLE[:60], 1)[10:]
@@ -182,7 +197,7 @@ def test_the_report_keeps_text_as_text(audit):
     page = audit.to_html()
     assert "<b>west" not in page and "&lt;b&gt;west" in page and "<script" not in page
     assert page.count("<circle") == 2 * len(audit.groups) and "<html" not in audit._repr_html_()
-    assert json.loads(audit.to_json())["gaps"][0]["text"] in str(audit)
+    assert json.loads(audit.to_json())["gaps"][0]["text"] in " ".join(str(audit).split())
 
 
 def test_odd_batches_get_an_audit_or_a_clear_error(batch, loans):

@@ -90,25 +90,31 @@ def choose(table: Floats, dear: float, count: int) -> list[int]:
 def _offers(
     engine: Engine, facts: Records, findings: Sequence[Finding], members: Sequence[int]
 ) -> Iterator[Action]:
-    """The commonest pattern first. Each number is offered by an amount, and up to a value."""
+    """The commonest pattern first. A number is offered up to a value, and by an amount."""
     patterns: defaultdict[_Pattern, list[int]] = defaultdict(list)
+    clocks, names = set(engine.base.clocks.names), facts.schema.names
     for i in (i for i in members if findings[i].foils):
         fact, row = facts.matrix[i], findings[i].foils[0].point.row
+        # Of the clocks, only the time that passes is an action. The rest follows by the rules.
+        wait = engine.base.clocks.wait(fact, row)
+        following = clocks - {wait.driver} if wait and wait.length > 0 else clocks
         edits = (
             Edit(j, "set", row[j])
             if facts.schema.is_category[j]
             else Edit(j, "at_most" if row[j] < fact[j] else "at_least", 0.0)
             for j in np.flatnonzero(changed(row, fact) & ~engine.base.is_derived).tolist()
+            if names[j] not in following
         )
-        patterns[tuple(edits)].append(i)
+        if pattern := tuple(edits):
+            patterns[pattern].append(i)
     for pattern, own in sorted(patterns.items(), key=lambda item: -len(item[1])):
         before, after = facts.matrix[own], np.array([findings[i].foils[0].point.row for i in own])
         for size in _SIZES:
-            yield tuple(_sized(edit, after, size) for edit in pattern)
-            yield tuple(
-                _by_amount(edit, after - before, size, engine) or _sized(edit, after, size)
-                for edit in pattern
-            )
+            values = [_sized(edit, after, size) for edit in pattern]
+            amounts = [_by_amount(edit, after - before, size, engine) for edit in pattern]
+            pairs = [*zip(values, amounts, strict=True)]
+            yield tuple((a or v) if names[v.feature] in clocks else v for v, a in pairs)
+            yield tuple(a or v for v, a in pairs)
 
 
 def _sized(edit: Edit, rows: Floats, size: float) -> Edit:

@@ -188,9 +188,8 @@ class Conventions:
         largest = max(abs(profile.low), abs(profile.high))
         if abs(profile.median) + profile.spread > _FRACTION:
             return bool(size > 10 * largest)
-        if size > 2 * largest or any(isinstance(cell, Percentage) for cell in percents):
-            return True
-        return False if size / 100 < profile.low <= size else None
+        is_shown = any(isinstance(cell, Percentage) for cell in percents)
+        return True if is_shown or size > 2 * largest else None
 
     def _tell_amounts(self, name: str, amounts: Amounts, column: Sequence[Any]) -> None:
         examples = (cell for cell in column if split_unit(cell)[1] == amounts.unit)

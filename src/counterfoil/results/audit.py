@@ -120,7 +120,11 @@ class Audit:
         return self._words.people(self._tally.people)
 
     def headline(self) -> str:
-        """The main findings in a few sentences."""
+        """State the main findings.
+
+        Returns:
+            A few sentences.
+        """
         everyone, tally = self._counts[()], self._tally
         text = f"Of {everyone.statuses.total():,} people, {everyone.in_need:,} lack the outcome"
         if everyone.in_need:
@@ -137,7 +141,11 @@ class Audit:
         )
 
     def to_dict(self) -> dict[str, Any]:
-        """Each table as a list of records, with the headline and the fingerprints."""
+        """The audit as plain data.
+
+        Returns:
+            Each table as a list of records, with the headline and the fingerprints.
+        """
         frames = {name: getattr(self, name).astype(object) for name in _TABLES}
         tables = {n: f.where(f.notna(), None).to_dict("records") for n, f in frames.items()}
         about = {"text": self.headline(), "comparisons": self.comparisons}
@@ -149,11 +157,22 @@ class Audit:
         )
 
     def to_json(self, indent: int | None = None) -> str:
-        """`to_dict` as JSON."""
+        """`to_dict` as JSON.
+
+        Args:
+            indent: Spaces per level. By default it is one line.
+
+        Returns:
+            The JSON text.
+        """
         return serial.to_json(self.to_dict(), indent)
 
     def to_html(self) -> str:
-        """The report as one page with its plots, without scripts. It lists no single person."""
+        """Write the report. It lists no single person.
+
+        Returns:
+            One page with its plots, without scripts.
+        """
         return self._render("audit.html")
 
     def _repr_html_(self) -> str:

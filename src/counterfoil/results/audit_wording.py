@@ -77,12 +77,17 @@ class AuditWording:
             _LIMITS[key].format(name if key == "rules" else self.label(name or ""))
             for name, key in way
         )
-        return ", together with ".join(named) or "none found, even with the limits lifted"
+        if len(way) > 1:
+            return f"these together: {'; '.join(named)}"
+        return next(named, "none found, even with the limits lifted")
 
     def action(self, action: Action) -> str:
         parts = []
         for change in self.changes(action):
             name, kind, value = change.values()
+            if kind == "add" and (unit := self._words.policy.feature(name).clock):
+                parts.append(f"wait {value:g} {unit.removesuffix('s') if value == 1 else unit}")
+                continue
             form = _EDITS.get(kind) or ("raise {} by {}" if value > 0 else "lower {} by {}")
             (shown,) = self._words.exactly(name, abs(value) if kind == "add" else value)
             parts.append(form.format(self.label(name), shown))
@@ -100,7 +105,7 @@ class AuditWording:
             (
                 fact,
                 status,
-                None if ways is None else "; or ".join(map(self.way, ways or [()])),
+                None if ways is None else " | ".join(map(self.way, ways or [()])),
                 ", ".join(map(self.label, attributes)) or None,
             )
             for fact, status, ways, attributes in people

@@ -72,7 +72,11 @@ class Batch(Sequence[Explanation]):
         return self._facts.for_user(rows, owners, self._facts.index[owners])
 
     def to_frame(self) -> Frame:
-        """A row for each change of each foil, and one with the reason for each fact without any."""
+        """List the changes.
+
+        Returns:
+            A row for each change of each foil, and one with the reason for each fact without any.
+        """
         rows = []
         for label, explanation in zip(self._facts.index, self, strict=True):
             about = {"fact": label, "status": explanation.status, "reason": explanation.reason}
@@ -80,7 +84,11 @@ class Batch(Sequence[Explanation]):
         return tidy_frame(rows, ("fact", "status", *CHANGE_COLUMNS, "reason"), self._facts.polars)
 
     def to_table(self) -> pd.DataFrame:
-        """A row for each foil, and one for each fact without any, on the facts' index."""
+        """List the foils, as a result file does.
+
+        Returns:
+            A row for each foil, and one for each fact without any, on the facts' index.
+        """
         table = flat.flatten(self._facts, self._findings, self._context)
         return table.set_axis(self._facts.index[table.index])
 
@@ -151,6 +159,14 @@ class Batch(Sequence[Explanation]):
         return dict(self._context.fingerprints)
 
     def to_json(self, indent: int | None = None) -> str:
+        """The explanations as JSON.
+
+        Args:
+            indent: Spaces per level. By default it is one line.
+
+        Returns:
+            A list with each explanation's `to_dict`, as text.
+        """
         return serial.to_json([explanation.to_dict() for explanation in self], indent)
 
     def __repr__(self) -> str:

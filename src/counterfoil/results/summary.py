@@ -4,6 +4,7 @@ import json
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from itertools import zip_longest
+from textwrap import wrap
 from typing import Any
 
 import pandas as pd
@@ -11,6 +12,7 @@ import pandas as pd
 from counterfoil.results.flat import ERROR
 from counterfoil.search import Status
 
+_WIDEST = 60  # characters of a table's first column
 _SHOWN = 12  # rows of a table in the text; `to_dict` has all
 
 
@@ -76,13 +78,21 @@ class Summary:
         }
 
     def to_dict(self) -> dict[str, Any]:
-        """All of it as plain data."""
+        """The summary as plain data.
+
+        Returns:
+            The number of `facts`, and each attribute by its name.
+        """
         counts = {"facts": self.statuses.total(), "statuses": dict(self.statuses)}
         shares = {"share_found": self.share_found, "features": self.features, "advice": self.advice}
         return counts | shares | {"by": self.by, "groups": self.groups}
 
     def headline(self) -> str:
-        """The counts and the share with a foil, in a line."""
+        """State the counts and the share with a foil.
+
+        Returns:
+            One line.
+        """
         counts = ", ".join(f"{n:,} {status}" for status, n in self.statuses.most_common())
         line = (
             f"{(total := self.statuses.total()):,} {'fact' if total == 1 else 'facts'}: {counts}."
@@ -129,7 +139,11 @@ def _leading(rows: list[list[str]], most: int) -> list[list[str]]:
 
 def aligned_text(header: list[str], rows: list[list[str]], most: int | None = None) -> str:
     """A table as text, with at most `most` rows."""
-    rows = [header, *_leading(rows, most or len(rows))]
+    lines = [header]
+    for first, *others in _leading(rows, most or len(rows)):
+        start, *rest = wrap(first, _WIDEST, subsequent_indent="  ") or [""]
+        lines += [[start, *others], *([line] for line in rest)]
+    rows = lines
     widths = [max(map(len, column)) for column in zip_longest(*rows, fillvalue="")]
     return "\n".join(
         "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]).rstrip()
