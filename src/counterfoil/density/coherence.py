@@ -67,7 +67,7 @@ class RealismScorer(NamedTuple):
 
 class Coherence:
     def __init__(self, sample: Sample, policy: Policy, rng: np.random.Generator) -> None:
-        rows = len(sample.matrix)
+        self.sample_size = rows = len(sample.matrix)
         kept = rows - min(rows // 4, _HELD_OUT)
         held_out = slice(kept if kept < rows else 0, None)
         self._profiles, self.bins = sample.profiles, Bins.of(sample)

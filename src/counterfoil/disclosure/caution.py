@@ -12,7 +12,6 @@ from counterfoil.disclosure.forecaster import Forecaster
 from counterfoil.disclosure.questionnaire import Questionnaire
 from counterfoil.model import Answers
 from counterfoil.model.decision import NO_LABEL
-from counterfoil.search.findings import Paths
 from counterfoil.search.lockstep import Asking
 from counterfoil.search.validity import Validity
 from counterfoil.settings import Policy, Settings, parse
@@ -29,8 +28,8 @@ class ForMostDonors(Validity):
         validity = replace(self, confidences=confidences)
         return replace(validity, fact_answers=validity._deciding(fact[None]))
 
-    def weaker(self, fact: Floats, failed: Paths) -> Self | None:
-        if weaker := super().weaker(fact, failed):
+    def weaker(self, fact: Floats, is_reachable: bool) -> Self | None:
+        if weaker := super().weaker(fact, is_reachable):
             return weaker
         return self.at(self.confidences[1:], fact) if len(self.confidences) > 1 else None
 

@@ -126,7 +126,14 @@ class FittedState:
         learnt = [learn_rival(k, m, self.oracle, common, outcome) for k, m in enumerate(rivals, 1)]
         marks = [behaviour(answers, oracle.decision) for oracle, answers in learnt]
         oracles = tuple(oracle for oracle, _ in learnt)
-        return replace(self, probes=Probes(Noise(sample, self.answers, responses), oracles, marks))
+        return replace(
+            self,
+            probes=Probes(
+                Noise(sample, self.answers, responses, self.estimates.coherence.sample_size),
+                oracles,
+                marks,
+            ),
+        )
 
     def assemble(self) -> tuple[Engine, Context]:
         assert self.probes is not None

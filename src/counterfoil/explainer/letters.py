@@ -6,7 +6,7 @@ from dataclasses import replace
 from os import PathLike
 from typing import TYPE_CHECKING, Any, cast
 
-from counterfoil.errors import DataError
+from counterfoil.errors import DataError, SettingsError
 from counterfoil.letters import Letter, Link, Stationery
 from counterfoil.settings import SettingsLike, Text
 
@@ -86,6 +86,14 @@ class Letters:
             ProtectedReasonWarning: If a protected attribute is among a letter's reasons.
         """
         explainer, stationery = cast("Explainer", self), Stationery(template, notices)
+        if (
+            target is None
+            and explainer.decision.wanted(0) is None
+            and not explainer.decision.better
+        ):
+            raise SettingsError(  # or those who are approved would be told how to be refused
+                "Say which outcome people want: give a target, or set outcome.favourable."
+            )
         batch = explainer.explain_many(facts, target, n=n, preferences=preferences)
         why = explainer.reasons(facts, reasons, preferences=preferences) if reasons else None
         records, day = explainer.schema.read(facts), date or datetime.date.today()

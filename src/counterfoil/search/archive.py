@@ -4,7 +4,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from counterfoil._arrays import Flags, Floats, Ints
+from counterfoil._arrays import Floats, Ints
 from counterfoil._jit import by_reference, copy, jit_inner
 
 
@@ -15,7 +15,7 @@ class Archive(NamedTuple):
     costs: Floats  # NaN until needed; infinite for a row that must not be returned
     margins: Floats
     leads: Floats
-    reached: Flags  # whether the model gives the row the outcome, valid or not
+    plain_margins: Floats  # positive if the model gives the row the outcome, valid or not
     parents: Ints  # the row that each was made from
     probed: Ints  # the feature whose effect each was meant to find out
     size: Ints  # of one element, so that compiled code can raise it
@@ -24,7 +24,7 @@ class Archive(NamedTuple):
     @classmethod
     def of(cls, fact: Floats, capacity: int) -> Self:
         keys, parents, probed = np.empty((3, capacity), np.int64)
-        costs, margins, leads = np.empty((3, capacity))
+        costs, margins, leads, plain = np.empty((4, capacity))
         rows, size = np.empty((capacity, len(fact))), np.ones(1, np.int64)
         rows[0], keys[0], costs[0] = fact, 0, 0.0
         return cls(
@@ -33,7 +33,7 @@ class Archive(NamedTuple):
             costs,
             margins,
             leads,
-            np.zeros(capacity, bool),
+            plain,
             parents,
             probed,
             size,

@@ -15,13 +15,18 @@ class Candidates:
 
     def __init__(self, problem: Problem, capacity: int) -> None:
         self.problem, self.archive = problem, Archive.of(problem.fact, capacity)
-        self.archive.margins[:1], self.archive.leads[:1], _ = problem.validity.rate_fact(
-            problem.moves
+        self.archive.margins[:1], self.archive.leads[:1], self.archive.plain_margins[:1] = (
+            problem.validity.rate_fact(problem.moves)
         )
         diversity = problem.settings.tastes.diversity
         self.shortlist = Shortlist.empty(problem.n, diversity, problem.shown)
         self.asked = 1  # rows of the archive that have their answers
         self.timed_out = False
+
+    @property
+    def is_reachable(self) -> bool:
+        """Whether any row gets the outcome, valid or not."""
+        return bool(self.archive.plain_margins[: self.asked].max() > 0)
 
     def is_late(self) -> bool:
         self.timed_out |= self.problem.is_late
@@ -43,7 +48,7 @@ class Candidates:
         while self.asked < end and (self.asked == start or not self.is_late()):
             new = slice(self.asked, min(self.asked + most, end))
             rating = yield from self.problem.validity.rate(self.problem.moves, archive.rows[new])
-            archive.margins[new], archive.leads[new], archive.reached[new] = rating
+            archive.margins[new], archive.leads[new], archive.plain_margins[new] = rating
             self.asked = new.stop
         if self.asked > start:
             archive.size[0] = self.asked
@@ -56,7 +61,8 @@ class Candidates:
 
     def best_miss(self) -> int:
         """The cheapest of the rows that come nearest; the fact itself if none comes nearer."""
-        margins, costs = self.archive.margins[: self.asked], self.archive.costs[: self.asked]
+        margins = self.archive.margins if self.is_reachable else self.archive.plain_margins
+        margins, costs = margins[: self.asked], self.archive.costs[: self.asked]
         is_cheap = costs < self.shortlist.ratings[0] / 2
         margins = np.where(is_cheap & (margins < 0), margins, -np.inf)
         near = margins >= margins.max() - 0.02 * (margins.max() - margins[0])

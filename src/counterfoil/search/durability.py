@@ -10,7 +10,7 @@ from counterfoil._arrays import Floats
 from counterfoil._jit import by_reference, differs, jit, jit_inner
 from counterfoil.model import Answers, Goal
 from counterfoil.model.decision import NO_LABEL
-from counterfoil.moves.legal import Moves, derive
+from counterfoil.moves.legal import Moves, derive, snap
 from counterfoil.search.additive import read
 from counterfoil.search.margin import Margin
 from counterfoil.search.responses import CURVES, Contrast, Responses, height, lowest
@@ -37,6 +37,7 @@ class Noise:
     sample: Sample
     answers: Answers  # for the sample
     responses: Responses
+    sample_size: int  # before it was cut down to the rows that the search uses
     _guides: dict[tuple[Contrast, float, bool], Guide] = field(default_factory=dict, compare=False)
 
     def guide(self, goal: Goal, fact: Answers) -> Guide:
@@ -62,7 +63,7 @@ class Noise:
             logits, weights = self.answers.logits, self.sample.weights
             # Rows that a third class wins say little about these two.
             weights = weights * np.exp(logits[:, [*contrast]].max(axis=1) - logits.max(axis=1))
-            weights = (weights + 1e-12) / self.sample.weights.mean()
+            weights = (weights + 1e-12) * self.sample_size / self.sample.weights.sum()
             surrogate = Surrogate.fit(self.sample, contrast.of(logits), weights, boundary, is_odds)
             self._guides[key] = Guide(contrast, surrogate, self.responses)
         return self._guides[key]
@@ -106,10 +107,10 @@ def _further(moves: Moves, j: int, x: float, share: float) -> float:
 
 
 @jit
-def go_further(moves: Moves, row: Floats, is_whole: np.ndarray, rows: Floats) -> None:
-    """Fill `rows` with `row`, all its changed numbers taken ever further."""
+def go_further(moves: Moves, row: Floats, rows: Floats) -> None:
+    """Fill `rows` with `row`, all its changed numbers taken ever further, to round values."""
     for i in range(len(rows)):
         for j in range(len(row)):
             x = _further(moves, j, row[j], FURTHER[i])
-            rows[i, j] = np.rint(x) if is_whole[j] and differs(x, row[j]) else x
+            rows[i, j] = snap(moves, j, x, 1 if x > row[j] else -1) if differs(x, row[j]) else x
         derive(moves, rows[i])

@@ -102,7 +102,6 @@ class Paths(NamedTuple):
     timed_out: bool = False
     trace: Trace | None = None
     is_reachable: bool = False  # some row got the outcome, whether or not it was valid
-    came_near: bool = False  # some row got halfway
 
 
 @dataclass(frozen=True)

@@ -24,8 +24,8 @@ def finish(problem: Problem, proposal: Proposal) -> Asking[Paths]:
         paths = paths._replace(timed_out=problem.is_late)
         if not len(rows):
             return paths
-        margins, _, reached = yield from problem.validity.rate(problem.moves, rows)
-        paths = paths._replace(is_reachable=bool(reached.any()))
+        margins, _, plain_margins = yield from problem.validity.rate(problem.moves, rows)
+        paths = paths._replace(is_reachable=bool(plain_margins.max() > 0))
         if margins.max() <= 0:
             is_nearer = problem.validity.rate_fact(problem.moves).margins[0] < margins.max()
             return paths._replace(nearest_miss=rows[margins.argmax()] if is_nearer else None)
@@ -41,8 +41,7 @@ def finish(problem: Problem, proposal: Proposal) -> Asking[Paths]:
         foils=foils,
         nearest_miss=archive.rows[miss].copy() if miss else None,
         timed_out=paths.timed_out or candidates.timed_out,
-        is_reachable=bool(archive.reached[: candidates.asked].any()),
-        came_near=bool(archive.margins[miss] > archive.margins[0] / 2),
+        is_reachable=candidates.is_reachable,
     )
 
 

@@ -8,7 +8,7 @@ from counterfoil.search.surrogate import Surrogate
 # Retraining moves a network's log-odds as much as a forest's, though the network's residual is far
 # smaller. So the margin rises steeply with the residual and then eases off, as a noisy model's
 # foils mostly pay through `_DISTRUST`. Both are in units of the surrogate's bandwidth.
-_NOISE = 0.55
+_NOISE = 0.52
 _HALF_NOISE = 0.1  # the residual at which the margin is half that
 _SAMPLING = 0.2  # times the sampling error, which even a linear model has
 _DISTRUST = 0.4  # the share of a row's own residual that retraining is expected to undo
@@ -28,7 +28,8 @@ class Margin(NamedTuple):
     @classmethod
     def of(cls, surrogate: Surrogate, durability: float) -> Self:
         noise = surrogate.noise / surrogate.bandwidth
-        from_noise = _NOISE * surrogate.bandwidth * noise / (noise + _HALF_NOISE) / (1 + noise)
+        rise = noise**2 / (noise**2 + _HALF_NOISE**2)
+        from_noise = _NOISE * surrogate.bandwidth * rise / (1 + noise)
         base = durability * hypot(from_noise, _SAMPLING * surrogate.sampling_error)
         # A foil need not be safer than most real rows, which a model with few steps may not allow.
         most = min(_MOST * base, 0.9 * durability * surrogate.usual_lead)

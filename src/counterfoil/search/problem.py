@@ -41,6 +41,7 @@ class Problem:
     constraints: Constraints
     validity: Validity
     deadline: float = inf
+    is_hint: bool = False  # it is enough to show that some foil exists
 
     @cached_property
     def fact(self) -> Floats:

@@ -135,7 +135,9 @@ class Pruning:
     def _lacks_decisive(self, i: int, option: np.ndarray) -> bool:
         """Whether each of its few changes only adds margin to the others."""
         reverts, needed = self._reverts[i], np.flatnonzero(option).tolist()
-        reached = self._candidates.archive.reached
-        lacks = len(needed) <= _FEW and all(j in reverts and reached[reverts[j]] for j in needed)
+        margins = self._candidates.archive.plain_margins
+        lacks = len(needed) <= _FEW and all(
+            j in reverts and margins[reverts[j]] > 0 for j in needed
+        )
         self._indecisive += lacks
         return lacks and self._indecisive <= _FEW * self._problem.n

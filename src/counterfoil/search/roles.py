@@ -24,8 +24,8 @@ def purposes(problem: Problem, foil: Floats, rows: Floats, rating: Rating) -> di
     """By feature, given the foil's `reverts` and their rating."""
     against = problem.validity.against_trend(problem.moves, foil).tolist()
     found, changes = {}, problem.changes(foil)
-    for j, row, margin, _, reached in zip(changes, rows, *rating, strict=True):
-        if not reached:
+    for j, row, margin, _, plain_margin in zip(changes, rows, *rating, strict=True):
+        if plain_margin <= 0:
             found[j] = Purpose(Role.DECISIVE, against_trend=against[j])
         elif tie := _tie(problem, row, [k for k in changes if k != j]):
             found[j] = tie

@@ -10,7 +10,7 @@ from counterfoil.errors import ModelError
 from counterfoil.model.oracle import BY_CHANCE
 from counterfoil.search.confirm import confirm
 from counterfoil.search.engine import Engine
-from counterfoil.search.findings import Finding, Paths
+from counterfoil.search.findings import Finding, Foil, Paths
 from counterfoil.search.finish import finish
 from counterfoil.search.lockstep import Asking, Result, together
 from counterfoil.search.method import propose
@@ -18,7 +18,7 @@ from counterfoil.search.problem import Problem
 from counterfoil.search.query import Query
 from counterfoil.search.validity import Validity
 from counterfoil.settings import Limit, own_limits
-from counterfoil.table import Records
+from counterfoil.table import Records, changed
 
 _MOST_LIMITS_TRIED_ALONE = 40
 
@@ -62,7 +62,7 @@ def _search(problem: Problem) -> Asking[Finding]:
     method, validity, paths = problem.query.method, problem.validity, Paths()
     if not validity.goal.is_met(validity.fact_answers)[0]:
         paths = yield from finish(problem, (yield from propose(method, problem)))
-        if not paths.foils and (weaker := validity.weaker(problem.fact, paths)):
+        if not paths.foils and (weaker := validity.weaker(problem.fact, paths.is_reachable)):
             return (yield from _search(replace(problem, validity=weaker)))
     if finding := (yield from confirm(problem, paths)):
         return finding
@@ -76,21 +76,28 @@ def _search(problem: Problem) -> Asking[Finding]:
 def _relaxations(problem: Problem) -> Asking[list[tuple[list[Limit], Finding]]]:
     """Limits whose removal gives a foil: each one that does so alone, else a few together."""
 
-    def search_without(limits: list[Limit]) -> Asking[Finding]:
+    def without(limits: list[Limit]) -> Problem:
         constraints = problem.constraints.without(limits)
         query = replace(problem.query, settings=constraints.settings, n=1)
-        return _search(replace(problem, query=query, constraints=constraints))
+        return replace(problem, query=query, constraints=constraints, is_hint=True)
 
-    dropped = own_limits(problem.settings.preferences)
-    if not (best := (yield from search_without(dropped))).foils:
+    limits = own_limits(problem.settings.preferences)
+    tried = [[limit] for limit in limits[:_MOST_LIMITS_TRIED_ALONE] if len(limits) > 1]
+    *alone, free = yield from together([_search(without(some)) for some in [*tried, limits]])
+    if found := [pair for pair in zip(tried, alone, strict=True) if pair[1].foils]:
+        return sorted(found, key=lambda pair: pair[1].foils[0].cost or 0)
+    if not free.foils:
         return []
-    tried = dropped[:_MOST_LIMITS_TRIED_ALONE] if len(dropped) > 1 else []
-    findings = yield from together([search_without([limit]) for limit in tried])
-    alone = [([limit], found) for limit, found in zip(tried, findings, strict=True) if found.foils]
-    if alone:
-        return sorted(alone, key=lambda pair: pair[1].foils[0].cost or 0)
-    for limit in tried:  # put back each limit that a foil can live with
-        others = [other for other in dropped if other != limit]
-        if others and (found := (yield from search_without(others))).foils:
-            dropped, best = others, found
-    return [(dropped, best)]
+    needed = [limit for limit in limits if _is_crossed(problem, limit, free.foils[0])]
+    return [(needed, replace(free, query=without(needed).query))] if needed else []
+
+
+def _is_crossed(problem: Problem, limit: Limit, foil: Foil) -> bool:
+    """Whether a limit binds a feature that the foil changes, or is broken by one of its steps."""
+    row = foil.point.row
+    if limit.feature is not None:
+        return bool(changed(row, problem.fact)[problem.facts.schema.position(limit.feature, "")])
+    if limit.key == "max_changes":
+        return bool(len(problem.changes(row)) > limit.value)
+    broken = (problem.constraints.violations(problem.moves, step.row)[1] for step in foil.steps)
+    return any(limit.value in rules for rules in broken)

@@ -40,11 +40,18 @@ class Surrogate(NamedTuple):
     def fit(
         cls, sample: Sample, contrasts: Floats, weights: Floats, boundary: float, is_odds: bool
     ) -> Self:
-        """By logistic regression on the squashed contrasts, so that it fits best at `boundary`."""
+        """By logistic regression on the squashed contrasts, so that it fits best at `boundary`.
+
+        `weights` say how many of the data's rows each row stands for.
+        """
         count = max(_CELLS // sample.matrix.shape[1], 1_000)
         kept = np.flatnonzero(weights > 0.01 * weights.max())
         share, kept = min(count / len(kept), 1), kept[:count]
-        matrix, contrasts, weights = sample.matrix[kept], contrasts[kept] - boundary, weights[kept]
+        matrix, contrasts, weights = (
+            sample.matrix[kept],
+            contrasts[kept] - boundary,
+            weights[kept] / share,
+        )
         spread = np.subtract(*np.quantile(contrasts, [0.84, 0.16])) or np.ptp(contrasts)
         bandwidth = max(spread / 4, 1.0) if is_odds else spread / 4 or 1.0
         knots = Knots.of([_knots(sample, j, len(kept)) for j in range(matrix.shape[1])])
@@ -63,7 +70,7 @@ class Surrogate(NamedTuple):
         squares = np.minimum((scaled - fitted) ** 2, 4)[is_held_out]
         noise = np.sqrt(squares @ near[is_held_out] / (near[is_held_out].sum() + 1e-300))
         parameters = np.count_nonzero(basis.sum(axis=0)[_is_level(knots, sample)]) + lines.shape[1]
-        information = weights @ _slope(np.clip(contrasts, -30, 30)) / share + 1
+        information = weights @ _slope(np.clip(contrasts, -30, 30)) + 1
         error = min(np.sqrt(parameters / information), 1.0) if is_odds else 0.0
         trends = _trends(knots, heights, basis.T @ weights, sample)
         past = contrasts[contrasts > 0]

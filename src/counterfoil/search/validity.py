@@ -12,7 +12,6 @@ from counterfoil.moves import Moves
 from counterfoil.moves.constraints import with_derived
 from counterfoil.search.durability import FURTHER, Guide, discount, go_further
 from counterfoil.search.engine import Engine
-from counterfoil.search.findings import Paths
 from counterfoil.search.lockstep import Asking, Call
 from counterfoil.search.margin import RIVALS_SPREAD, Margin
 from counterfoil.search.query import Query
@@ -25,7 +24,7 @@ _SETTLE_FOR = 0.3  # of the margin, where no row has all of it
 class Rating(NamedTuple):
     margins: Floats  # positive for a valid row
     leads: Floats  # the margin over what stands in the fact's way alone
-    reached: Flags  # whether the row as it is gets the outcome from the model
+    plain_margins: Floats  # positive if the row as it is gets the outcome from the model
 
 
 @dataclass(frozen=True)
@@ -58,15 +57,16 @@ class Validity:
             return plain
         durability = query.settings.durability
         return replace(
-            plain, durability=durability, under_rivals=bool(rivals), with_trend=durability > 0
+            plain,
+            durability=durability,
+            under_rivals=bool(rivals),
+            with_trend=durability > 0 and goal.accepted.sum() < 2,
         )
 
-    def weaker(self, fact: Floats, failed: Paths) -> Self | None:
-        """What to settle for, after a search that found no valid row."""
-        if not failed.is_reachable:  # it may have steered clear of the only way, as against a trend
-            plain = replace(self, durability=0.0, under_rivals=False, with_trend=False)
-            is_worth_it = self.with_trend and failed.came_near and not failed.exhaustive
-            return replace(plain, is_weakened=True) if is_worth_it else None
+    def weaker(self, fact: Floats, is_reachable: bool) -> Self | None:
+        """What to settle for if no row is valid, though perhaps some get the outcome."""
+        if not is_reachable:
+            return None
         if self.durability and not self.is_weakened:
             return replace(self, durability=self.durability * _SETTLE_FOR, is_weakened=True)
         if self.durability or self.under_rivals:
@@ -87,13 +87,15 @@ class Validity:
         answers = yield from self.answers(slipped)
         own = self._judge(moves, rows, [each.take(starts) for each in answers])
         margins, leads = (np.minimum.reduceat(each, starts) for each in self.goal.rate(answers[0]))
-        return Rating(np.minimum(own.margins, margins), np.minimum(own.leads, leads), own.reached)
+        return Rating(
+            np.minimum(own.margins, margins), np.minimum(own.leads, leads), own.plain_margins
+        )
 
     def is_firm(self, moves: Moves, row: Floats) -> Asking[bool]:
         """Whether a row keeps its lead when its numbers go further. Asked of chosen rows alone."""
         if not self.durability:
             return True
-        go_further(moves, row, self.is_whole, further := np.empty((len(FURTHER), len(row))))
+        go_further(moves, row, further := np.empty((len(FURTHER), len(row))))
         answers, *_ = yield from self.answers(further)
         return bool((self.goal.rate(answers)[1] > 0).all())
 
@@ -105,7 +107,7 @@ class Validity:
 
     def _judge(self, moves: Moves, rows: Floats, answers: list[Answers]) -> Rating:
         margins, leads = self.goal.rate(answers[0])
-        reached, lasting = margins > 0, leads.copy() if self.under_rivals else leads
+        plain, lasting = margins, leads.copy() if self.under_rivals else leads
         if self.durability:
             margin = Margin.of(self.guide.surrogate, self.durability)
             discount(self.guide, margin, moves, rows, answers[0].logits, lasting)
@@ -117,7 +119,7 @@ class Validity:
             lasting = np.minimum(lasting, their_leads.mean(axis=0) - spread)
             lasting = np.minimum(lasting, their_leads.min(axis=0))
             margins = np.minimum(margins, their_margins.min(axis=0))
-        return Rating(np.fmin(margins, lasting), lasting, reached)
+        return Rating(np.fmin(margins, lasting), lasting, plain)
 
     def _slipped(self, moves: Moves, rows: Floats) -> tuple[Floats, Ints]:
         """Each row, followed by itself with its numbers off either way; and where each starts."""

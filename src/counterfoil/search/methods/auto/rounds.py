@@ -30,7 +30,7 @@ class _Search:
         )
         capacity = 8 * min(len(problem.fact), 100) + 200 * self.effort
         self.problem, self.candidates = problem, Candidates(problem, capacity)
-        self.state, self._follows_margin = State.of(self.candidates, self.effort), False
+        self.state, self._followed = State.of(self.candidates, self.effort), "leads"
 
     @property
     def has_foil(self) -> bool:
@@ -51,23 +51,25 @@ class _Search:
         start, archive = self.candidates.asked, self.state.archive
         yield from self.candidates.ask()
         if self.candidates.asked > start:
-            if self._follows_margin:
-                archive.leads[start:] = archive.margins[start:]
+            archive.leads[start:] = getattr(archive, self._followed)[start:]
             absorb(self.state, start, np.empty(self.candidates.asked))
 
     def follow_margin(self) -> None:
         """Forget the curves, and learn them of the margin itself in place of the lead."""
-        self._follows_margin, self.state.archive.leads[:] = True, self.state.archive.margins
+        # While no row gets the outcome, what a foil needs beyond it would only mislead.
+        self._followed = "margins" if self.candidates.is_reachable else "plain_margins"
+        self.state.archive.leads[:] = getattr(self.state.archive, self._followed)
         self.state = self.state._replace(curves=Curves.flat(self.problem.fact, self.effort))
 
 
 def search(problem: Problem) -> Asking[Proposal]:
     run = _Search(problem)
-    yield from _explore(run)
-    yield from _rescue(run)
-    if run.has_foil:
-        yield from _improve(run)
-    exhaustive = yield from _exhaust(run)
+    if not (exhaustive := (yield from _exhaust(run, TUNING.few_rows))):
+        yield from _explore(run)
+        yield from _rescue(run)
+        if run.has_foil:
+            yield from _improve(run)
+        exhaustive = not problem.is_hint and (yield from _exhaust(run, TUNING.exhaustible))
     archive, chosen = run.state.archive, run.state.shortlist.chosen()
     rows, costs = archive.rows[chosen], archive.costs[chosen]
     return Proposal(rows, costs, exhaustive=exhaustive, candidates=run.candidates)
@@ -81,66 +83,68 @@ def _explore(run: _Search) -> Asking[None]:
     add_distant_rows(run.with_room(TUNING.first_donors), TUNING.first_donors, 0)
     yield from run.ask()
     if not run.has_sparse_foil:
-        yield from _round(run)
+        _propose(run)
+        yield from run.ask()
 
 
 def _rescue(run: _Search) -> Asking[None]:
     """Climb from the nearest miss, and look further afield, until a sparse row is valid."""
+    candidates, nearest = run.candidates, -np.inf
     for turn in range(TUNING.rescues):
-        if run.has_sparse_foil or (run.has_foil and turn > 1) or run.candidates.is_late():
+        if run.has_sparse_foil or (run.has_foil and turn > 1) or candidates.is_late():
             return
+        margins = run.state.archive.plain_margins[: candidates.asked]
+        is_climbing = margins.max() - nearest > -margins.max() * TUNING.climb
+        if turn >= TUNING.sure_rescues - run.problem.is_hint and not is_climbing:
+            return
+        nearest = margins.max()
         if turn == 1 and not run.has_foil:
             run.follow_margin()  # following the lead over the other classes found nothing
+        elif turn:  # on the last turn's curves, in the same call
+            _propose(run)
         resolution = GLANCE if _is_wide(run) and turn != 2 else 1 + turn // 2
-        _sweep(run, _movable(run), resolution, centre=run.candidates.best_miss())
+        _sweep(run, _movable(run), resolution, centre=candidates.best_miss())
         if not run.has_foil:
-            strangers = TUNING.strangers * turn
-            add_distant_rows(
-                run.with_room(TUNING.donors + strangers),
-                TUNING.donors if turn else TUNING.donors // 4,
-                strangers,
-            )
+            donors, strangers = TUNING.donors // (1 if turn else 4), TUNING.strangers * turn
+            add_distant_rows(run.with_room(donors + strangers), donors, strangers)
         yield from run.ask()
-        if not run.has_sparse_foil:
-            yield from _round(run)
 
 
 def _improve(run: _Search) -> Asking[None]:
     stalls, shortlist = 0, run.state.shortlist
     ratings = shortlist.ratings[: shortlist.wanted]
-    enough = TUNING.progress ** (
-        min(run.problem.n, 5) / run.effort
-    )  # of many foils, one always gains a bit
-    for turn in range(TUNING.rounds * run.effort):
+    # Of many foils, one always gains a bit.
+    enough = TUNING.progress ** (min(run.problem.n, 5) / run.effort)
+    for turn in range(1 if run.problem.is_hint else TUNING.rounds * run.effort):
         if run.candidates.is_late():
             return
         if turn == 1 and run.effort > 1:
             _sweep(run, _promising(run), run.effort, limit=ratings[0])
         before = _quality(ratings)
-        yield from _round(run)
+        _propose(run)
+        yield from run.ask()
         stalls = 0 if _quality(ratings) > before * enough else stalls + 1
         patience = 1 + run.effort // 2 + int(_scope(run) / 1.5) // run.problem.n
         if turn > 0 and stalls >= patience:
             return
 
 
-def _exhaust(run: _Search) -> Asking[bool]:
+def _exhaust(run: _Search, most: int) -> Asking[bool]:
     """Try all that is left, where the legal rows are few."""
     features = len(run.problem.fact)
-    rows = count_rows(run.state, np.zeros(features + 1), TUNING.exhaustible)
-    if rows > TUNING.exhaustible or run.candidates.is_late():
+    rows = count_rows(run.state, np.zeros(features + 1), most)
+    if rows > most or run.candidates.is_late():
         return False
     exhaust(run.with_room(int(rows)), np.empty(features, np.int64))
     yield from run.ask()
     return not run.candidates.timed_out
 
 
-def _round(run: _Search) -> Asking[None]:
+def _propose(run: _Search) -> None:
     problem = run.problem
     quota = TUNING.quota * run.effort * (1 + problem.n // 6)
     tries = int(quota * TUNING.tries * _scope(run) ** 0.75)
     propose(run.with_room(quota + 2 * problem.n * len(problem.fact)), quota, tries)
-    yield from run.ask()
 
 
 def _scope(run: _Search) -> float:

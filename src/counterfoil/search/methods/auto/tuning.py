@@ -17,7 +17,9 @@ class Tuning(NamedTuple):
     donors: int = 32
     first_donors: int = 3  # tried whole in the first call, so that some row is valid
     strangers: int = 100  # more random rows with each rescue, for outcomes that no donor has
-    rescues: int = 6  # before giving up
+    rescues: int = 8  # at most
+    sure_rescues: int = 3  # later ones must be earned
+    climb: float = 0.25  # by a gain of this share of the way that is left
     sparse: int = 12  # changes; a row with more was borrowed whole, and can be bettered
 
     # A round is one call of the model.
@@ -27,6 +29,7 @@ class Tuning(NamedTuple):
     rounds: int = 8  # at most
     progress: float = 1.005  # a round that gains less has stalled
     closest_effort: int = 16  # where only distance counts, the last percent does too
+    few_rows: int = 300  # legal rows that cost less to try at once than a search does
     exhaustible: int = 20_000  # legal rows that can all be tried in a moment
 
     # A proposal starts from a chosen row, a runner-up, a near miss or the fact (cumulative).
