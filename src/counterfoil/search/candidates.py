@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from counterfoil._arrays import Floats
 from counterfoil.search.archive import Archive
 from counterfoil.search.lockstep import Asking
 from counterfoil.search.problem import Problem
@@ -27,6 +28,12 @@ class Candidates:
     def is_reachable(self) -> bool:
         """Whether any row gets the outcome, valid or not."""
         return bool(self.archive.plain_margins[: self.asked].max() > 0)
+
+    def reaching(self, most: int) -> Floats:
+        """The rows that get the outcome most clearly, valid or not."""
+        margins = self.archive.plain_margins[: self.asked]
+        best = np.argsort(-margins, kind="stable")[:most]
+        return self.archive.rows[best[margins[best] > 0]]
 
     def is_late(self) -> bool:
         self.timed_out |= self.problem.is_late

@@ -101,7 +101,7 @@ class Paths(NamedTuple):
     exhaustive: bool = False
     timed_out: bool = False
     trace: Trace | None = None
-    is_reachable: bool = False  # some row got the outcome, whether or not it was valid
+    reaching: Floats | None = None  # without a foil: some rows that got the outcome all the same
 
 
 @dataclass(frozen=True)

@@ -25,7 +25,7 @@ def finish(problem: Problem, proposal: Proposal) -> Asking[Paths]:
         if not len(rows):
             return paths
         margins, _, plain_margins = yield from problem.validity.rate(problem.moves, rows)
-        paths = paths._replace(is_reachable=bool(plain_margins.max() > 0))
+        paths = paths._replace(reaching=rows[plain_margins > 0][:_CHOICES])
         if margins.max() <= 0:
             is_nearer = problem.validity.rate_fact(problem.moves).margins[0] < margins.max()
             return paths._replace(nearest_miss=rows[margins.argmax()] if is_nearer else None)
@@ -41,7 +41,7 @@ def finish(problem: Problem, proposal: Proposal) -> Asking[Paths]:
         foils=foils,
         nearest_miss=archive.rows[miss].copy() if miss else None,
         timed_out=paths.timed_out or candidates.timed_out,
-        is_reachable=candidates.is_reachable,
+        reaching=None if foils else candidates.reaching(_CHOICES),
     )
 
 

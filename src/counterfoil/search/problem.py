@@ -41,6 +41,7 @@ class Problem:
     constraints: Constraints
     validity: Validity
     deadline: float = inf
+    known: Floats | None = None  # rows that get the outcome, from a search that asked for more
     is_hint: bool = False  # it is enough to show that some foil exists
 
     @cached_property

@@ -62,8 +62,9 @@ def _search(problem: Problem) -> Asking[Finding]:
     method, validity, paths = problem.query.method, problem.validity, Paths()
     if not validity.goal.is_met(validity.fact_answers)[0]:
         paths = yield from finish(problem, (yield from propose(method, problem)))
-        if not paths.foils and (weaker := validity.weaker(problem.fact, paths.is_reachable)):
-            return (yield from _search(replace(problem, validity=weaker)))
+        is_reachable = paths.reaching is not None and len(paths.reaching) > 0
+        if not paths.foils and (weaker := validity.weaker(problem.fact, is_reachable)):
+            return (yield from _search(replace(problem, validity=weaker, known=paths.reaching)))
     if finding := (yield from confirm(problem, paths)):
         return finding
     if validity.exact:  # the model disagrees with itself, and not just with its shortcut

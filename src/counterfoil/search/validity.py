@@ -60,7 +60,7 @@ class Validity:
             plain,
             durability=durability,
             under_rivals=bool(rivals),
-            with_trend=durability > 0 and goal.accepted.sum() < 2,
+            with_trend=durability > 0 and int(goal.accepted.sum()) < 2,
         )
 
     def weaker(self, fact: Floats, is_reachable: bool) -> Self | None:

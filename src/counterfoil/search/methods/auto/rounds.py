@@ -4,6 +4,7 @@ import numpy as np
 
 from counterfoil._arrays import Floats, Ints
 from counterfoil.search.candidates import Candidates
+from counterfoil.search.edits import add_all
 from counterfoil.search.lockstep import Asking
 from counterfoil.search.method import Proposal
 from counterfoil.search.methods.auto.curves import Curves
@@ -64,6 +65,8 @@ class _Search:
 
 def search(problem: Problem) -> Asking[Proposal]:
     run = _Search(problem)
+    if problem.known is not None:
+        add_all(run.with_room(len(problem.known)).archive, problem.known)
     if not (exhaustive := (yield from _exhaust(run, TUNING.few_rows))):
         yield from _explore(run)
         yield from _rescue(run)

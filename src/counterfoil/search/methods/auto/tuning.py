@@ -19,7 +19,7 @@ class Tuning(NamedTuple):
     strangers: int = 100  # more random rows with each rescue, for outcomes that no donor has
     rescues: int = 8  # at most
     sure_rescues: int = 3  # later ones must be earned
-    climb: float = 0.25  # by a gain of this share of the way that is left
+    climb: float = 0.05  # by a gain of this share of the way that is left
     sparse: int = 12  # changes; a row with more was borrowed whole, and can be bettered
 
     # A round is one call of the model.
