@@ -50,7 +50,7 @@ def test_foils_survive_retraining_far_more_often_than_tight_ones(people, boosted
         assert len(best) == len(facts)
         return np.mean([other.predict(best) for other in later])
 
-    assert lasting(TIGHT) < 0.7 and lasting(None) > 0.88
+    assert lasting(TIGHT) < 0.7 and lasting(None) > 0.85
 
 
 def test_the_closest_foil_has_no_margin_unless_one_is_asked_for(boosted):

@@ -12,6 +12,7 @@ from support import chance, make_loans, merit
 import counterfoil as cf
 from counterfoil.service import limits
 from counterfoil.service.operations import Operations
+from counterfoil.service.refusals import reply_of
 
 SHARED = {name: value for name, value in FACT.items() if name != "debt"}
 
@@ -202,3 +203,12 @@ def test_reasons_are_the_librarys_and_a_protected_one_is_logged(client, lender, 
     with pytest.warns(UserWarning, match="protected"):
         unfair.call("reasons", json.dumps({"fact": FACT | {"sex": "f"}}).encode())
     assert "unfavourable decision: sex." in caplog.text and str(FACT["income"]) not in caplog.text
+
+
+def test_an_outage_is_not_blamed_on_the_person():
+    def work():
+        raise cf.ModelUnavailableError("http://127.0.0.1:1/invocations refused the connection")
+
+    status, body = reply_of(work)
+    assert (status, json.loads(body)["code"]) == (503, "model_unavailable")
+    assert b"127.0.0.1" not in body

@@ -104,6 +104,10 @@ class Pruning:
                 alike = self._alike(option) & (is_varied and option.any())
                 alike[chosen[:place]], alike[i] = False, True
                 return np.flatnonzero(alike).tolist()
+            if self._has_idle_change(i, option):
+                alike = self._alike(option)
+                alike[chosen[:place]] = False
+                return np.flatnonzero(alike).tolist()
             if self._lacks_decisive(i, option):
                 return [i]
         return []
@@ -131,6 +135,13 @@ class Pruning:
             return []
         alike = validity.against_trend(moves, rows[: self._candidates.asked])[:, worse[0]]
         return np.flatnonzero(alike).tolist()
+
+    def _has_idle_change(self, i: int, option: np.ndarray) -> bool:
+        """Whether it owes its margin to a change that only the surrogate cares about."""
+        validity, margins = self._problem.validity, self._candidates.archive.plain_margins
+        if validity.robustness or validity.under_rivals:
+            return False
+        return any(option[j] and margins[k] >= margins[i] for j, k in self._reverts[i].items())
 
     def _lacks_decisive(self, i: int, option: np.ndarray) -> bool:
         """Whether each of its few changes only adds margin to the others."""

@@ -8,6 +8,7 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 from pydantic import BaseModel, Field, ValidationError
 
 from counterfoil.errors import CounterfoilError, ModelError
+from counterfoil.model import ModelUnavailableError
 from counterfoil.results.serial import to_json
 
 log = logging.getLogger("counterfoil.service")
@@ -29,6 +30,7 @@ Code: TypeAlias = Literal[
     "internal",
     "worker_lost",
     "busy",
+    "model_unavailable",
     "timed_out",
 ]
 STATUS: dict[Code, int] = {
@@ -48,6 +50,7 @@ STATUS: dict[Code, int] = {
     "internal": 500,
     "worker_lost": 502,
     "busy": 503,
+    "model_unavailable": 503,
     "timed_out": 504,
 }
 _MODEL_RAISED = (
@@ -95,6 +98,9 @@ def reply_of(work: Callable[[], Any], features: Iterable[str] = ()) -> Reply:
         fault = error.errors()[0]
         where = ".".join(map(str, fault["loc"][:2])) or "The request"
         return refusal("invalid", f"{where}: {fault['msg'].removeprefix('Value error, ')}.")
+    except ModelUnavailableError as error:  # its message may name the model's server
+        _log("The model is unavailable", error.__cause__ or error)
+        return refusal("model_unavailable", "The model cannot be reached now. Try again later.")
     except ModelError as error:
         _log("The model failed", error.__cause__ or error)
         # The model's own words may quote the rows that it got, and some of those are the sample's.
