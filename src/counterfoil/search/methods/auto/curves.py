@@ -99,11 +99,11 @@ def learn(
                 surprise, x = -surprise, archive.rows[parent, j]
             if np.isfinite(surprise) and differs(x, own):
                 to = gain(objective, curves, j, x) + surprise
-                _set_knot(objective, curves, j, x, to, alone, scratch)
+                set_knot(objective, curves, j, x, to, alone, scratch)
 
 
 @jit_inner
-def _set_knot(
+def set_knot(
     objective: Objective,
     curves: Curves,
     j: int,

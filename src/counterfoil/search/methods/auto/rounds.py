@@ -82,7 +82,8 @@ def _explore(run: _Search) -> Asking[None]:
     if _is_wide(run):
         _sweep(run, _movable(run), GLANCE)
         yield from run.ask()
-    _sweep(run, _promising(run), 1)
+    is_guided, gap = run.problem.validity.with_trend, -float(run.state.archive.leads[0])
+    _sweep(run, _promising(run), 1, least=TUNING.useless * gap if is_guided else -np.inf)
     add_distant_rows(run.with_room(TUNING.first_donors), TUNING.first_donors, 0)
     yield from run.ask()
     if not run.has_sparse_foil:
@@ -160,14 +161,19 @@ def _scope(run: _Search) -> float:
 
 
 def _sweep(
-    run: _Search, features: Ints, resolution: int, centre: int = 0, limit: float = np.inf
+    run: _Search,
+    features: Ints,
+    resolution: int,
+    centre: int = 0,
+    limit: float = np.inf,
+    least: float = -np.inf,
 ) -> None:
     each = (
         max(2 * TUNING.points, 3 * TUNING.levels // 2) * resolution + 2
         if resolution != GLANCE
         else TUNING.levels
     )
-    sweep(run.with_room(each * len(features)), features, centre, resolution, limit)
+    sweep(run.with_room(each * len(features)), features, centre, resolution, limit, least)
 
 
 def _movable(run: _Search) -> Ints:

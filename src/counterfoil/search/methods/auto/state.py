@@ -14,6 +14,7 @@ from counterfoil.search.methods.auto.curves import Curves, learn
 from counterfoil.search.methods.auto.tuning import TUNING
 from counterfoil.search.objective import Objective
 from counterfoil.search.shortlist import Shortlist
+from counterfoil.search.surrogate import Surrogate
 
 
 @by_reference
@@ -21,6 +22,7 @@ class State(NamedTuple):
     objective: Objective
     archive: Archive
     curves: Curves
+    surrogate: Surrogate
     shortlist: Shortlist
     misses: Ints  # cheap rows that nearly reach the goal; 0 for an empty place
     sample: Floats
@@ -41,6 +43,7 @@ class State(NamedTuple):
             objective=problem.objective,
             archive=candidates.archive,
             curves=Curves.flat(problem.fact, effort),
+            surrogate=problem.validity.guide.surrogate,
             shortlist=candidates.shortlist,
             misses=np.zeros(TUNING.misses, np.int64),
             sample=problem.sample,

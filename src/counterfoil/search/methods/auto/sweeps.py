@@ -7,7 +7,9 @@ from counterfoil._jit import copy, differs, first_at_least, jit, jit_inner
 from counterfoil.density.bins import bin_of
 from counterfoil.density.coherence import score_pairs, sum_affinities
 from counterfoil.moves.legal import NONE, can_move, count_changes, is_legal, permits, repair, snap
+from counterfoil.search.additive import read
 from counterfoil.search.archive import add
+from counterfoil.search.methods.auto.curves import set_knot
 from counterfoil.search.methods.auto.state import State, pick, uniform
 from counterfoil.search.methods.auto.tuning import TUNING
 from counterfoil.search.objective import base_cost, change_cost
@@ -17,7 +19,12 @@ GLANCE = 0  # the resolution of a sweep with one point per side, and a third of 
 
 
 @jit_inner
-def _probe(state: State, centre: int, j: int, x: float, limit: float) -> None:
+def _probe(state: State, centre: int, j: int, x: float, limit: float, least: float) -> None:
+    knots, heights = state.surrogate.knots, state.surrogate.heights
+    guess = read(knots, heights, j, x) - read(knots, heights, j, state.objective.moves.fact[j])
+    if guess < least:
+        set_knot(state.objective, state.curves, j, x, guess, guess > 0, state.archive.scratch[0])
+        return
     row = state.archive.scratch[0]
     copy(state.archive.rows[centre], row)
     row[j] = x
@@ -26,27 +33,36 @@ def _probe(state: State, centre: int, j: int, x: float, limit: float) -> None:
 
 
 @jit
-def sweep(state: State, features: Ints, centre: int, resolution: int, limit: float) -> None:
-    """Vary each of `features` of an archived row alone, with a base cost below `limit`."""
+def sweep(
+    state: State, features: Ints, centre: int, resolution: int, limit: float, least: float
+) -> None:
+    """Vary each of `features` of an archived row alone, with a base cost below `limit`.
+
+    Where the surrogate expects a gain below `least`, its guess stands in for the model's answer.
+    """
     objective, moves, start = state.objective, state.objective.moves, state.archive.rows[centre]
     score_pairs(objective.scorer, start)
     sum_affinities(objective.scorer)
     for j in features:
-        _probe(state, centre, j, moves.fact[j], limit)
+        _probe(state, centre, j, moves.fact[j], limit, least)
         if moves.is_category[j]:
-            _sweep_levels(state, centre, j, TUNING.levels * resolution or TUNING.levels // 3, limit)
+            _sweep_levels(
+                state, centre, j, TUNING.levels * resolution or TUNING.levels // 3, limit, least
+            )
         else:
-            _sweep_number(state, centre, j, resolution, limit)
+            _sweep_number(state, centre, j, resolution, limit, least)
 
 
 @jit_inner
-def _sweep_number(state: State, centre: int, j: int, resolution: int, limit: float) -> None:
+def _sweep_number(
+    state: State, centre: int, j: int, resolution: int, limit: float, least: float
+) -> None:
     objective, moves, start = state.objective, state.objective.moves, state.archive.rows[centre]
     grid = moves.grid[moves.first[j] : moves.stop[j]]
     spare = limit - base_cost(objective, start) + change_cost(objective, j, start[j])
     origin = start[j] if start[j] == start[j] else snap(moves, j, moves.distance.medians[j], 0)
     origin = min(max(origin, grid[0]), grid[-1])
-    _probe(state, centre, j, origin, limit)
+    _probe(state, centre, j, origin, limit, least)
     for side in (-1, 1):
         end = len(grid) - 1 if side > 0 else 0  # the furthest value that is affordable
         while side * (grid[end] - origin) > 0 and change_cost(objective, j, grid[end]) >= spare:
@@ -63,11 +79,11 @@ def _sweep_number(state: State, centre: int, j: int, resolution: int, limit: flo
             else:
                 wish = origin + side * step * (span / step) ** ((k - 1) / (points - 1))
             x = snap(moves, j, wish, 0)
-            _probe(state, centre, j, x if x != origin else snap(moves, j, wish, side), limit)
+            _probe(state, centre, j, x if x != origin else snap(moves, j, wish, side), limit, least)
 
 
 @jit_inner
-def _sweep_levels(state: State, centre: int, j: int, most: int, limit: float) -> None:
+def _sweep_levels(state: State, centre: int, j: int, most: int, limit: float, least: float) -> None:
     """Of many levels, those that cost least and fit the rest of the row best."""
     objective, moves, scorer = state.objective, state.objective.moves, state.objective.scorer
     few, last = moves.stop[j] - moves.first[j] <= most + most // 2, -np.inf
@@ -85,7 +101,7 @@ def _sweep_levels(state: State, centre: int, j: int, most: int, limit: float) ->
                     best, lowest = x, rating
         last = lowest
         if permits(moves, j, best):
-            _probe(state, centre, j, best, limit)
+            _probe(state, centre, j, best, limit, least)
 
 
 @jit
