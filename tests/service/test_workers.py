@@ -53,7 +53,7 @@ def held(loans):
 
 def test_a_full_queue_refuses_at_once_and_the_rest_are_answered(held, monkeypatch):
     explainer, release = held
-    monkeypatch.setattr(limits, "WAITING", 2)
+    monkeypatch.setattr("counterfoil.service.workers.QUEUE_PLACES", 2)
     with serving(explainer) as client, ThreadPoolExecutor(4) as pool:
         calls = [pool.submit(what_if, client, SLOW) for _ in range(4)]
         first = next(as_completed(calls)).result()

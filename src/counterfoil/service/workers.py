@@ -7,13 +7,15 @@ from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from counterfoil.errors import CounterfoilError, cause
-from counterfoil.service import limits
 from counterfoil.service.compiling import compile_search
 from counterfoil.service.editions import Edition, Modules, Source, forgetting
 from counterfoil.service.logs import with_request_id
 from counterfoil.service.operations import Operations
 from counterfoil.service.pool import LOAD_SECONDS, Pool, Process
 from counterfoil.service.refusals import Reply, log, refusal
+
+# The queue serves in order. Those that it turns away may be unlucky again and again.
+QUEUE_PLACES = 128
 
 
 class Workers:
@@ -76,8 +78,8 @@ class Workers:
 
     async def call(self, name: str, body: bytes) -> Reply:
         """An operation's reply or refusal, given its name and its question in JSON."""
-        if self._pending >= max(self._count, 1) + limits.WAITING:
-            reply = refusal("busy", f"{limits.WAITING} requests are waiting. Try again shortly.")
+        if self._pending >= max(self._count, 1) + QUEUE_PLACES:
+            reply = refusal("busy", f"{QUEUE_PLACES} requests are waiting. Try again shortly.")
             return with_request_id(reply)
         self._pending += 1
         try:
