@@ -137,7 +137,10 @@ def test_it_finds_whose_decision_turns_on_a_protected_attribute(audit):
     assert audit.people.dropna(subset="attributes")["fact"].tolist() == [*turned.index[turned != 0]]
 
 
-def test_the_model_accepts_each_action_for_just_those_counted(audit):
+def test_without_durability_the_model_accepts_each_action_for_just_those_counted():
+    limits = {"income": {"max_change": 20, "label": "pay"}, "debt": {"immutable": True}}
+    explainer = cf.Explainer(biased, PEOPLE, policy={"durability": 0, "features": LOCKED | limits})
+    audit = explainer.explain_many(PEOPLE, 1).audit("sex")
     for group, actions in audit.actions.query("by in ('', 'sex')").groupby("group"):
         rows = PEOPLE[(biased(PEOPLE) == 0) & ((PEOPLE["sex"] == group) | (group == "Everyone"))]
         so_far = pd.Series(False, rows.index)
@@ -150,6 +153,43 @@ def test_the_model_accepts_each_action_for_just_those_counted(audit):
             assert (action.helped, action.share_so_far) == (is_helped.sum(), so_far.mean())
     found = audit.groups["share_found"][0]
     assert audit.actions.query("by == ''")["share_so_far"].max() >= 0.95 * found
+
+
+def test_an_action_helps_only_with_a_margin_and_under_the_rivals():
+    def scored(rows, cut_off=60):
+        noise = np.sin(rows["debt"] * 7.0) / 2
+        return 1 / (1 + np.exp(-(rows["income"] - cut_off) / 5 - noise))
+
+    def least_score(durability, rivals=()):
+        """Of those whom the cheapest action helps, taken to be its best scorers."""
+        policy = {"durability": durability, "features": {"debt": {"immutable": True}}}
+        explainer = cf.Explainer(scored, rows, policy=policy, rivals=rivals)
+        action = explainer.explain_many(refused, 1).audit().actions.iloc[0]
+        ((_, kind, value),) = (change.values() for change in action["changes"])
+        income = (refused["income"] + value).clip(upper=79) if kind == "add" else value
+        judge = rivals[0] if rivals else scored
+        return judge(refused.assign(income=income)).nlargest(action["helped"]).min()
+
+    rows = PEOPLE[["income", "debt"]]
+    refused = rows[scored(rows) < 0.5][:100]
+    assert 0.5 < least_score(0) < 0.53 < least_score(1)
+    assert least_score(0, [lambda some: scored(some, 70)]) > 0.5
+
+
+def test_no_action_runs_against_the_models_trend():
+    """More debt harms, except in one pocket, which is all that is open to these people."""
+
+    def model(rows):
+        return 1 / (1 + np.exp((rows["debt"] - 8) / 3 - 9 * (rows["debt"] >= 29)))
+
+    def actions(durability):
+        policy = {"durability": durability, "features": {"debt": {"max_change": 5}}}
+        explainer = cf.Explainer(model, PEOPLE[["debt"]], policy=policy)
+        batch = explainer.explain_many(PEOPLE[PEOPLE["debt"].between(25, 28)], 1)
+        assert all(one.found for one in batch)
+        return batch.audit().actions["action"]
+
+    assert actions(0).str.startswith("raise debt").any() and actions(1).empty
 
 
 def test_it_counts_the_foils_that_last_under_rivals():

@@ -1,6 +1,7 @@
 """The few common actions that help the most people, and what each costs them.
 
 The candidates come from people's own foils: each common pattern of changes, at several sizes.
+An action helps a person only where the search would take its result as a foil.
 """
 
 from collections import defaultdict
@@ -12,11 +13,12 @@ from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
-from counterfoil._arrays import Floats
-from counterfoil.audit.asking import reach_goal
+from counterfoil._arrays import Flags, Floats
 from counterfoil.moves import Moves
 from counterfoil.moves.legal import NONE, repair_all
-from counterfoil.search import Engine, Finding
+from counterfoil.search import Engine, Finding, runner
+from counterfoil.search.lockstep import Asking, together
+from counterfoil.search.validity import Validity
 from counterfoil.table import Number, Records, changed
 
 _CANDIDATES = 160
@@ -24,7 +26,7 @@ _SIZES = (0.5, 0.75, 0.9, 1.0)  # the shares of a pattern's foils that go no fur
 _MISS = 10  # leaving a person unhelped counts as so many times a dear foil's cost
 
 
-class Edit(NamedTuple):
+class Adjustment(NamedTuple):
     """What an action does to one feature, in the matrix's terms."""
 
     feature: int
@@ -32,15 +34,21 @@ class Edit(NamedTuple):
     value: float
 
 
-Action: TypeAlias = tuple[Edit, ...]
-_Pattern: TypeAlias = tuple[Edit, ...]  # whose numbers have a direction, but no size yet
+Action: TypeAlias = tuple[Adjustment, ...]
+_Pattern: TypeAlias = tuple[Adjustment, ...]  # whose numbers have a direction, but no size yet
 
 
 def candidates(
     engine: Engine, facts: Records, findings: Sequence[Finding], groups: Sequence[Sequence[int]]
 ) -> list[Action]:
     """The groups, each given by its facts' positions, take turns to put one forward."""
-    offers = (_offers(engine, facts, findings, members) for members in groups)
+    found = sorted({i for members in groups for i in members if findings[i].foils})
+    asked = together([_pattern(engine, facts, i, findings[i]) for i in found])
+    patterns = dict(zip(found, runner.run(engine, facts, asked), strict=True))
+    offers = (
+        _offers(engine, facts, findings, {i: patterns[i] for i in members if patterns.get(i)})
+        for members in groups
+    )
     in_turn = filter(None, chain.from_iterable(zip_longest(*offers)))
     return [*dict.fromkeys(islice(in_turn, 20 * _CANDIDATES))][:_CANDIDATES]
 
@@ -50,21 +58,32 @@ def costs(
     facts: Records,
     findings: Sequence[Finding],
     actions: Mapping[int, Sequence[Action]],
+    *,
+    firm: bool,
 ) -> dict[int, Floats]:
-    """For some facts by position, each action's distance; infinite if it is barred or fails."""
+    """For some facts by position, each action's distance; infinite if it is barred or not valid.
+
+    With `firm`, an action must also hold when its numbers go further, which takes more model calls.
+    """
     constraints, tables = cache(engine.constraints), cache(_table)
-    rows, distances = {}, {}
-    for i, own in actions.items():
+
+    def judge(i: int, own: Sequence[Action]) -> Asking[Floats]:
+        validity = yield from Validity.of(engine, facts, i, findings[i].query, exact=True)
         moves = constraints(findings[i].query.settings).around(facts.matrix[i])
-        applied = _applied(tables(tuple(own), len(moves.fact)), moves, engine)
-        legal = np.empty(len(own), bool)
-        repair_all(moves, applied, np.full(len(own), NONE), legal)
-        legal &= changed(applied, moves.fact).any(axis=1)
-        rows[i], distances[i] = applied[legal], np.full(len(own), np.inf)
-        distances[i][legal] = moves.distance.to(rows[i])
-    for i, is_met in reach_goal(engine, facts, findings, rows).items():
-        distances[i][np.flatnonzero(np.isfinite(distances[i]))[~is_met]] = np.inf
-    return distances
+        rows = _applied(tables(tuple(own), len(moves.fact)), moves, engine)
+        is_worse, helps = _worsens(engine, validity, moves, rows), np.empty(len(own), bool)
+        repair_all(moves, rows, np.full(len(own), NONE), helps)
+        helps &= changed(rows, moves.fact).any(axis=1) & ~is_worse.any(axis=1)
+        if helps.any():
+            helps[helps] = (yield from validity.rate(moves, rows[helps])).margins > 0
+        if firm:
+            helps[helps] = yield from together([validity.is_firm(moves, r) for r in rows[helps]])
+        distances = np.full(len(own), np.inf)
+        distances[helps] = moves.distance.to(rows[helps])
+        return distances
+
+    asked = together([judge(i, own) for i, own in actions.items()])
+    return dict(zip(actions, runner.run(engine, facts, asked), strict=True))
 
 
 def choose(table: Floats, dear: float, count: int) -> list[int]:
@@ -87,26 +106,37 @@ def choose(table: Floats, dear: float, count: int) -> list[int]:
     return sorted(chosen, key=lambda k: np.median(table[np.isfinite(table[:, k]), k]))
 
 
+def _worsens(engine: Engine, validity: Validity, moves: Moves, rows: Floats) -> Flags:
+    """The changes against the model's trend. Time passes for all clocks, so none counts alone."""
+    is_clock = [name in engine.base.clocks.names for name in engine.sample.schema.names]
+    return validity.against_trend(moves, rows) & ~np.array(is_clock) & validity.with_trend
+
+
+def _pattern(engine: Engine, facts: Records, i: int, finding: Finding) -> Asking[_Pattern]:
+    """What a fact's best foil changes, and in which direction, bar changes for the worse."""
+    validity = yield from Validity.of(engine, facts, i, finding.query, exact=True)
+    fact, row = facts.matrix[i], finding.foils[0].point.row
+    is_worse = _worsens(engine, validity, engine.base.around(fact), row)
+    # Of the clocks, only the time that passes is an action. The rest follows by the rules.
+    clocks, wait = set(engine.base.clocks.names), engine.base.clocks.wait(fact, row)
+    following = clocks - {wait.driver} if wait and wait.length > 0 else clocks
+    return tuple(
+        Adjustment(j, "set", row[j])
+        if facts.schema.is_category[j]
+        else Adjustment(j, "at_most" if row[j] < fact[j] else "at_least", 0.0)
+        for j in np.flatnonzero(changed(row, fact) & ~engine.base.is_derived & ~is_worse).tolist()
+        if facts.schema.names[j] not in following
+    )
+
+
 def _offers(
-    engine: Engine, facts: Records, findings: Sequence[Finding], members: Sequence[int]
+    engine: Engine, facts: Records, findings: Sequence[Finding], members: Mapping[int, _Pattern]
 ) -> Iterator[Action]:
     """The commonest pattern first. A number is offered up to a value, and by an amount."""
     patterns: defaultdict[_Pattern, list[int]] = defaultdict(list)
     clocks, names = set(engine.base.clocks.names), facts.schema.names
-    for i in (i for i in members if findings[i].foils):
-        fact, row = facts.matrix[i], findings[i].foils[0].point.row
-        # Of the clocks, only the time that passes is an action. The rest follows by the rules.
-        wait = engine.base.clocks.wait(fact, row)
-        following = clocks - {wait.driver} if wait and wait.length > 0 else clocks
-        edits = (
-            Edit(j, "set", row[j])
-            if facts.schema.is_category[j]
-            else Edit(j, "at_most" if row[j] < fact[j] else "at_least", 0.0)
-            for j in np.flatnonzero(changed(row, fact) & ~engine.base.is_derived).tolist()
-            if names[j] not in following
-        )
-        if pattern := tuple(edits):
-            patterns[pattern].append(i)
+    for i, pattern in members.items():
+        patterns[pattern].append(i)
     for pattern, own in sorted(patterns.items(), key=lambda item: -len(item[1])):
         before, after = facts.matrix[own], np.array([findings[i].foils[0].point.row for i in own])
         for size in _SIZES:
@@ -117,12 +147,12 @@ def _offers(
             yield tuple(a or v for v, a in pairs)
 
 
-def _sized(edit: Edit, rows: Floats, size: float) -> Edit:
+def _sized(edit: Adjustment, rows: Floats, size: float) -> Adjustment:
     share = 1 - size if edit.kind == "at_most" else size
     return edit._replace(value=float(np.quantile(rows[:, edit.feature], share, method="nearest")))
 
 
-def _by_amount(edit: Edit, moves: Floats, size: float, engine: Engine) -> Edit | None:
+def _by_amount(edit: Adjustment, moves: Floats, size: float, engine: Engine) -> Adjustment | None:
     """None where adding an amount would miss a feature's steps or its list of values."""
     column, profile = (
         engine.sample.schema.columns[edit.feature],
@@ -135,7 +165,7 @@ def _by_amount(edit: Edit, moves: Floats, size: float, engine: Engine) -> Edit |
         return None
     unit = max(10.0 ** (floor(log10(abs(amount))) - 1), profile.unit)
     rounded = float(f"{ceil(abs(amount) / unit - 1e-9) * unit:.12g}")
-    return Edit(edit.feature, "add", rounded if amount > 0 else -rounded)
+    return Adjustment(edit.feature, "add", rounded if amount > 0 else -rounded)
 
 
 def _table(actions: tuple[Action, ...], features: int) -> dict[str, Floats]:

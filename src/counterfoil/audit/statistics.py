@@ -12,7 +12,7 @@ LEVEL = 0.05  # the chance that an interval misses, and that an audit reports an
 Histogram: TypeAlias = Mapping[float, int]  # how many people have each value
 
 
-class Estimate(NamedTuple):
+class IntervalEstimate(NamedTuple):
     """A value with its 95% interval. What too few people cannot show is NaN."""
 
     value: float = nan
@@ -20,19 +20,19 @@ class Estimate(NamedTuple):
     high: float = nan
 
 
-def share(some: int, total: int) -> Estimate:
+def share(some: int, total: int) -> IntervalEstimate:
     """With the exact interval of Clopper and Pearson."""
     if not total:
-        return Estimate()
+        return IntervalEstimate()
     low = stats.beta.ppf(LEVEL / 2, some, total - some + 1) if some else 0.0
     high = stats.beta.ppf(1 - LEVEL / 2, some + 1, total - some) if some < total else 1.0
-    return Estimate(some / total, float(low), float(high))
+    return IntervalEstimate(some / total, float(low), float(high))
 
 
-def median(histogram: Histogram) -> Estimate:
+def median(histogram: Histogram) -> IntervalEstimate:
     """With the interval between two order statistics, which takes at least 6 people."""
     if not (total := sum(histogram.values())):
-        return Estimate()
+        return IntervalEstimate()
     values = sorted(histogram)
     ends = np.cumsum([histogram[value] for value in values])
 
@@ -41,7 +41,11 @@ def median(histogram: Histogram) -> Estimate:
 
     middle = (at((total + 1) // 2) + at(total // 2 + 1)) / 2
     rank = int(stats.binom.ppf(LEVEL / 2, total, 0.5))
-    return Estimate(middle, at(rank), at(total + 1 - rank)) if rank else Estimate(middle)
+    return (
+        IntervalEstimate(middle, at(rank), at(total + 1 - rank))
+        if rank
+        else IntervalEstimate(middle)
+    )
 
 
 def compare_shares(own: tuple[int, int], others: tuple[int, int]) -> tuple[float, bool]:

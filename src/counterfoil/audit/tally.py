@@ -50,7 +50,7 @@ class Part(NamedTuple):
         )
 
 
-class Person(NamedTuple):
+class FlaggedFact(NamedTuple):
     """A fact that has no way back, or whose decision turns on a protected attribute."""
 
     fact: Any  # its label in the index
@@ -92,7 +92,7 @@ class Tally:
 
     names: list[str]
     cells: defaultdict[Cell, Counts] = field(default_factory=lambda: defaultdict(Counts))
-    people: list[Person] = field(default_factory=list)
+    people: list[FlaggedFact] = field(default_factory=list)
     bad_rows: int = 0
 
     def add(self, other: "Tally", most_people: int | None = None) -> None:
@@ -167,7 +167,7 @@ class Auditor:
             if _is_in_need(finding)
         }
         tried = {i: [a for group in own for a in self.actions[group]] for i, own in offered.items()}
-        costs = actions.costs(engine, facts, findings, tried)
+        costs = actions.costs(engine, facts, findings, tried, firm=True)
         for i, finding in enumerate(findings):
             counts, is_refused = tally.cells[cells[i]], finding.status != Status.ALREADY
             counts.statuses[finding.status] += 1
@@ -179,7 +179,9 @@ class Auditor:
             if i in ways:
                 counts.obstacles.update(ways[i] or [()])
             if i in ways or attributes[i]:
-                person = Person(facts.index[i], finding.status.value, ways.get(i), attributes[i])
+                person = FlaggedFact(
+                    facts.index[i], finding.status.value, ways.get(i), attributes[i]
+                )
                 tally.people.append(person)
             if i in offered:
                 self._count_actions(counts, offered[i], costs[i].tolist())
@@ -209,7 +211,7 @@ def _choose_actions(
     pool = actions.candidates(engine, facts, findings, [*members.values()]) if count else []
     if not pool:
         return {}
-    costs = actions.costs(engine, facts, findings, dict.fromkeys(members[()], pool))
+    costs = actions.costs(engine, facts, findings, dict.fromkeys(members[()], pool), firm=False)
     dear = float(np.quantile([own.foils[0].distance for own in findings if own.foils], 0.9))
     return {
         group: [pool[k] for k in actions.choose(np.array([costs[i] for i in own]), dear, count)]

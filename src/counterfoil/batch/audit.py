@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from counterfoil.audit import Auditor, Part, Tally, draw
-from counterfoil.audit.tally import Person, is_category
+from counterfoil.audit.tally import FlaggedFact, is_category
 from counterfoil.batch.partition import explain_sound
 from counterfoil.batch.run import FileRun
 from counterfoil.errors import DataError, SettingsError, suggest
@@ -33,7 +33,7 @@ class FileAudit:
     protected: Sequence[str] | None = None
 
     def finish(
-        self, workers: int, tell: Callable[[Chunk, Sequence[Person], Mapping[int, str]], None]
+        self, workers: int, tell: Callable[[Chunk, Sequence[FlaggedFact], Mapping[int, str]], None]
     ) -> Audit:
         """`tell` is given each chunk with its people to look into, and its bad rows."""
         parts, problems = self._parts(self._drawn)

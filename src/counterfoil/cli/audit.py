@@ -20,7 +20,7 @@ from counterfoil.cli.output import (
 )
 
 if TYPE_CHECKING:
-    from counterfoil.audit.tally import Person
+    from counterfoil.audit.tally import FlaggedFact
     from counterfoil.files import Chunk
 
 
@@ -97,7 +97,9 @@ def audit(
         listing = opened.enter_context(write_atomically(people)) if people else None
         advance = opened.enter_context(progress(run.count))
 
-        def tell(chunk: "Chunk", some: Sequence["Person"], problems: Mapping[int, str]) -> None:
+        def tell(
+            chunk: "Chunk", some: Sequence["FlaggedFact"], problems: Mapping[int, str]
+        ) -> None:
             nonlocal done, bad
             for number in sorted(problems)[: max(MOST_WARNINGS - bad, 0)]:
                 complain(f"Left out row {number}: {problems[number]}")

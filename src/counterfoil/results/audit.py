@@ -10,7 +10,7 @@ import pandas as pd
 from counterfoil.audit import Auditor, Tally, statistics
 from counterfoil.audit.gaps import find_gaps
 from counterfoil.audit.groups import FEWEST
-from counterfoil.audit.statistics import Estimate
+from counterfoil.audit.statistics import IntervalEstimate
 from counterfoil.audit.tally import Counts, Group
 from counterfoil.results import serial
 from counterfoil.results.audit_wording import AuditWording, in_order
@@ -57,7 +57,7 @@ class Audit:
                 own.statuses.total(),
                 own.in_need,
                 *statistics.share(own.found, own.in_need),
-                *(statistics.median(own.costs) if own.found >= FEWEST else Estimate()),
+                *(statistics.median(own.costs) if own.found >= FEWEST else IntervalEstimate()),
                 *statistics.share(own.lasting[True], own.lasting.total()),
             )
             for group, own in self._counts.items()
@@ -81,9 +81,10 @@ class Audit:
     def actions(self) -> pd.DataFrame:
         """The few actions that help the most people, for everyone and each group, cheapest first.
 
-        `share_helped` is the share of those in need whom the model accepts after the action, within
-        their limits, and `cost` its median cost to them. `share_so_far` counts those whom this or
-        an earlier action helps. `changes` has the action as data.
+        `share_helped` is the share of those in need for whom the action's result is as valid as a
+        foil must be: within their limits, with a margin, under all rivals, and with no change
+        against the model's trend. `cost` is its median cost to them. `share_so_far` counts those
+        whom this or an earlier action helps. `changes` has the action as data.
         """
         rows = [row for group, own in self._counts.items() for row in self._helping(group, own)]
         columns = ["by", "group", "action", "helped", "share_helped", "share_so_far", "cost"]

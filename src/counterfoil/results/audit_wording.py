@@ -10,7 +10,7 @@ from counterfoil.audit.actions import Action
 from counterfoil.audit.gaps import Gap
 from counterfoil.audit.groups import Band, Pooled
 from counterfoil.audit.obstacles import Way
-from counterfoil.audit.tally import Counts, Group, Person
+from counterfoil.audit.tally import Counts, FlaggedFact, Group
 from counterfoil.results.wording import Wording
 
 _LIMITS = {
@@ -100,7 +100,7 @@ class AuditWording:
             for j, kind, value in action
         ]
 
-    def people(self, people: Iterable[Person]) -> pd.DataFrame:
+    def people(self, people: Iterable[FlaggedFact]) -> pd.DataFrame:
         rows = [
             (
                 fact,
