@@ -12,6 +12,7 @@ from pathlib import Path
 import joblib
 import pandas as pd
 import pytest
+import typer
 from damage import altered, damaged
 from hypothesis import given
 from sklearn.compose import make_column_transformer
@@ -23,7 +24,7 @@ from support import chance, is_approved, make_loans
 import counterfoil as cf
 from counterfoil.batch import run
 from counterfoil.batch.recheck import recheck
-from counterfoil.cli import main
+from counterfoil.cli import app, main
 
 MODELS = """
 import os
@@ -152,6 +153,57 @@ def test_rivals_hold_with_a_sample_a_saved_explainer_and_workers(cli):
     assert set(foils["rivals_held"]) == {1} and foils["rivals_fingerprint"].notna().all()
     cli(f"{command.replace('explain', 'audit').replace('--format csv', '')} --out audit.json")
     assert json.loads(Path("audit.json").read_text())["groups"][0]["share_lasting"] == 1
+
+
+def test_recheck_counts_the_rivals_that_accept_each_foil(cli):
+    cli(f"{EXPLAIN} --out foils.csv")
+    foils = pd.read_csv("foils.csv").query("status == 'found'")
+    held = (1 + (foils["foil_score"] ** 1.3 > 0.5)).tolist()
+    command = "recheck --model lender.py:model --data saved --results foils.csv --out verdicts.csv"
+    code, out, _ = cli(f"{command} --rival lender.py:stricter --rival lender.py:model")
+    assert pd.read_csv("verdicts.csv")["rivals_held"].tolist() == held and 1 in held
+    assert code == 0 and f" {held.count(2)} also hold under every rival" in out
+
+
+def test_letters_drafts_and_evaluations_take_rivals(cli):
+    customers(12, 1).to_csv("facts.csv", index=False)
+    given, rival = EXPLAIN.removeprefix("explain"), "--rival lender.py:stricter"
+    for name, option in (("plain", ""), ("careful", rival)):
+        assert cli(f"letter {given} --format text --out {name} {option}")[0] == 0
+        assert cli(f"evaluate {given} --method auto --out {name}.csv {option}")[0] == 0
+    plain, careful = (
+        [p.read_text() for p in sorted(Path(n).iterdir())] for n in ("plain", "careful")
+    )
+    assert len(plain) == len(careful) and plain != careful
+    assert not pd.read_csv("plain.csv").equals(pd.read_csv("careful.csv"))
+    draft = "init sample.csv --model lender.py:model"
+    assert cli(f"{draft} {rival}")[1] != cli(draft)[1]
+    assert cli(f"init sample.csv {rival}")[0] == 2
+
+
+def test_a_command_that_reads_tables_has_the_options_that_their_errors_name():
+    commands = typer.main.get_command(app).commands
+    for name, command in (commands | commands["trust"].commands).items():
+        options = {option for parameter in command.params for option in parameter.opts}
+        if "--data" in options and name not in ("seal", "serve"):  # `seal` reads no table
+            assert {"--columns", "--decimal", "--percent"} <= options, name
+
+
+@pytest.mark.parametrize("command", ["privacy", "evaluate --method auto"])
+def test_files_without_a_header_give_the_same_with_columns(cli, command):
+    sample, facts = make_loans(300, 0), make_loans(6, 1)
+    command += " --model lender.py:model --data sample.csv --facts facts.csv --target 1"
+
+    def result(header, option=""):
+        sample.to_csv("sample.csv", index=False, header=header)
+        facts.to_csv("facts.csv", index=False, header=header)
+        code, out, _ = cli(f"{command} {option}")
+        return code, [
+            line for line in out.splitlines() if not line.startswith(("Row", "Processor"))
+        ]
+
+    assert result(False)[0] == 1
+    assert result(False, f"--columns {','.join(sample)}") == (0, result(True)[1])
 
 
 def test_a_sample_a_saved_explainer_and_two_workers_agree(cli):

@@ -45,7 +45,7 @@ class Task:
                 )
 
 
-class Explained(NamedTuple):
+class ExplainedRows(NamedTuple):
     table: pd.DataFrame  # indexed like the facts
     batches: list[tuple[pd.Index, Batch]]  # of the facts that could be explained
     reasons: dict[int, list[Reason]]
@@ -78,7 +78,7 @@ def explain_partition(explainer: Explainer, frame: pd.DataFrame, task: Task) -> 
 
 def explain_rows(
     explainer: Explainer, facts: pd.DataFrame, task: Task, unread: Mapping[int, str]
-) -> Explained:
+) -> ExplainedRows:
     """`facts` are indexed by rising numbers, among which the `unread` rows take their place."""
     problems = dict(unread)
     batches = explain_sound(explainer, facts, task, problems)
@@ -91,7 +91,7 @@ def explain_rows(
         reasons.update(zip(index, own, strict=True))
     for name, column in reversed(_reason_columns(reasons, task.reasons, explainer.policy).items()):
         table.insert(table.columns.get_loc("reason") + 1, name, column)
-    return Explained(table, batches, reasons)
+    return ExplainedRows(table, batches, reasons)
 
 
 def explain_sound(

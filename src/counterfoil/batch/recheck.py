@@ -7,6 +7,7 @@ from math import isclose
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from counterfoil.batch.partition import beside, decide, sift
@@ -49,6 +50,7 @@ def recheck(
 
     Yields:
         The parts of a table with a row for each foil, whose status is "holds", "lost" or "error".
+        If the explainer has rivals, `rivals_held` is how many of them give the foil its target.
 
     Raises:
         DataError: The file is not such an output, or holds no foils.
@@ -94,14 +96,15 @@ class _Judge:
         self._read_target = cache(partial(read_target, decision=self._context.decision))
         outcome = "string" if self._context.decision.labels else "float64"
         self.dtypes = {"status": "string", "target": "string", "outcome": outcome}
-        self.dtypes |= {"score": "float64", "reason": "string", **CUT_OFF}
+        self.dtypes |= {"score": "float64", "reason": "string"}
+        self.dtypes |= ({"rivals_held": "Int64"} if self._context.rivals else {}) | CUT_OFF
 
     def verdicts(
         self, foils: pd.DataFrame, about: Mapping[int, Issued], problems: dict[int, str]
     ) -> dict[int, dict[str, Any]]:
         """By the foils' numbers. One that cannot be checked joins the `problems` instead."""
         verdicts = {}
-        for index, answers in sift(partial(decide, self._explainer), foils, problems):
+        for index, (answers, *rivals) in sift(self._answers, foils, problems):
             records = self._context.schema.read(foils.loc[index])
             for i, number in enumerate(index):
                 foil, answer = about[number], answers.take(slice(i, i + 1))
@@ -111,9 +114,18 @@ class _Judge:
                     breach = self._limits.breach(records, i, foil.before)
                     breach = breach or self._slip(records.take([i]), foil, goal, answer)
                     verdicts[number] = self._verdict(foil, target, goal, answer, breach)
+                    verdicts[number]["rivals_held"] = sum(
+                        bool(goal.is_met(rival.take([i]))[0]) for rival in rivals
+                    )
                 except CounterfoilError as error:
                     problems[number] = str(error)
         return verdicts
+
+    def _answers(self, foils: pd.DataFrame) -> list[Answers]:
+        """The model's, then each rival's."""
+        rows, rivals = self._context.schema.read(foils), self._explainer.engine.rivals
+        theirs = (rival.exact(rows)(rows.matrix, np.arange(len(rows))) for rival in rivals)
+        return [decide(self._explainer, foils), *theirs]
 
     def _slip(self, row: Records, foil: Issued, goal: Goal, answer: Answers) -> str | None:
         """Why a foil that has the outcome is still not valid under the policy."""

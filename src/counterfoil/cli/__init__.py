@@ -49,8 +49,6 @@ for command in (
     connect,
     evaluate,
     study,
-    link,
-    receipt,
 ):
     app.command()(command)
 app.add_typer(keys, name="keys")

@@ -202,6 +202,8 @@ def receipt(
     ] = None,
     policy: PolicyOption = None,
     decimal: DecimalOption = None,
+    columns: ColumnsOption = None,
+    percent: PercentOption = None,
     allow_pickle: AllowPickleOption = False,
 ) -> None:
     """Verify a plan's receipt, and say whether today's model still honours it.
@@ -223,7 +225,15 @@ def receipt(
     if model is None or data is None:
         show("Whether it still holds was not checked. For that, add --model and --data.")
         return
-    explainer = build_explainer(model, data, policy, allow_pickle, decimal=decimal)
+    explainer = build_explainer(
+        model,
+        data,
+        policy,
+        allow_pickle,
+        decimal=decimal,
+        columns=columns,
+        conventions=run_conventions(percent),
+    )
     holds = signed.is_honoured(explainer)
     if signed.fingerprints["policy"] != explainer.fingerprints["policy"]:
         show("It was signed under another policy. It is judged by this one's cut-off.")

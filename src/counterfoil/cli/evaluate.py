@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from counterfoil import Explainer
+    from counterfoil.files import Conventions
 
 
 def evaluate(
@@ -22,6 +23,7 @@ def evaluate(
     data: options.DataOption,
     facts: options.FactsOption,
     policy: options.PolicyOption = None,
+    rival: options.RivalOption = None,
     target: options.TargetOption = None,
     method: Annotated[
         list[str] | None,
@@ -48,6 +50,8 @@ def evaluate(
     force: Annotated[bool, typer.Option("--force", help="Replace --out if it exists.")] = False,
     allow_pickle: options.AllowPickleOption = False,
     decimal: options.DecimalOption = None,
+    columns: options.ColumnsOption = None,
+    percent: options.PercentOption = None,
 ) -> None:
     """Measure explanations of your own model, and compare methods and tools."""
     from counterfoil import evaluation
@@ -61,14 +65,27 @@ def evaluate(
             raise CounterfoilError(f"{path} exists. Name another file, or replace it with --force.")
         if path.suffix.lower() == ".html":
             require("matplotlib", "plot")
-    explainer = options.build_explainer(model, data, policy, allow_pickle, decimal=decimal)
-    rows = options.read_all_facts(facts, explainer, decimal)
+    conventions = options.run_conventions(percent)
+    explainer = options.build_explainer(
+        model,
+        data,
+        policy,
+        allow_pickle,
+        decimal=decimal,
+        columns=columns,
+        conventions=conventions,
+        rivals=rival,
+    )
+    rows = options.read_all_facts(facts, explainer, decimal, columns, conventions)
     result = evaluation.evaluate(
         explainer,
         rows,
         options.needed_target(target, explainer),
         methods=method or evaluation.USUAL_METHODS,
-        foils={str(path): _read_foils(path, rows, explainer, decimal) for path in foils or ()},
+        foils={
+            str(path): _read_foils(path, rows, explainer, decimal, columns, conventions)
+            for path in foils or ()
+        },
         n=n,
     )
     typer.echo(str(result))
@@ -80,14 +97,20 @@ def evaluate(
 
 
 def _read_foils(
-    path: Path, facts: "pd.DataFrame", explainer: "Explainer", decimal: str | None
+    path: Path,
+    facts: "pd.DataFrame",
+    explainer: "Explainer",
+    decimal: str | None,
+    columns: str | None,
+    conventions: "Conventions",
 ) -> "pd.DataFrame":
     """On the index of their facts."""
     from counterfoil.evaluation.run import OWNER
     from counterfoil.files import read_table
 
-    foils = options.read_all_facts(path, explainer, decimal)
-    if OWNER not in foils and OWNER in (table := read_table(path, decimal=decimal)):
+    foils = options.read_all_facts(path, explainer, decimal, columns, conventions)
+    names = options.column_names(columns)
+    if OWNER not in foils and OWNER in (table := read_table(path, decimal=decimal, columns=names)):
         return foils.set_axis(table[OWNER])
     if len(foils) != len(facts):
         raise DataError(

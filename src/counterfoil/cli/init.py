@@ -11,6 +11,7 @@ from counterfoil.cli.options import (
     ColumnsOption,
     DecimalOption,
     PercentOption,
+    RivalOption,
     learn,
     read_sample,
     run_conventions,
@@ -28,6 +29,7 @@ def init(
         str | None,
         typer.Option(help="As for `explain`. It tells the features, and its advice is listed."),
     ] = None,
+    rival: RivalOption = None,
     ignore: Annotated[
         list[str] | None,
         typer.Option(help="A column that is no feature, such as the label. Repeatable."),
@@ -47,16 +49,19 @@ def init(
 
     if (path := data or sample) is None:
         raise typer.BadParameter("Name the sample with --data.")
+    if rival and model is None:
+        raise typer.BadParameter("--rival needs --model.")
     if out and out.exists() and not force:
         raise CounterfoilError(f"{out} exists. Name another file, or replace it with --force.")
-    refuse_overwriting([out], [path, model])
+    refuse_overwriting([out], [path, model, *(rival or ())])
     loaded = None if model is None else load_model(model, allow_pickle=allow_pickle)
+    rivals = [load_model(source, allow_pickle=allow_pickle) for source in rival or ()]
     policy = {"features": {name: {"ignore": True} for name in ignore or ()}}
     rows = read_sample(path, loaded, decimal, columns, policy, run_conventions(percent))
     text = draft_policy(rows, ignore or (), loaded)
     if loaded is not None:
         try:
-            text += "\n" + advice_for_review(*learn(loaded, rows, tomllib.loads(text), 0))
+            text += "\n" + advice_for_review(*learn(loaded, rows, tomllib.loads(text), 0, rivals))
         except CounterfoilError as error:
             complain(f"The draft lists no advice, as the model cannot be explained yet. {error}")
     draft = text.encode()

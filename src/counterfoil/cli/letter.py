@@ -21,6 +21,7 @@ from counterfoil.cli.options import (
     ModelOption,
     PercentOption,
     PolicyOption,
+    RivalOption,
     SeedOption,
     TargetOption,
     build_explainer,
@@ -34,7 +35,7 @@ from counterfoil.errors import CounterfoilError, DataError, SettingsError
 _LONGEST_NAME = 50  # characters of a reference that go into a file's name
 
 
-class Form(StrEnum):
+class LetterFormat(StrEnum):
     HTML = "html"
     TEXT = "text"
 
@@ -45,13 +46,14 @@ def letter(
     facts: FactsOption,
     out: Annotated[Path, typer.Option(metavar="FOLDER", help="A new or empty folder.")],
     policy: PolicyOption = None,
+    rival: RivalOption = None,
     target: TargetOption = None,
     id_column: IdOption = None,
     language: Annotated[
         str | None, typer.Option(metavar="CODE", help="By default the policy's.")
     ] = None,
     format: Annotated[
-        Form | None, typer.Option(help="By default that of --template, else html.")
+        LetterFormat | None, typer.Option(help="By default that of --template, else html.")
     ] = None,
     n: Annotated[int, typer.Option("--n", "-n", min=1, help="Options per letter.")] = 2,
     reasons: Annotated[int, typer.Option(min=0, max=50, help="Reasons per letter.")] = 4,
@@ -96,6 +98,7 @@ def letter(
         decimal=decimal,
         columns=columns,
         conventions=conventions,
+        rivals=rival,
     )
     knows_best = explainer.policy.outcome.favourable is not None or explainer.decision.better
     if target is None and not knows_best:  # people could be told how to be refused
@@ -153,11 +156,13 @@ def letter(
     raise typer.Exit(BAD_ROWS if counts["bad"] else 0)
 
 
-def _is_text(format: Form | None, template: Path | None) -> bool:
-    own = template and (Form.TEXT if template.suffix.lower() == ".txt" else Form.HTML)
+def _is_text(format: LetterFormat | None, template: Path | None) -> bool:
+    own = template and (
+        LetterFormat.TEXT if template.suffix.lower() == ".txt" else LetterFormat.HTML
+    )
     if format and own and format != own:
         raise typer.BadParameter(f"The template is for {own}, so --format {format} would skip it.")
-    return (format or own) == Form.TEXT
+    return (format or own) == LetterFormat.TEXT
 
 
 def _paragraphs(path: Path | None) -> list[str]:

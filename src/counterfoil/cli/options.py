@@ -46,7 +46,7 @@ RivalOption = Annotated[
     _option(
         "--rival",
         "MODEL",
-        "Another version of the model, given like --model, that foils must hold under. Repeatable.",
+        "Another version of the model, given like --model, to hold foils to as well. Repeatable.",
     ),
 ]
 DataOption = Annotated[
@@ -197,7 +197,13 @@ def read_sample(
 
 
 def read_all_facts(
-    path: Path, explainer: "Explainer", decimal: str | None = None, *, partial: bool = False
+    path: Path,
+    explainer: "Explainer",
+    decimal: str | None,
+    columns: str | None,
+    conventions: "Conventions",
+    *,
+    partial: bool = False,
 ) -> "pd.DataFrame":
     """A whole file in the model's columns, indexed by row number. A bad row is an error."""
     import pandas as pd
@@ -205,9 +211,15 @@ def read_all_facts(
     from counterfoil.files import read_facts
 
     schema, model, frames = explainer.schema, explainer.model, []
-    (conventions := run_conventions()).learn_sizes(explainer.sample)
+    conventions.learn_sizes(explainer.sample)
     for chunk in read_facts(
-        path, schema, model, decimal=decimal, conventions=conventions, partial=partial
+        path,
+        schema,
+        model,
+        decimal=decimal,
+        columns=column_names(columns),
+        conventions=conventions,
+        partial=partial,
     ):
         if chunk.problems:
             number = min(chunk.problems)

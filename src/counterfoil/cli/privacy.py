@@ -12,14 +12,17 @@ import typer
 from counterfoil._atomic import write_atomically
 from counterfoil.cli.options import (
     AllowPickleOption,
+    ColumnsOption,
     DataOption,
     DecimalOption,
     ModelOption,
+    PercentOption,
     PolicyOption,
     TargetOption,
     build_explainer,
     parse_target,
     read_all_facts,
+    run_conventions,
 )
 from counterfoil.cli.output import complain, refuse_overwriting, show, show_pairs
 from counterfoil.errors import SettingsError
@@ -33,12 +36,12 @@ if TYPE_CHECKING:
 _PICTURES = (".png", ".svg", ".pdf")
 
 
-class Format(StrEnum):
+class ReviewFormat(StrEnum):
     TEXT = "text"
     JSON = "json"
 
 
-class Step(StrEnum):
+class AfterRefusal(StrEnum):
     """What to do about a refused answer that the interview needs, as the person types it."""
 
     ANSWER = "1"
@@ -69,13 +72,15 @@ def privacy(
     target: TargetOption = None,
     language: Annotated[str | None, typer.Option(metavar="CODE", help="Of the text.")] = None,
     format: Annotated[
-        Format, typer.Option(help="JSON is a list with an entry per row.")
-    ] = Format.TEXT,
+        ReviewFormat, typer.Option(help="JSON is a list with an entry per row.")
+    ] = ReviewFormat.TEXT,
     plot: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Draw the first row: .png, .svg or .pdf.")
     ] = None,
     allow_pickle: AllowPickleOption = False,
     decimal: DecimalOption = None,
+    columns: ColumnsOption = None,
+    percent: PercentOption = None,
 ) -> None:
     """Show what sharing each fact about a person does, and the least that they must share."""
     if interview == (facts is not None):
@@ -86,7 +91,10 @@ def privacy(
     from counterfoil.cli.asking import ask
     from counterfoil.results import serial
 
-    explainer = build_explainer(model, data, policy, allow_pickle, decimal=decimal)
+    conventions = run_conventions(percent)
+    explainer = build_explainer(
+        model, data, policy, allow_pickle, decimal=decimal, columns=columns, conventions=conventions
+    )
     session = Session(
         explainer,
         [name for text in withhold or () for name in _split(text, explainer)],
@@ -98,16 +106,16 @@ def privacy(
     if facts is None:
         complain(session.words.say("privacy_ask"))
         end = session.interview(lambda state: ask(state, explainer, decimal), _next_step)
-        return typer.echo(end.to_json(2)) if format == Format.JSON else show(str(end))
+        return typer.echo(end.to_json(2)) if format == ReviewFormat.JSON else show(str(end))
 
     entries = []
-    rows = read_all_facts(facts, explainer, decimal, partial=bool(withhold))
+    rows = read_all_facts(facts, explainer, decimal, columns, conventions, partial=bool(withhold))
     for number, fact in rows.iterrows():
         parts = session.review(fact)
         if plot and number == rows.index[0]:
             with write_atomically(plot) as file:
                 parts["sharing"].plot().savefig(file, format=plot.suffix[1:], dpi=150)
-        if format == Format.JSON:
+        if format == ReviewFormat.JSON:
             reasons = [reason._asdict() for reason in parts.pop("reasons", ())]
             entries.append(
                 {"row": number, "reasons": reasons} | {k: v.to_dict() for k, v in parts.items()}
@@ -115,7 +123,7 @@ def privacy(
         else:
             show(session.words.say("privacy_row", number=number), bold=True)
             show("\n\n".join(session.paragraphs(parts)) + "\n", indent=2)
-    return typer.echo(serial.to_json(entries, 2)) if format == Format.JSON else None
+    return typer.echo(serial.to_json(entries, 2)) if format == ReviewFormat.JSON else None
 
 
 def show_demo(example: "Demo", language: str, cases: int) -> None:
@@ -184,7 +192,7 @@ class Session:
     def interview(
         self,
         ask: Callable[["Interview"], dict[Any, Any]],
-        next_step: Callable[["Interview"], Step] = lambda _: Step.GO_ON,
+        next_step: Callable[["Interview"], AfterRefusal] = lambda _: AfterRefusal.GO_ON,
     ) -> "Interview":
         """`ask` gives the answer by its feature, or nothing if the person refuses.
 
@@ -203,25 +211,25 @@ class Session:
                 return state
             if state.needs and state.needs[0] not in told:
                 told.add(needed := state.needs[0])
-                if (step := next_step(state)) == Step.STOP:
+                if (step := next_step(state)) == AfterRefusal.STOP:
                     return replace(state, question=None, prompt=None, notice=None)
-                if step == Step.ANSWER:
+                if step == AfterRefusal.ANSWER:
                     refused = [name for name in state.refused if name != needed]
                     continue
             answers |= (cells := ask(state))
             refused += [] if cells else [state.question]
 
 
-def _next_step(state: "Interview") -> Step:
+def _next_step(state: "Interview") -> AfterRefusal:
     complain(str(state.notice))
     choices = state.words.say("privacy_go_on")
-    return Step(typer.prompt(choices, Step.GO_ON.value, value_proc=_step, err=True))
+    return AfterRefusal(typer.prompt(choices, AfterRefusal.GO_ON.value, value_proc=_step, err=True))
 
 
-def _step(text: str) -> Step:
-    if text.strip() not in list(Step):
-        raise typer.BadParameter(", ".join(Step))
-    return Step(text.strip())
+def _step(text: str) -> AfterRefusal:
+    if text.strip() not in list(AfterRefusal):
+        raise typer.BadParameter(", ".join(AfterRefusal))
+    return AfterRefusal(text.strip())
 
 
 def _look_up(fact: dict[Any, Any], state: "Interview") -> dict[Any, Any]:

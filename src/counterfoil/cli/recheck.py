@@ -15,6 +15,7 @@ from counterfoil.cli.options import (
     ModelOption,
     PercentOption,
     PolicyOption,
+    RivalOption,
     build_explainer,
     parse_target,
     run_conventions,
@@ -44,6 +45,7 @@ def recheck(
         Path, typer.Option(metavar="FILE", help="What `explain` wrote, as CSV, Parquet or JSON.")
     ],
     policy: PolicyOption = None,
+    rival: RivalOption = None,
     threshold: Annotated[
         float | None, typer.Option(help="A new cut-off, in place of the policy's.")
     ] = None,
@@ -63,14 +65,15 @@ def recheck(
 ) -> None:
     """Show which issued foils survive a retrained model, a new cut-off or new limits.
 
-    Each foil is held to the cut-off that it was issued under, unless another is named.
+    Each foil is held to the cut-off that it was issued under, unless another is named. With
+    --rival, it also says how many rivals accept each foil, which leaves the verdicts as they are.
 
     Exits with 0 if all hold, 4 if some are lost, and else 3 if some could not be checked.
     """
     if no_threshold and threshold is not None:
         raise typer.BadParameter("Give --threshold or --no-threshold, not both.")
     format = choose_format(None, out, among=(Format.CSV, Format.PARQUET))
-    refuse_overwriting([out], [model, data, results, policy])
+    refuse_overwriting([out], [model, data, results, policy, *(rival or ())])
     from counterfoil.batch.checkpoint import reserved
     from counterfoil.batch.recheck import HOLDS, LOST, recheck, with_threshold
     from counterfoil.files import write_atomically
@@ -85,12 +88,14 @@ def recheck(
         decimal=decimal,
         columns=columns,
         conventions=run_conventions(percent),
+        rivals=rival,
     )
     if threshold is not None:
         explainer = with_threshold(explainer, threshold, _cut_outcome(explainer, target))
     elif no_threshold:
         explainer = with_threshold(explainer, None)
     counts, cut_offs = Counter[str](), set[tuple[float, str, str]]()
+    rivals_held = Counter[int]()  # among the foils that hold
 
     def parts() -> Iterator["pd.DataFrame"]:
         for part in recheck(explainer, results, target, decimal, keep_cut_off=not no_threshold):
@@ -99,6 +104,8 @@ def recheck(
                 for reason in part.loc[part["status"] == ERROR, "reason"][:1]:
                     complain(f"A foil could not be checked: {reason}")
             counts.update(part["status"].tolist())
+            if rival:
+                rivals_held.update(part.loc[part["status"] == HOLDS, "rivals_held"].tolist())
             yield part
 
     if out:
@@ -113,6 +120,8 @@ def recheck(
     verdicts = f"{counts[HOLDS]:,} hold and {counts[LOST]:,} are lost"
     unchecked = f"; {counts[ERROR]:,} could not be checked" if counts[ERROR] else ""
     show(f"Of {counts.total():,} foils, {verdicts}{unchecked}.")
+    if rival and counts[HOLDS]:
+        show(f"Of those that hold, {rivals_held[len(rival)]:,} also hold under every rival.")
     if out:
         complain(f"Wrote {out}.")
     raise typer.Exit(FOILS_LOST if counts[LOST] else BAD_ROWS if counts[ERROR] else 0)

@@ -19,6 +19,7 @@ def study(
         Path | None, typer.Option(metavar="FOLDER", help="A new folder for the oTree project.")
     ] = None,
     policy: options.PolicyOption = None,
+    rival: options.RivalOption = None,
     target: options.TargetOption = None,
     where: Annotated[
         list[str] | None,
@@ -32,6 +33,8 @@ def study(
     ] = None,
     allow_pickle: options.AllowPickleOption = False,
     decimal: options.DecimalOption = None,
+    columns: options.ColumnsOption = None,
+    percent: options.PercentOption = None,
 ) -> None:
     """Write an oTree survey in which people rate foils, or analyse its ratings."""
     from counterfoil.evaluation import study as kit
@@ -40,17 +43,28 @@ def study(
     if analyse:
         if model or out:
             raise typer.BadParameter("--analyse takes the export alone, and prints its tables.")
-        typer.echo(str(kit.analyse(read_table(analyse, decimal=decimal))))
+        ratings = read_table(analyse, decimal=decimal, columns=options.column_names(columns))
+        typer.echo(str(kit.analyse(ratings)))
         return
     if not (model and out) or _UNSET in (data, facts):
         raise typer.BadParameter("Give --model, --data, --facts and --out, or else --analyse.")
     conditions = [condition.partition("=") for condition in where or ()]
     if not all(sign for _, sign, _ in conditions):
         raise typer.BadParameter("Write --where like State=Bayern.")
-    explainer = options.build_explainer(model, data, policy, allow_pickle, decimal=decimal)
+    conventions = options.run_conventions(percent)
+    explainer = options.build_explainer(
+        model,
+        data,
+        policy,
+        allow_pickle,
+        decimal=decimal,
+        columns=columns,
+        conventions=conventions,
+        rivals=rival,
+    )
     items = kit.draw_items(
         explainer,
-        options.read_all_facts(facts, explainer, decimal),
+        options.read_all_facts(facts, explainer, decimal, columns, conventions),
         options.parse_target(target, explainer),
         count=count,
         where={name.strip(): value.strip() for name, _, value in conditions},

@@ -8,7 +8,15 @@ from typing import Annotated
 import typer
 
 from counterfoil.cli import hardware
-from counterfoil.cli.options import DataOption, DecimalOption, ModelOption, PolicyOption, SeedOption
+from counterfoil.cli.options import (
+    ColumnsOption,
+    DataOption,
+    DecimalOption,
+    ModelOption,
+    PercentOption,
+    PolicyOption,
+    SeedOption,
+)
 from counterfoil.cli.output import complain, refuse_overwriting
 from counterfoil.cli.trust_demo import demo
 from counterfoil.errors import SettingsError
@@ -30,6 +38,8 @@ def measure(
     policy: PolicyOption = None,
     seed: SeedOption = None,
     decimal: DecimalOption = None,
+    columns: ColumnsOption = None,
+    percent: PercentOption = None,
     against: Annotated[
         Path | None, typer.Option("--trust", metavar="FILE", help="Fail unless it approves these.")
     ] = None,
@@ -37,7 +47,9 @@ def measure(
     """Print the manifest of these files and this installation. Nothing in them is run."""
     from counterfoil.trust import TrustFile, manifest
 
-    measured = manifest.measure(model, data, policy, seed=seed, decimal=decimal)
+    measured = manifest.measure(
+        model, data, policy, seed=seed, decimal=decimal, columns=columns, percent=percent
+    )
     typer.echo(measured.dump(indent=2))
     complain(f"Manifest {measured.digest.hex()}")
     if against:
@@ -54,6 +66,8 @@ def enrol(
     policy: PolicyOption = None,
     seed: SeedOption = None,
     decimal: DecimalOption = None,
+    columns: ColumnsOption = None,
+    percent: PercentOption = None,
     ca: Annotated[
         Path | None,
         typer.Option(
@@ -86,7 +100,9 @@ def enrol(
 
     refuse_overwriting([out], [model, data, policy, ca, collateral, *(crl or ())])
     manifest.keep_apart(model, out)
-    measured = manifest.measure(model, data, policy, seed=seed, decimal=decimal)
+    measured = manifest.measure(
+        model, data, policy, seed=seed, decimal=decimal, columns=columns, percent=percent
+    )
     lists = revocation.read(crl or (), datetime.now(UTC))
     platform: ApprovedTpm | ApprovedVm
     if attest != hardware.Kind.TPM:
