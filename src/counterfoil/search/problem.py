@@ -33,16 +33,18 @@ class Problem:
         constraints: The limits and rules, for any fact.
         validity: What it takes for a row to count as a foil. `rate` asks it.
         deadline: When `time_limit` is up, on the clock of `time.monotonic`.
+        known: Rows that get the outcome, from an earlier search that asked for more margin.
+        is_hint: It is enough to show that some foil exists.
     """
 
     engine: Engine
-    facts: Records  # the whole batch
+    facts: Records
     query: Query
     constraints: Constraints
     validity: Validity
     deadline: float = inf
-    known: Floats | None = None  # rows that get the outcome, from a search that asked for more
-    is_hint: bool = False  # it is enough to show that some foil exists
+    known: Floats | None = None
+    is_hint: bool = False
 
     @cached_property
     def fact(self) -> Floats:
