@@ -7,8 +7,10 @@ not Counterfoil, so it can have an environment of its own.
 """
 
 import argparse
-import os
+import subprocess
+import sys
 import time
+from contextlib import chdir, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from types import SimpleNamespace
@@ -18,7 +20,7 @@ import pandas as pd
 from sklearn.compose import make_column_transformer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 FIXED = ["age", "marital-status", "race", "sex"]
 BANDS = {
@@ -28,15 +30,16 @@ BANDS = {
 }
 
 
+def people(rng, count):
+    regions = rng.choice([*"abcdef"], count, p=[0.4, 0.25, 0.2, 0.1, 0.04, 0.01])
+    rows = {"sex": rng.choice(["f", "m"], count), "region": regions}
+    rows |= {"income": rng.lognormal(3.6, 0.4, count).round(), "debt": rng.poisson(8, count)}
+    return pd.DataFrame(rows)
+
+
 def gaps():
     """One model treats all alike, and the others ask more of one intersection."""
     import counterfoil as cf
-
-    def people(rng, count):
-        regions = rng.choice([*"abcdef"], count, p=[0.4, 0.25, 0.2, 0.1, 0.04, 0.01])
-        rows = {"sex": rng.choice(["f", "m"], count), "region": regions}
-        rows |= {"income": rng.lognormal(3.6, 0.4, count).round(), "debt": rng.poisson(8, count)}
-        return pd.DataFrame(rows)
 
     rng, audits = np.random.default_rng(0), 100
     limits = {"region": {"immutable": True}, "income": {"max_change": 20}}
@@ -127,28 +130,44 @@ def facts(folder):
     report("FACTS", model, rows, [*map(dict, chosen)], seconds)
 
 
-def memory(folder, count):
-    from multiprocessing import Process
+def memory(count):
+    """The command on made-up applicants. Memory is the sum over its processes."""
+    import joblib
+    import psutil
 
-    from files import COMMAND, measure, prepare
+    rng = np.random.default_rng(0)
+    sample = people(rng, 5_000)
+    is_repaid = sample["income"] - 2 * sample["debt"] + rng.logistic(0, 6, len(sample)) > 22
+    encoder = make_column_transformer(
+        (OneHotEncoder(), ["sex", "region"]), remainder=StandardScaler()
+    )
+    model = make_pipeline(encoder, LogisticRegression())
+    model.fit(sample, np.where(is_repaid, "approved", "refused"))
+    command = [sys.executable, "-m", "counterfoil", "audit", "--model", "model.joblib"]
+    command += ["--allow-pickle", "--data", "sample.csv", "--facts", "facts.csv"]
+    command += ["--target", "approved", "--by", "sex", "--by", "region", "--out", "audit.html"]
 
-    with TemporaryDirectory() as scratch:
-        os.chdir(scratch)
-        (process := Process(target=prepare, args=(folder, count))).start()
-        process.join()
-        command = [
-            *COMMAND,
-            "audit",
-            "--model",
-            "model.joblib",
-            "--allow-pickle",
-            "--data",
-            "saved",
-        ]
-        command += ["--target", ">50K", "--by", "sex", "--by", "age", "--out", "audit.html"]
-        for name, rows in (("tenth", count // 10), ("all", count)):
-            cost = measure([*command, "--facts", f"{name}.csv"])
-            print(f"{rows:,} facts: {cost.processor:.0f} s, {cost.megabytes:.0f} MB", flush=True)
+    def measure(facts, workers):
+        (rows := people(rng, facts)).to_csv("facts.csv", index_label="customer")
+        start, peak = time.perf_counter(), 0
+        process = psutil.Popen([*command, "--workers", str(workers)], stdout=subprocess.DEVNULL)
+        while process.poll() is None:
+            with suppress(psutil.NoSuchProcess):
+                family = [process, *process.children(recursive=True)]
+                peak = max(peak, sum(one.memory_info().rss for one in family))
+            time.sleep(0.1)
+        assert process.returncode == 0
+        return (
+            f"{facts:,} facts, {(model.predict(rows) == 'refused').mean():.0%} refused, "
+            f"--workers {workers}: {time.perf_counter() - start:.0f} s, {peak / 2**20:.0f} MB"
+        )
+
+    with TemporaryDirectory() as scratch, chdir(scratch):
+        joblib.dump(model, "model.joblib")
+        sample.to_csv("sample.csv", index=False)
+        measure(100, 1)  # compiles, if that is still to do
+        for facts, workers in ((count // 10, 1), (count, 1), (count, 2)):
+            print(measure(facts, workers), flush=True)
 
 
 if __name__ == "__main__":
@@ -159,6 +178,6 @@ if __name__ == "__main__":
     arguments = parser.parse_args()
     folder = arguments.folder.resolve()
     parts = {"gaps": gaps, "actions": lambda: actions(folder), "facts": lambda: facts(folder)}
-    parts["memory"] = lambda: memory(folder, arguments.facts)
+    parts["memory"] = lambda: memory(arguments.facts)
     for part in arguments.parts:
         parts[part]()

@@ -109,7 +109,8 @@ def choose(table: Floats, dear: float, count: int) -> list[int]:
 def _worsens(engine: Engine, validity: Validity, moves: Moves, rows: Floats) -> Flags:
     """The changes against the model's trend. Time passes for all clocks, so none counts alone."""
     is_clock = [name in engine.base.clocks.names for name in engine.sample.schema.names]
-    return validity.against_trend(moves, rows) & ~np.array(is_clock) & validity.with_trend
+    is_judged: Flags = ~np.array(is_clock) & validity.with_trend
+    return validity.against_trend(moves, rows) & is_judged
 
 
 def _pattern(engine: Engine, facts: Records, i: int, finding: Finding) -> Asking[_Pattern]:
