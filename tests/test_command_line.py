@@ -185,7 +185,7 @@ def test_a_command_that_reads_tables_has_the_options_that_their_errors_name():
     commands = typer.main.get_command(app).commands
     for name, command in (commands | commands["trust"].commands).items():
         options = {option for parameter in command.params for option in parameter.opts}
-        if "--data" in options and name not in ("seal", "serve"):  # `seal` reads no table
+        if "--data" in options and name != "seal":  # `seal` reads no table
             assert {"--columns", "--decimal", "--percent"} <= options, name
 
 

@@ -12,13 +12,16 @@ from counterfoil._extras import require
 from counterfoil.cli import hardware
 from counterfoil.cli.options import (
     AllowPickleOption,
+    ColumnsOption,
     DataOption,
     DecimalOption,
     ModelOption,
+    PercentOption,
     PolicyOption,
     RivalOption,
     SeedOption,
     build_explainer,
+    run_conventions,
 )
 from counterfoil.cli.output import complain
 from counterfoil.errors import SettingsError
@@ -57,6 +60,8 @@ def serve(
     allow_pickle: AllowPickleOption = False,
     seed: SeedOption = None,
     decimal: DecimalOption = None,
+    columns: ColumnsOption = None,
+    percent: PercentOption = None,
     attest: Annotated[
         hardware.Kind | None,
         typer.Option(help="Prove what runs, and take only encrypted records: see `trust`."),
@@ -77,7 +82,15 @@ def serve(
         from counterfoil.service.operations import Operations
 
         explainer = build_explainer(
-            model, source, policy, allow_pickle, seed=seed, decimal=decimal, rivals=rival
+            model,
+            source,
+            policy,
+            allow_pickle,
+            seed=seed,
+            decimal=decimal,
+            columns=columns,
+            conventions=run_conventions(percent),
+            rivals=rival,
         )
         return Operations(explainer)
 
@@ -101,7 +114,9 @@ def serve(
     def launch() -> "Launch":
         from counterfoil.trust.manifest import measure
 
-        manifest = measure(model, data, policy, seed=seed, decimal=decimal)
+        manifest = measure(
+            model, data, policy, seed=seed, decimal=decimal, columns=columns, percent=percent
+        )
         return hardware.launch(manifest, data, attest, tcti, pcr, tsm, collateral)
 
     def build_measured() -> "Operations":

@@ -68,7 +68,10 @@ class Access:
         """The refusal of a request, or None if it may pass."""
         is_probe = self.token and path in _MONITORING  # these come by a container's own address
         if not is_probe and _name(headers.get("host", "")) not in {*LOOPBACK, *self._public}:
-            return refusal("forbidden", "The service has no such name. Add it with --public-host.")
+            return refusal(
+                "forbidden",
+                "The service has no such name. `counterfoil serve --public-host` adds one.",
+            )
         if not self._is_own_page(headers):
             return refusal("forbidden", "Pages from other origins may not use the service.")
         is_admins = path.startswith(_ADMIN)

@@ -22,7 +22,7 @@ def reserve(host: str, port: int) -> socket.socket:
     except OSError as error:
         raise CounterfoilError(
             f"Cannot listen on {host}, port {port}: {error.strerror}. "
-            "Choose another --host or --port."
+            "Choose another --port, or another address."
         ) from None
     # Connections inherit this. Without it, a reply's body waits 40 ms behind its headers.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
