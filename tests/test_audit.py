@@ -240,6 +240,14 @@ def test_the_report_keeps_text_as_text(audit):
     assert json.loads(audit.to_json())["gaps"][0]["text"] in " ".join(str(audit).split())
 
 
+def test_the_report_opens_with_the_outcome_and_the_deciding_attributes(audit):
+    opening = audit.to_html().partition("<h2>")[0]
+    count = audit.attributes.iloc[0][["would_gain", "would_lose"]].sum()
+    assert (
+        "The wanted outcome is “1”." in opening and f"“sex” alone decides for {count} " in opening
+    )
+
+
 def test_odd_batches_get_an_audit_or_a_clear_error(batch, loans):
     accepted = batch[int(biased(PEOPLE).argmax()) :][:1]
     for few in (batch[:0], batch[:3], accepted):
@@ -247,7 +255,8 @@ def test_odd_batches_get_an_audit_or_a_clear_error(batch, loans):
         assert len(audit.gaps) == 0 and audit.to_html() and "no groups large" in str(audit)
     matrix = loans[["income", "debt"]].to_numpy(float)[:80]
     numbers = cf.Explainer(lambda rows: rows @ [1, -1], matrix)
-    assert len(numbers.explain_many(matrix, cf.Target(min=5e4)).audit(["a", "b"] * 40).actions)
+    audit = numbers.explain_many(matrix, cf.Target(min=5e4)).audit(["a", "b"] * 40)
+    assert len(audit.actions) and "outcome is at least 50,000." in audit.to_html()
     with pytest.raises(cf.SettingsError, match="Did you mean 'region'"):
         batch.audit("regoin")
     with pytest.raises(cf.CounterfoilError, match="pickled"):

@@ -18,6 +18,7 @@ from counterfoil.audit.attributes import alternatives, deciding_attributes
 from counterfoil.audit.groups import FEWEST, Grouping, Pooled, too_small
 from counterfoil.audit.obstacles import Way, ways_back
 from counterfoil.errors import SettingsError
+from counterfoil.model import Target
 from counterfoil.search import Engine, Finding, Status
 from counterfoil.table import Records
 
@@ -135,6 +136,7 @@ class Auditor:
     groupings: list[Grouping]
     actions: dict[Group, list[Action]]  # for everyone, and for each group of one column
     protected: dict[int, Floats]
+    target: Target | None  # None unless all of the drawn facts want the same
 
     @classmethod
     def plan(cls, engine: Engine, drawn: Part, count: int, protected: Sequence[str] | None) -> Self:
@@ -152,7 +154,8 @@ class Auditor:
             for group in _groups(groupings, cell) if _is_in_need(drawn.findings[i]) else ():
                 members[group].append(i)
         large = {group: own for group, own in members.items() if len(own) >= FEWEST or not group}
-        return cls(engine, groupings, _choose_actions(engine, drawn, large, count), tried)
+        chosen = _choose_actions(engine, drawn, large, count)
+        return cls(engine, groupings, chosen, tried, _common_target(engine, drawn.findings))
 
     def empty(self) -> Tally:
         return Tally([grouping.name for grouping in self.groupings])
@@ -217,6 +220,11 @@ def _choose_actions(
         group: [pool[k] for k in actions.choose(np.array([costs[i] for i in own]), dear, count)]
         for group, own in members.items()
     }
+
+
+def _common_target(engine: Engine, findings: Sequence[Finding]) -> Target | None:
+    targets = [own.goal.as_target(own.query.target, engine.oracle.decision) for own in findings]
+    return targets[0] if targets and all(own == targets[0] for own in targets) else None
 
 
 def _cells(groupings: list[Grouping], part: Part) -> list[Cell]:

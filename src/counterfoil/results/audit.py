@@ -38,6 +38,7 @@ class Audit:
     def __init__(self, auditor: Auditor, tally: Tally, words: Wording) -> None:
         self._actions, self._tally, self._words = auditor.actions, tally, AuditWording(words)
         self._protected = [words.context.schema.names[j] for j in auditor.protected]
+        self._target = auditor.target
         divisions = tally.divisions()
         self._counts = {g: own[g] for own in divisions.values() for g in in_order(own)}
         self._gaps, self.comparisons = find_gaps(divisions)
@@ -211,7 +212,8 @@ class Audit:
 
         tables = self.to_dict()
         costs = [g[key] or 0 for g in tables["groups"] for key in ("cost", "cost_high")]
-        return render(template, **tables, show=self._words, dearest=max(costs) or 1)
+        wanted = self._target and self._words.target(self._target)
+        return render(template, **tables, wanted=wanted, show=self._words, dearest=max(costs) or 1)
 
     def _helping(self, group: Group, counts: Counts) -> Iterator[tuple[Any, ...]]:
         so_far = 0

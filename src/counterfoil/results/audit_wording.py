@@ -11,6 +11,7 @@ from counterfoil.audit.gaps import Gap
 from counterfoil.audit.groups import Band, Pooled
 from counterfoil.audit.obstacles import Way
 from counterfoil.audit.tally import Counts, FlaggedFact, Group
+from counterfoil.model import Target
 from counterfoil.results.wording import Wording
 
 _LIMITS = {
@@ -55,6 +56,16 @@ class AuditWording:
 
     def __init__(self, words: Wording) -> None:
         self._words, self._schema, self.label = words, words.context.schema, words.label
+
+    def target(self, target: Target) -> str:
+        words = self._words
+        if target.is_range:
+            ends = ("at least", target.min), ("at most", target.max)
+            return " and ".join(f"{s} {words.score(end)}" for s, end in ends if end is not None)
+        labels = " or ".join(map(words.outcome, target.labels))
+        if target.probability is None:
+            return labels
+        return f"{labels} with a probability of at least {words.score(target.probability)}"
 
     def group(self, group: Group) -> tuple[str, str]:
         """Its columns, and its values in them."""
