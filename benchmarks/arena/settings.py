@@ -1,19 +1,21 @@
-"""Counterfoil beside NICE, PACE, DiCE and treecf, and what its settings do on the same tasks.
+"""What weights, several foils and rules do on the arena's tasks.
 
-    python benchmarks/arena.py ARENA DATA [peers|settings] [options of the arena's run.py]
-
-ARENA is the folder of the side-by-side harness (tasks, peers and judge), DATA that of the data
-sets. Times are processor time on one thread.
+python benchmarks/arena/settings.py DATA
 """
 
 import argparse
-import sys
 import time
 import warnings
 from functools import partial
-from importlib import import_module
 from itertools import cycle, islice, permutations
 from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from tasks import TASKS
+from threadpoolctl import threadpool_limits
+
+import counterfoil as cf
 
 FACTS = 100
 DICE_FACTS = 30
@@ -21,29 +23,15 @@ DICE_FACTS = 30
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("arena", type=Path)
     parser.add_argument("data", type=Path)
-    parser.add_argument("part", nargs="?", choices=["peers", "settings"], default="peers")
-    options, sys.argv[1:] = parser.parse_known_args()
-    sys.path.insert(0, str(options.arena))
-    run = import_module("run")  # first, as it holds the numerical libraries to one thread
-    tasks = import_module("tasks")
-    tasks.DATA = options.data
-    if options.part == "peers":
-        return run.main()
-    import pandas as pd
-
+    data = parser.parse_args().data
     warnings.simplefilter("ignore")
-    table = pd.DataFrame({name: settings(make()) for name, make in tasks.TASKS.items()})
+    with threadpool_limits(1):
+        table = pd.DataFrame({name: settings(make(data)) for name, make in TASKS.items()})
     print(table.round(2).to_string())
-    return 0
 
 
 def settings(task):
-    import numpy as np
-
-    import counterfoil as cf
-
     locks = {name: {"immutable": True} for name in task.immutable}
     policy = {"assume": False, "features": locks}
     explainer = cf.Explainer(task.model, task.train, policy=policy)
@@ -142,4 +130,4 @@ def dice_fours(task):
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main()
