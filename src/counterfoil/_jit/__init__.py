@@ -13,14 +13,20 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 from numba import config, njit
+from numba.core import event
 from numba.cpython.unsafe import numbers
 
 from counterfoil._arrays import Floats
+from counterfoil._jit.linking import InnerCompiler
+from counterfoil._jit.progress import Progress
 from counterfoil._jit.reference import by_reference as by_reference
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _SHARED = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+_INNER = _SHARED | {"no_cpython_wrapper": True, "pipeline_class": InnerCompiler}
+
+event.register("numba:compile", Progress())
 
 
 def jit(function: Function) -> Function:
@@ -34,12 +40,12 @@ def jit(function: Function) -> Function:
 
 def jit_inner(function: Function) -> Function:
     """Compile a function that only compiled code calls. It is cached as part of its callers."""
-    return cast(Function, njit(**_SHARED, no_cpython_wrapper=True)(function))
+    return cast(Function, njit(**_INNER)(function))
 
 
 def jit_finite(function: Function) -> Function:
     """As `jit_inner`, with faster arithmetic for a function that never sees NaN or infinity."""
-    return cast(Function, njit(**_SHARED, no_cpython_wrapper=True, fastmath=True)(function))
+    return cast(Function, njit(**_INNER, fastmath=True)(function))
 
 
 def sources() -> list[Path]:
@@ -47,7 +53,7 @@ def sources() -> list[Path]:
     package = Path(__file__).parent.parent
     compiled = [path for path in package.rglob("*.py") if b"counterfoil._jit" in path.read_bytes()]
     return sorted(
-        [*compiled, *package.glob("_jit/reference.py"), *package.glob("search/**/tuning.py")]
+        [*compiled, *package.glob("_jit/*.py"), *package.glob("search/**/tuning.py")]
     )
 
 
