@@ -38,6 +38,9 @@ def model(rows):
 def stricter(rows):
     return chance(rows) ** 1.3
 
+def strictest(rows):
+    return chance(rows) ** 4
+
 def dated(rows):
     return chance(rows) ** (1 + (rows["opened"].dt.year > 2020))
 
@@ -179,6 +182,17 @@ def test_letters_drafts_and_evaluations_take_rivals(cli):
     draft = "init sample.csv --model lender.py:model"
     assert cli(f"{draft} {rival}")[1] != cli(draft)[1]
     assert cli(f"init sample.csv {rival}")[0] == 2
+
+
+def test_the_foils_of_someone_who_withholds_hold_under_rivals(cli):
+    facts = customers(30, 1)
+    facts = facts[chance(facts) < 0.4][:3]
+    facts.to_csv("facts.csv", index=False)
+    command = EXPLAIN.replace("explain", "privacy") + " --withhold sex --format json"
+    entries = json.loads(cli(f"{command} --rival lender.py:strictest")[1])
+    foils = [entry["foils"]["foils"][0] for entry in entries]
+    rows = pd.DataFrame([foil["values"] for foil in foils], facts.index).assign(sex=facts["sex"])
+    assert (chance(rows) ** 4 > 0.5).all() and {foil["rivals_held"] for foil in foils} == {1}
 
 
 def test_a_command_that_reads_tables_has_the_options_that_their_errors_name():

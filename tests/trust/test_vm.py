@@ -17,7 +17,7 @@ from hypothesis import strategies as st
 
 from counterfoil.trust import TrustError, TrustFile, snp, tdx
 from counterfoil.trust.attester import launch_in_vm
-from counterfoil.trust.documents import ApprovedVm, Challenge, Report
+from counterfoil.trust.documents import ApprovedVm, Challenge, VmReport
 from counterfoil.trust.enrolment import enrol_vm
 from counterfoil.trust.notice import notice
 from counterfoil.trust.tsm import Tsm
@@ -35,7 +35,7 @@ def sample(kind, name):
         chip = DER_cert_to_PEM_cert((folder / f"{name}_vcek.der").read_bytes())
         statement = f"{name}_report.bin"
         collateral = chip + (folder / "milan_ask_ark.pem").read_text()
-    return Report(
+    return VmReport(
         kind=kind, statement=(folder / statement).read_bytes(), collateral=collateral.encode()
     )
 

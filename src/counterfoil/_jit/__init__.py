@@ -52,9 +52,7 @@ def sources() -> list[Path]:
     """The files that compiled code, or a constant in it, comes from."""
     package = Path(__file__).parent.parent
     compiled = [path for path in package.rglob("*.py") if b"counterfoil._jit" in path.read_bytes()]
-    return sorted(
-        [*compiled, *package.glob("_jit/*.py"), *package.glob("search/**/tuning.py")]
-    )
+    return sorted([*compiled, *package.glob("_jit/*.py"), *package.glob("search/**/tuning.py")])
 
 
 @cache

@@ -5,7 +5,7 @@ from math import nan, sqrt
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
-from scipy import stats
+import scipy  # which loads its slow `stats` on first use
 
 LEVEL = 0.05  # the chance that an interval misses, and that an audit reports any false gap
 
@@ -24,8 +24,8 @@ def share(some: int, total: int) -> IntervalEstimate:
     """With the exact interval of Clopper and Pearson."""
     if not total:
         return IntervalEstimate()
-    low = stats.beta.ppf(LEVEL / 2, some, total - some + 1) if some else 0.0
-    high = stats.beta.ppf(1 - LEVEL / 2, some + 1, total - some) if some < total else 1.0
+    low = scipy.stats.beta.ppf(LEVEL / 2, some, total - some + 1) if some else 0.0
+    high = scipy.stats.beta.ppf(1 - LEVEL / 2, some + 1, total - some) if some < total else 1.0
     return IntervalEstimate(some / total, float(low), float(high))
 
 
@@ -40,7 +40,7 @@ def median(histogram: Histogram) -> IntervalEstimate:
         return values[int(np.searchsorted(ends, rank))]
 
     middle = (at((total + 1) // 2) + at(total // 2 + 1)) / 2
-    rank = int(stats.binom.ppf(LEVEL / 2, total, 0.5))
+    rank = int(scipy.stats.binom.ppf(LEVEL / 2, total, 0.5))
     return (
         IntervalEstimate(middle, at(rank), at(total + 1 - rank))
         if rank
@@ -51,7 +51,7 @@ def median(histogram: Histogram) -> IntervalEstimate:
 def compare_shares(own: tuple[int, int], others: tuple[int, int]) -> tuple[float, bool]:
     """Fisher's exact p-value for two pairs of (some, total), and whether `own` is higher."""
     table = [[some, total - some] for some, total in (own, others)]
-    return float(stats.fisher_exact(table)[1]), own[0] * others[1] > others[0] * own[1]
+    return float(scipy.stats.fisher_exact(table)[1]), own[0] * others[1] > others[0] * own[1]
 
 
 def compare_values(own: Histogram, others: Histogram) -> tuple[float, bool]:
@@ -64,7 +64,7 @@ def compare_values(own: Histogram, others: Histogram) -> tuple[float, bool]:
     a, b = (np.array([side.get(value, 0) for value in values], float) for side in (own, others))
     excess = a @ (np.cumsum(b) - b / 2) - a.sum() * b.sum() / 2
     deviation = sqrt(a.sum() * b.sum() * (a.sum() + b.sum() + 1) / 12)
-    return float(min(2 * stats.norm.sf((abs(excess) - 0.5) / deviation), 1)), bool(excess > 0)
+    return float(min(2 * scipy.stats.norm.sf((abs(excess) - 0.5) / deviation), 1)), bool(excess > 0)
 
 
 def holm(p_values: Sequence[float]) -> list[float]:

@@ -18,6 +18,7 @@ from counterfoil.cli.options import (
     ModelOption,
     PercentOption,
     PolicyOption,
+    RivalOption,
     TargetOption,
     build_explainer,
     parse_target,
@@ -57,6 +58,7 @@ def privacy(
         typer.Option(metavar="FILE", help="The people's rows; withheld columns may be absent."),
     ] = None,
     policy: PolicyOption = None,
+    rival: RivalOption = None,
     withhold: Annotated[
         list[str] | None,
         typer.Option(metavar="NAMES", help="Features or groups to keep private, such as age,bmi."),
@@ -87,13 +89,22 @@ def privacy(
         raise typer.BadParameter("Give either --facts or --interview.")
     if plot and (interview or plot.suffix.lower() not in _PICTURES):
         raise typer.BadParameter(f"--plot needs --facts, and ends in {', '.join(_PICTURES)}.")
-    refuse_overwriting([plot], [model, data, facts, policy])
+    if rival and (interview or not withhold):
+        raise typer.BadParameter("--rival is for foils, which need --facts and --withhold.")
+    refuse_overwriting([plot], [model, data, facts, policy, *(rival or ())])
     from counterfoil.cli.asking import ask
     from counterfoil.results import serial
 
     conventions = run_conventions(percent)
     explainer = build_explainer(
-        model, data, policy, allow_pickle, decimal=decimal, columns=columns, conventions=conventions
+        model,
+        data,
+        policy,
+        allow_pickle,
+        decimal=decimal,
+        columns=columns,
+        conventions=conventions,
+        rivals=rival,
     )
     session = Session(
         explainer,

@@ -16,6 +16,9 @@ from counterfoil.search.lockstep import Asking
 from counterfoil.search.validity import Validity
 from counterfoil.settings import Policy, Settings, parse
 
+_FEW = 12  # donors
+_SLACK = 0.25  # by which their share may fall short of the confidence by chance
+
 
 @dataclass(frozen=True)
 class ForMostDonors(Validity):
@@ -24,9 +27,13 @@ class ForMostDonors(Validity):
     forecaster: Forecaster = field(kw_only=True)
     confidences: tuple[float, ...] = field(kw_only=True)  # the first is asked for
 
+    @property
+    def can_prove(self) -> bool:
+        return False
+
     def at(self, confidences: tuple[float, ...], fact: Floats) -> Self:
         validity = replace(self, confidences=confidences)
-        return replace(validity, fact_answers=validity._deciding(fact[None]))
+        return replace(validity, fact_answers=validity._deciding(self.forecaster, fact[None]))
 
     def weaker(self, fact: Floats, is_reachable: bool) -> Self | None:
         if weaker := super().weaker(fact, is_reachable):
@@ -35,12 +42,25 @@ class ForMostDonors(Validity):
 
     def answers(self, rows: Floats) -> Asking[list[Answers]]:
         yield from ()  # the donors' rows have their own cells, so the forecaster asks the model
-        return [self._deciding(rows)]
+        return [self._deciding(own, rows) for own in (self.forecaster, *self.forecaster.rivals)]
 
     def confidence(self, forecast: Forecast) -> float:
         return forecast.chance(self.goal.is_met(forecast.answers))
 
-    def _deciding(self, rows: Floats) -> Answers:
+    def _deciding(self, forecaster: Forecaster, rows: Floats) -> Answers:
+        """Most rows of a search are hopeless, which a few typical donors are enough to show."""
+        confidence, donors = self.confidences[0], forecaster.typical_donors(_FEW)
+        hybrids = np.where(forecaster.person.shared, rows[:, None], donors)
+        few = forecaster.of_hybrids(hybrids)
+        margins = self.goal.rate(few)[0].reshape(len(rows), -1)
+        edges = np.argsort(margins, kind="stable")[:, int((1 - confidence) * len(donors))]
+        answers = few.take(np.arange(len(rows)) * len(donors) + edges)
+        if (is_open := (margins > 0).mean(axis=1) >= confidence - _SLACK).any():
+            for own, full in zip(answers, self._of_all(forecaster, rows[is_open]), strict=True):
+                own[is_open] = full
+        return answers
+
+    def _of_all(self, forecaster: Forecaster, rows: Floats) -> Answers:
         """For each row, the answer of the donor on whom reaching the confidence hinges."""
 
         def edge(forecast: Forecast) -> tuple[float, Answers]:
@@ -52,8 +72,8 @@ class ForMostDonors(Validity):
 
         worse = [
             min(map(edge, pair), key=lambda found: found[0])[1]
-            for some in chunks(len(rows), 2 * self.forecaster.cells)
-            for pair in self.forecaster.for_changed(rows[some])
+            for some in chunks(len(rows), 2 * forecaster.cells)
+            for pair in forecaster.for_changed(rows[some])
         ]
         return Answers(*map(np.concatenate, zip(*worse, strict=True)))
 

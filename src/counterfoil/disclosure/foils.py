@@ -115,6 +115,7 @@ def explain(
         engine.is_whole,
         True,
         robustness,
+        under_rivals=bool(engine.rivals),
         with_trend=query.settings.durability > 0,
         forecaster=forecaster,
         confidences=(),

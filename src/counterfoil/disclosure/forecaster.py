@@ -3,7 +3,7 @@
 Such a mixed row is called a hybrid.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal, TypeAlias
 
@@ -43,6 +43,13 @@ class Forecaster:
     @property
     def donors(self) -> Donors:
         return self.likeness.donors
+
+    @cached_property
+    def rivals(self) -> list["Forecaster"]:
+        """One for each other version of the model, with the same donors."""
+        engine = self.donors.engine
+        donors = (replace(self.donors, engine=replace(engine, oracle=own)) for own in engine.rivals)
+        return [replace(self, likeness=Likeness(own)) for own in donors]
 
     def now(self) -> Forecast:
         """For what the person shares now."""
@@ -89,7 +96,7 @@ class Forecaster:
         others = np.roll(plain, len(plain) // 2, axis=0)
         swaps = np.r_[-1, features][:, None, None] == np.arange(len(shared))  # first, none
         found = [
-            leads(self._answers(np.where(swaps[some], others, plain)), label)
+            leads(self.of_hybrids(np.where(swaps[some], others, plain)), label)
             for some in chunks(len(swaps), plain.size)
         ]
         lead = np.nan_to_num(np.concatenate(found)).reshape(len(swaps), -1)
@@ -145,10 +152,10 @@ class Forecaster:
     ) -> list[Forecast]:
         """For `rows`, whose donors were `chosen` for being like the `compared` rows."""
         hybrids = np.where(shared[:, None], rows[:, None], self.donors.matrix[chosen])
-        answers, parts = self._answers(hybrids), np.arange(chosen.size).reshape(chosen.shape)
+        answers, parts = self.of_hybrids(hybrids), np.arange(chosen.size).reshape(chosen.shape)
         return self._tally_each([*map(answers.take, parts)], compared, shared, chosen)
 
-    def _answers(self, hybrids: Floats) -> Answers:
+    def of_hybrids(self, hybrids: Floats) -> Answers:
         """For ready-made hybrids of what is shared now, in an array of any shape."""
         shared, rows = self.person.shared[None], hybrids.reshape(-1, hybrids.shape[-1])
         owners = np.zeros(len(rows), np.int64)

@@ -14,7 +14,7 @@ from counterfoil._arrays import Flags, Floats, Ints
 from counterfoil.disclosure.donors import chunks
 from counterfoil.disclosure.forecast import Forecast, leads
 from counterfoil.disclosure.forecaster import Forecaster
-from counterfoil.disclosure.surrogate import Surrogate
+from counterfoil.disclosure.surrogate import SafetyGuess
 
 _BEAM, _BRANCHES = 4, 16
 _CHECKS_PER_ROUND = 24
@@ -39,7 +39,7 @@ class SubsetSearch:
         self._costs, questionnaire = costs, forecaster.donors.questionnaire
         self._allowed = frozenset(np.flatnonzero(forecaster.person.shared).tolist())
         self._required = frozenset(np.flatnonzero(questionnaire.required).tolist())
-        self._surrogate = Surrogate(forecaster.donors, confidence)
+        self._surrogate = SafetyGuess(forecaster.donors, confidence)
         self._candidates: dict[Subset, Ints] = {}  # with their donors
         self._checked: dict[Subset, Checked] = {}
         self._grown: set[Subset] = set()

@@ -8,7 +8,7 @@ from counterfoil._arrays import Flags, Floats, Ints
 from counterfoil.disclosure.donors import BINS, Donors
 
 
-class Surrogate:
+class SafetyGuess:
     """The decision's lead as a sum: a constant, and an effect for each donated value's bin."""
 
     def __init__(self, donors: Donors, confidence: float) -> None:

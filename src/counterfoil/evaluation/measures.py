@@ -38,10 +38,7 @@ class Yardstick:
         self._counted = ~engine.base.is_derived
         beta = engine.settings.policy.beta
         self._metric = Metric(engine.sample, routes, 1.0 * self._counted, "harmonized", beta)
-        columns = engine.sample.schema.columns
-        self._levels = np.array(
-            [len(c.levels) if hasattr(c, "levels") else np.inf for c in columns]
-        )
+        self._levels = engine.rare_codes
 
     def foils(self, fact: Floats, rows: Floats) -> dict[str, float]:
         """Of the first of a fact's valid foils, and the diversity of them all."""

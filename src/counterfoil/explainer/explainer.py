@@ -348,7 +348,7 @@ class Explainer(Privacy, Letters):
         return f"Explainer({name}, {len(self.features)} features)"
 
     def _adopt(self, fitted: FittedState, rivals: tuple[Any, ...]) -> Self:
-        self._fitted, self._rivals = fitted.probed(rivals), rivals
+        self._fitted, self._rivals = fitted.with_stability(rivals), rivals
         self.engine, self.context = self._fitted.assemble()
         return self
 

@@ -60,7 +60,7 @@ class Estimates(NamedTuple):
         return cls(kept, coherence, chains)
 
 
-class Probes(NamedTuple):
+class Stability(NamedTuple):
     """What tells whether a foil will last: the model's own noise, and its rivals."""
 
     noise: Noise
@@ -77,7 +77,7 @@ class FittedState:
     oracle: Oracle
     answers: Answers  # for `rows`
     drawn: Drawn | None = None  # a saved explainer has left them behind
-    probes: Probes | None = None
+    stability: Stability | None = None
 
     @classmethod
     def of(cls, model: Any, data: Any, policy: Policy, sample_weight: Any, seed: int) -> Self:
@@ -116,9 +116,9 @@ class FittedState:
         oracle, answers = Oracle.learn(box, self.rows, policy.outcome)
         return replace(self, policy=policy, oracle=oracle, answers=answers)
 
-    def probed(self, rivals: tuple[Any, ...]) -> Self:
-        """With its probes, which last for as long as the model's answers do."""
-        if self.probes and self.probes.noise.answers is self.answers:
+    def with_stability(self, rivals: tuple[Any, ...]) -> Self:
+        """With its stability, which holds for as long as the model's answers do."""
+        if self.stability and self.stability.noise.answers is self.answers:
             return self
         sample, outcome = self.estimates.sample, self.policy.outcome
         responses = Responses.of(self.oracle, self.rows, sample, self.answers)
@@ -128,7 +128,7 @@ class FittedState:
         oracles = tuple(oracle for oracle, _ in learnt)
         return replace(
             self,
-            probes=Probes(
+            stability=Stability(
                 Noise(sample, self.answers, responses, self.estimates.coherence.sample_size),
                 oracles,
                 marks,
@@ -136,8 +136,8 @@ class FittedState:
         )
 
     def assemble(self) -> tuple[Engine, Context]:
-        assert self.probes is not None
-        noise, rivals, marks = self.probes
+        assert self.stability is not None
+        noise, rivals, marks = self.stability
         sample, coherence, chains = self.estimates
         policy, assumptions = resolve(self.policy, sample.schema, sample.identities)
         engine = Engine(

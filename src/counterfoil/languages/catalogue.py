@@ -26,7 +26,7 @@ _PLACEHOLDER = re.compile(r"\{(\w+)\}")
 Message: TypeAlias = str | dict[str, str]  # a text, or one for each plural category
 
 
-class Conventions(BaseModel):
+class Typography(BaseModel):
     """What a language's `language.toml` adds to the formats that Babel knows."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
@@ -51,7 +51,7 @@ class Catalogue:
 
     code: str
     locale: Locale
-    conventions: Conventions
+    conventions: Typography
     messages: dict[str, Message]
     page_messages: dict[str, Message]
 
@@ -167,10 +167,10 @@ def _catalogue(code: str, own: str | None) -> Catalogue:
         raise SettingsError(f"There is no language {code!r:.40}. Choose from {', '.join(known)}.")
     family = dict.fromkeys([code.partition("-")[0], code])
     folders = [folder for member in family for folder in known.get(member, [])]
-    conventions = Conventions()
+    conventions = Typography()
     for path in filter(Path.exists, (folder / _CONVENTIONS for folder in folders)):
         try:
-            conventions = Conventions(**conventions.model_dump() | _read(path))
+            conventions = Typography(**conventions.model_dump() | _read(path))
         except ValidationError as error:
             fault = error.errors()[0]
             raise SettingsError(f"{path}: {fault['loc'][0]}: {fault['msg']}.") from None

@@ -201,7 +201,7 @@ def _gap(above: float, below: float, is_probability: bool) -> float:
 
 @jit_inner
 def meets(goal: Goal, scores: Floats, decided: int) -> bool:
-    is_accepted = goal.label == NO_LABEL or (decided != NO_LABEL and goal.accepted[decided])
+    is_accepted = goal.label < 0 or (decided >= 0 and goal.accepted[decided])
     return bool(goal.low <= scores[goal.column] <= goal.high and is_accepted)
 
 
@@ -214,7 +214,7 @@ def _rate(
         over = _gap(score, goal.low, goal.is_probability)
         under = _gap(goal.high, score, goal.is_probability)
         margin, lead = min(over, under), over if goal.rising else under
-        classes, best = len(goal.ahead) if goal.label != NO_LABEL else 0, -np.inf
+        classes, best = len(goal.ahead) if goal.label >= 0 else 0, -np.inf
         for label in range(classes):
             best = max(best, logits[i, label]) if goal.accepted[label] else best
         for other in range(classes):

@@ -85,7 +85,6 @@ def locate(
 
 
 def _failure(problem: Problem, found: Paths) -> Status:
-    # With robustness, a row may reach the outcome and yet not count.
-    if found.exhaustive and problem.constraints.is_complete and not problem.validity.robustness:
+    if found.exhaustive and problem.constraints.is_complete and problem.validity.can_prove:
         return Status.IMPOSSIBLE
     return Status.TIMED_OUT if found.timed_out else Status.NOT_FOUND

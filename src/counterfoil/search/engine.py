@@ -14,7 +14,7 @@ from counterfoil.model.oracle import Ask
 from counterfoil.moves import Constraints
 from counterfoil.search.durability import Noise
 from counterfoil.settings import Settings, SettingsLike
-from counterfoil.table import Records, Sample
+from counterfoil.table import Category, Records, Sample
 from counterfoil.table.regrouping import regroup
 
 
@@ -49,6 +49,12 @@ class Engine:
     @cached_property
     def is_whole(self) -> Flags:
         return np.array([getattr(column, "whole", True) for column in self.sample.schema.columns])
+
+    @cached_property
+    def rare_codes(self) -> Floats:
+        """Per feature, the code that stands for any rare category; infinite for a number."""
+        columns = self.sample.schema.columns
+        return np.array([len(c.levels) if isinstance(c, Category) else np.inf for c in columns])
 
     def models(self, facts: Records, exact: bool) -> list[Ask]:
         """Functions that answer variations of `facts`: the model, then its rivals."""

@@ -115,6 +115,9 @@ class Problem:
             is the margin over what stands in the fact's way alone, so it keeps rising where a
             change overshoots into the next class.
         """
+        # A real row may lack a value or have a rare one, and no change leads to either.
+        is_offered = rows < self.engine.rare_codes
+        rows = rows if is_offered.all() else np.where(is_offered, rows, self.fact)
         margins, leads, _ = yield from self.validity.rate(self.moves, rows)
         return margins, leads
 

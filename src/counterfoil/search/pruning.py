@@ -98,7 +98,9 @@ class Pruning:
             if unfit := self._unexplained(i, spare) or self._against_trend(i, spare):
                 return unfit
             option[spare] = 0  # an option is its needed changes
-            is_needless = any(archive.costs[self._reverts[i][j]] <= archive.costs[i] for j in spare)
+            without = archive.costs[[self._reverts[i][j] for j in spare]]
+            # An infinite cost marks a rejected row, which a spare change does not make good.
+            is_needless = bool(((without <= archive.costs[i]) | np.isinf(without)).any())
             is_repeat = is_varied and place > 0 and (options[:place] == option).all(axis=1).any()
             if is_needless or is_repeat:
                 alike = self._alike(option) & (is_varied and option.any())

@@ -63,6 +63,11 @@ class Validity:
             with_trend=durability > 0 and int(goal.accepted.sum()) < 2,
         )
 
+    @property
+    def can_prove(self) -> bool:
+        """Whether a row that it never settles for is sure to miss the outcome."""
+        return not self.robustness
+
     def weaker(self, fact: Floats, is_reachable: bool) -> Self | None:
         """What to settle for if no row is valid, though perhaps some get the outcome."""
         if not is_reachable:

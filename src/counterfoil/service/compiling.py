@@ -25,6 +25,7 @@ def compile_search() -> None:
     # A proposal with two changes that are needed and many to take back reaches all of the finish.
     wide = pd.DataFrame(np.random.default_rng(0).integers(10, size=(60, 7)), columns=[*"abcdefg"])
     both = Explainer(lambda rows: (rows["a"] > 4) & (rows["b"] > 4), wide, policy={"realism": 0})
+    both.explain(dict.fromkeys(wide, 2), True)  # too many rows to try them all
     both.explain(
         dict.fromkeys(wide, 2), True, method=lambda _: Proposal(np.full((1, 7), 8.0), np.ones(1))
     )

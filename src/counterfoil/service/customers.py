@@ -42,7 +42,7 @@ _LINK_FAULTS: dict[Code, str] = {
 }
 
 
-class Signed(BaseModel):
+class SignedPlan(BaseModel):
     receipt: str | None = Field(description="Lines for the plan's text; null if it is not signed.")
 
 
@@ -220,7 +220,7 @@ class Customers:
 
 
 # It describes the address in OpenAPI. `Customers.call` answers it.
-RECEIPT = Operation(questions.Edit, cast(Any, Customers.receipt), Signed)
+RECEIPT = Operation(questions.Edit, cast(Any, Customers.receipt), SignedPlan)
 
 
 def _is_allowed(tried: Json, policy: Policy) -> bool:

@@ -20,7 +20,7 @@ from counterfoil.table import Category, Column, Date, OneHot, Sample, Schema
 _SHARE_DECIMALS = 3
 
 
-class Choice(BaseModel):
+class FormChoice(BaseModel):
     value: Any
     label: str
     share: float | None = Field(default=None, description="Of the population; 0 where too few are.")
@@ -50,7 +50,7 @@ class FormField(BaseModel):
     required: bool = Field(description="It cannot be kept private.")
     unknown: Any = Field(description='The value to send for "I don\'t know".')
     labels: dict[str, str] = Field(description='For special numbers, and for a gap as "missing".')
-    choices: list[Choice]
+    choices: list[FormChoice]
     bars: list[Bar]
     limits: dict[str, Any] = Field(description="The policy's.")
     weight: float
@@ -62,7 +62,7 @@ class FormOutcome(BaseModel):
     label: str
     kind: Literal["probability", "score", "label", "number"]
     unit: str | None
-    choices: list[Choice]
+    choices: list[FormChoice]
     favourable: Any
 
 
@@ -106,7 +106,7 @@ def describe(explainer: Explainer, language: str | None) -> Form:
             label=words.outcome_name(),
             kind=decision.kind,
             unit=words.text(policy.outcome.unit),
-            choices=[Choice(value=v, label=words.outcome(v, False)) for v in outcomes],
+            choices=[FormChoice(value=v, label=words.outcome(v, False)) for v in outcomes],
             favourable=None
             if decision.favourable is None
             else decision.labels[decision.favourable],
@@ -142,7 +142,9 @@ def _field(sample: Sample, j: int, words: Wording, settings: Settings) -> FormFi
     choices, bars = [], []
     if isinstance(column, Category):
         values = [(column.value(code), share) for code, share in cells]
-        choices = [Choice(value=v, label=words.value(name, v, False), share=s) for v, s in values]
+        choices = [
+            FormChoice(value=v, label=words.value(name, v, False), share=s) for v, s in values
+        ]
     elif len(filled := np.flatnonzero(shares)):  # empty ends would show where a few people are
         cells = cells[filled[0] : filled[-1] + 1]
         bars = [Bar(middle=middle, width=width, share=share) for middle, share in cells]

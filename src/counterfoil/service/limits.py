@@ -12,4 +12,4 @@ BUDGET = 1_000_000  # rows of the model, for attributions
 PREVIEW_CASES = 20
 SEARCH_SECONDS = 10  # then the search returns what it has
 REQUEST_SECONDS = 30  # then the worker is replaced
-WAITING = 64  # requests in the queue
+WAITING = 64  # challenges for attestation in their queue

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PrivateKey
 
 from counterfoil.trust import binding, boot, sealed
-from counterfoil.trust.documents import Challenge, Evidence, Manifest, Quote, Report, TrustError
+from counterfoil.trust.documents import Challenge, Evidence, Manifest, Quote, TrustError, VmReport
 from counterfoil.trust.tsm import Tsm
 
 if TYPE_CHECKING:
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 class Attester:
     """Its key is never written anywhere, and ends with the process."""
 
-    def __init__(self, manifest: Manifest, prove: Callable[[Challenge, bytes], Quote | Report]):
+    def __init__(self, manifest: Manifest, prove: Callable[[Challenge, bytes], Quote | VmReport]):
         self.manifest, self.key, self._prove = manifest, X25519PrivateKey.generate(), prove
         self.public_key = self.key.public_key().public_bytes_raw()
 

@@ -231,7 +231,7 @@ class Quote(Document):
     pcrs: dict[Pcr, Bytes32]
 
 
-class Report(Document):
+class VmReport(Document):
     kind: Literal["tdx", "snp"]
     statement: bytes
     collateral: bytes  # the chip maker's: JSON for TDX, certificates in PEM for SEV-SNP
@@ -240,7 +240,7 @@ class Report(Document):
 class Evidence(Document):
     manifest: Manifest
     key: Bytes32  # X25519
-    proof: Quote | Report = Field(discriminator="kind")
+    proof: Quote | VmReport = Field(discriminator="kind")
 
 
 def read_file(path: Path) -> bytes:

@@ -10,13 +10,13 @@ from cryptography.hazmat.primitives.serialization import load_der_public_key
 
 from counterfoil.trust import binding, certificates, channel, revocation, snp, tdx
 from counterfoil.trust.boot import BOOT_PCRS, SERVICE_PCRS, service_pcr
-from counterfoil.trust.documents import ApprovedTpm, ApprovedVm, Report, TrustError
+from counterfoil.trust.documents import ApprovedTpm, ApprovedVm, TrustError, VmReport
 from counterfoil.trust.notice import SIMULATOR
 from counterfoil.trust.tsm import Tsm
 from counterfoil.trust.verification import VERIFIERS, check_vm_revocation
 
 if TYPE_CHECKING:
-    from counterfoil.trust.tpm import Identity, Tpm
+    from counterfoil.trust.tpm import ChipIdentity, Tpm
 
 
 def enrol_tpm(
@@ -93,7 +93,7 @@ def enrol_vm(
     return ApprovedVm(kind=tsm.kind, root=root, machine=machine)
 
 
-def _root(report: Report) -> bytes:
+def _root(report: VmReport) -> bytes:
     """The built-in root that the report claims to be under."""
     if report.kind == "tdx":
         return tdx.ROOT
@@ -117,14 +117,14 @@ def _require_unused(pcr: int, tpm: "Tpm") -> None:
     )
 
 
-def _endorsement(identity: "Identity", authorities: list[bytes]) -> list[bytes]:
+def _endorsement(identity: "ChipIdentity", authorities: list[bytes]) -> list[bytes]:
     chain = certificates.endorsement_chain(identity.certificate, authorities, datetime.now(UTC))
     if certificates.public_key(chain[0]) != load_der_public_key(identity.endorsement_key.to_der()):
         raise TrustError("The TPM's certificate is for another endorsement key.")
     return chain
 
 
-def _activate(identity: "Identity", tpm: "Tpm") -> None:
+def _activate(identity: "ChipIdentity", tpm: "Tpm") -> None:
     from counterfoil.trust.tpm import SIGNER_ATTRIBUTES, tss, tss_utils
 
     public = identity.signer.publicArea

@@ -16,7 +16,7 @@ from cryptography.hazmat.primitives.hashes import SHA256, SHA384
 from cryptography.hazmat.primitives.serialization import Encoding
 from cryptography.utils import CryptographyDeprecationWarning
 
-from counterfoil.trust.documents import Machine, Report, TrustError
+from counterfoil.trust.documents import Machine, TrustError, VmReport
 
 ROOTS = {  # the SHA-256 digest of each ARK in DER
     "Milan": bytes.fromhex("69d063b45344d26a2e94e1f4210de49ef555308287d4c174445c95639a540bcd"),
@@ -39,7 +39,7 @@ _TURIN = {"FMC": 0, "boot loader": 1, "TEE": 2, "SNP": 3, "microcode": 7}
 _NO_CHAIN = "The certificates are no valid chain of VCEK, ASK and ARK, or of VLEK, ASVK and ARK."
 
 
-def verify(report: Report, root: bytes, now: datetime) -> tuple[Machine, bytes]:
+def verify(report: VmReport, root: bytes, now: datetime) -> tuple[Machine, bytes]:
     """The machine and the bound data of a genuine report."""
     raw = report.statement
     if len(raw) != _SIZE:
@@ -63,7 +63,7 @@ def is_signed_by_vlek(statement: bytes) -> bool:
     return int.from_bytes(statement[_KEY_INFO]) & _SIGNING_KEY == _VLEK
 
 
-def chain(report: Report) -> list[bytes]:
+def chain(report: VmReport) -> list[bytes]:
     """The certificates that come with a report, in DER and unchecked."""
     return [one.public_bytes(Encoding.DER) for one in _load(report.collateral)]
 

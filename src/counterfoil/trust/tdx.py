@@ -7,13 +7,13 @@ from cryptography.hazmat.primitives.hashes import SHA256
 from cryptography.hazmat.primitives.serialization import Encoding
 
 from counterfoil._extras import require
-from counterfoil.trust.documents import Machine, Report, TrustError
+from counterfoil.trust.documents import Machine, TrustError, VmReport
 
 ROOT = bytes.fromhex("44a0196b2b99f889b8e149e95b807a350e7424964399e885a7cbb8ccfab674d3")
 _MEASUREMENTS = ("mr_td", "mr_config_id", "rt_mr0", "rt_mr1", "rt_mr2", "rt_mr3")
 
 
-def verify(report: Report, root: bytes, now: datetime) -> tuple[Machine, bytes]:
+def verify(report: VmReport, root: bytes, now: datetime) -> tuple[Machine, bytes]:
     """The machine and the bound data of a genuine quote."""
     qvl = require("dcap_qvl", "trust")
     try:

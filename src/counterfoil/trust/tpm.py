@@ -26,7 +26,7 @@ _VENDOR_STRING = 0x106  # TPM_PT_VENDOR_STRING_1
 _LOCK = threading.Lock()  # ESAPI is not thread-safe
 
 
-class Identity(NamedTuple):
+class ChipIdentity(NamedTuple):
     certificate: bytes  # of the endorsement key
     endorsement_key: Any  # TPM2B_PUBLIC, as is the signer
     signer: Any
@@ -65,10 +65,10 @@ class Tpm:
                 pcrs=talk.read(pcrs),
             )
 
-    def identity(self) -> Identity:
+    def identity(self) -> ChipIdentity:
         with self._talk("show its endorsement") as talk:
             certificate, _, public = talk.endorsement_key()
-            return Identity(certificate, public, talk.signer()[1])
+            return ChipIdentity(certificate, public, talk.signer()[1])
 
     def is_simulator(self) -> bool:
         """By the vendor string too, as a virtual machine shows swtpm as an ordinary device."""

@@ -9,7 +9,7 @@ from typing import Literal
 from uuid import UUID
 
 from counterfoil.trust import snp
-from counterfoil.trust.documents import Report, TrustError, read_file
+from counterfoil.trust.documents import TrustError, VmReport, read_file
 
 _PROVIDERS = {"tdx": b"tdx_guest", "snp": b"sev_guest"}
 _ENTRY = struct.Struct("<16sII")  # of the host's table of certificates: GUID, offset, length
@@ -27,7 +27,7 @@ class Tsm:
     folder: Path
     collateral: Path | None = None  # read for each report, so that it can be renewed
 
-    def report(self, data: bytes) -> Report:
+    def report(self, data: bytes) -> VmReport:
         """A fresh report that binds these 64 bytes, with what a client needs to verify it."""
         if self.kind == "tdx" and self.collateral is None:
             raise TrustError("TDX needs Intel's collateral for this platform: --collateral FILE.")
@@ -44,7 +44,7 @@ class Tsm:
                 "It takes a confidential VM with Linux 6.7 or later."
             ) from None
 
-    def _collect(self, entry: Path, data: bytes) -> Report:
+    def _collect(self, entry: Path, data: bytes) -> VmReport:
         if (provider := (entry / "provider").read_bytes().strip()) != _PROVIDERS[self.kind]:
             raise TrustError(f"This VM's reports come from {provider.decode()}, not {self.kind}.")
         before = int((entry / "generation").read_bytes())
@@ -55,7 +55,7 @@ class Tsm:
             collateral = _complete(collateral, statement, (entry / "auxblob").read_bytes())
         if int((entry / "generation").read_bytes()) != before + 1:
             raise TrustError("Another program wrote to the request while the report was made.")
-        return Report(kind=self.kind, statement=statement, collateral=collateral)
+        return VmReport(kind=self.kind, statement=statement, collateral=collateral)
 
 
 def _complete(authorities: bytes, statement: bytes, table: bytes) -> bytes:

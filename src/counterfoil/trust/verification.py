@@ -9,9 +9,9 @@ from counterfoil.trust.documents import (
     ApprovedVm,
     Evidence,
     Quote,
-    Report,
     TrustError,
     TrustFile,
+    VmReport,
 )
 
 VERIFIERS = {"tdx": tdx.verify, "snp": snp.verify}
@@ -24,7 +24,7 @@ def verify(evidence: Evidence, nonce: bytes, trust: TrustFile) -> bytes:
         case Quote() as quote, ApprovedTpm() as tpm:
             signed_nonce, history = quotes.verify(quote, tpm)
             check_tpm_revocation(tpm, trust.revocation_lists)
-        case Report() as report, ApprovedVm() as vm if report.kind == vm.kind:
+        case VmReport() as report, ApprovedVm() as vm if report.kind == vm.kind:
             data = verify_report(report, vm, now)
             check_vm_revocation(report, trust.revocation_lists)
             signed_nonce, history = data[:32], data[32:]
@@ -41,7 +41,7 @@ def verify(evidence: Evidence, nonce: bytes, trust: TrustFile) -> bytes:
     return evidence.key
 
 
-def verify_report(report: Report, approved: ApprovedVm, now: datetime) -> bytes:
+def verify_report(report: VmReport, approved: ApprovedVm, now: datetime) -> bytes:
     """The data that the approved confidential VM has bound into the report."""
     machine, data = VERIFIERS[approved.kind](report, approved.root, now)
     for name, value in machine.measurements.items():
@@ -65,7 +65,7 @@ def check_tpm_revocation(approved: ApprovedTpm, lists: Sequence[bytes]) -> None:
     revocation.check(lists, approved.chain)
 
 
-def check_vm_revocation(report: Report, lists: Sequence[bytes]) -> None:
+def check_vm_revocation(report: VmReport, lists: Sequence[bytes]) -> None:
     """Check the chain of this very report, as an approved VM may move to another chip."""
     if report.kind == "snp":
         revocation.check(lists, snp.chain(report))
