@@ -168,7 +168,7 @@ def test_rules_shape_the_moves_and_are_no_filter(loans):
 
 
 def test_changes_that_a_rule_ties_are_dropped_together_if_needless(loans):
-    policy = {"realism": 0, "rules": ["change(age) == change(job_years)"]}
+    policy = {"realism": 0, "durability": 0, "rules": ["change(age) == change(job_years)"]}
     facts = loans[chance(loans) < 0.3].iloc[:60]
     for e in cf.Explainer(chance, loans, policy=policy).explain_many(facts, 1, n=3):
         tied = {name: e.fact.values[name] for name in ("age", "job_years")}

@@ -17,14 +17,13 @@ from numba.core import event
 from numba.cpython.unsafe import numbers
 
 from counterfoil._arrays import Floats
-from counterfoil._jit.linking import InnerCompiler
 from counterfoil._jit.progress import Progress
 from counterfoil._jit.reference import by_reference as by_reference
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _SHARED = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
-_INNER = _SHARED | {"no_cpython_wrapper": True, "pipeline_class": InnerCompiler}
+_INNER = _SHARED | {"no_cpython_wrapper": True}
 
 event.register("numba:compile", Progress())
 

@@ -50,9 +50,7 @@ def demo(
         return
     if workers is not None:
         raise typer.BadParameter("--workers is for the web app. Add --serve.")
-    complain(
-        "Training the model. The very first run also compiles the search, which takes a while."
-    )
+    complain("Training the model.")
     from counterfoil import demos
 
     example = demos.load(name)

@@ -139,7 +139,7 @@ class Goal(NamedTuple):
             raise SettingsError("Target: this model gives no probabilities. Name only the label.")
         labels = [decision.position(label, "Target") for label in target.labels]
         labels = labels or [_default_label(decision, fact)]
-        accepted = np.isin(np.arange(len(logits)), labels)
+        accepted = np.array([k in labels for k in range(len(logits))])
         label = max(labels, key=lambda k: (k == fact.decided[0], logits[k]))
         ahead = ~accepted & (logits >= logits[label])
         if not ahead.any():

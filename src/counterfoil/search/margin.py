@@ -10,7 +10,7 @@ from counterfoil.search.surrogate import Surrogate
 # foils mostly pay through `_DISTRUST`. Both are in units of the surrogate's bandwidth.
 _NOISE = 0.52
 _HALF_NOISE = 0.1  # the residual at which the margin is half that
-_SAMPLING = 0.2  # times the sampling error, which even a linear model has
+_SAMPLING = 0.35  # times the sampling error, which even a linear model has
 _DISTRUST = 0.4  # the share of a row's own residual that retraining is expected to undo
 _LEAST = 0.3  # times the usual margin, where the model is warier than its surrogate
 _MOST = 4.0  # times the usual margin, as a large residual may be a real interaction

@@ -1,6 +1,7 @@
 """What it takes for a row to count as a foil. Searching, confirming and rechecking all ask here."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -110,12 +111,15 @@ class Validity:
             ((rows - moves.fact) * self.guide.surrogate.trends < 0) & ~moves.is_derived
         )
 
+    @cached_property
+    def _margin(self) -> Margin:
+        return Margin.of(self.guide.surrogate, self.durability)
+
     def _judge(self, moves: Moves, rows: Floats, answers: list[Answers]) -> Rating:
         margins, leads = self.goal.rate(answers[0])
         plain, lasting = margins, leads.copy() if self.under_rivals else leads
         if self.durability:
-            margin = Margin.of(self.guide.surrogate, self.durability)
-            discount(self.guide, margin, moves, rows, answers[0].logits, lasting)
+            discount(self.guide, self._margin, moves, rows, answers[0].logits, lasting)
         if self.under_rivals and len(answers) > 1:
             their_margins, their_leads = np.array([*map(self.goal.rate, answers[1:])]).swapaxes(
                 0, 1

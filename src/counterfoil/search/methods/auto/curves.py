@@ -81,7 +81,7 @@ def predict(
 
 @jit_inner
 def learn(
-    objective: Objective, curves: Curves, archive: Archive, start: int, scratch: Floats
+    objective: Objective, curves: Curves, archive: Archive, start: int, ceiling: float
 ) -> None:
     """Put each surprise down to the probed feature. Rows with one difference are the surest."""
     moves = objective.moves
@@ -99,7 +99,8 @@ def learn(
                 surprise, x = -surprise, archive.rows[parent, j]
             if np.isfinite(surprise) and differs(x, own):
                 to = gain(objective, curves, j, x) + surprise
-                set_knot(objective, curves, j, x, to, alone, scratch)
+                is_priced = alone and to > 0 and change_cost(objective, j, x) < ceiling
+                set_knot(objective, curves, j, x, to, alone, is_priced, archive.scratch[0])
 
 
 @jit_inner
@@ -110,6 +111,7 @@ def set_knot(
     x: float,
     to: float,
     overwrite: bool,
+    is_priced: bool,
     scratch: Floats,
 ) -> None:
     count, values = curves.counts[j], curves.values[j]
@@ -119,7 +121,7 @@ def set_knot(
             curves.gains[j, at] = to
     elif count < len(values):
         extra = oddness_cost(objective, curves, j, x)
-        if overwrite and to > 0:  # only a change that helps is worth pricing
+        if is_priced:  # only a change that helps, and can be afforded, is worth that
             copy(objective.moves.fact, scratch)
             scratch[j] = x
             least = change_cost(objective, j, x)

@@ -32,6 +32,9 @@ class _Search:
         capacity = 8 * min(len(problem.fact), 100) + 200 * self.effort
         self.problem, self.candidates = problem, Candidates(problem, capacity)
         self.state, self._followed = State.of(self.candidates, self.effort), "leads"
+        self.legal_rows = count_rows(
+            problem.moves, np.zeros(len(problem.fact) + 1), TUNING.exhaustible
+        )
 
     @property
     def has_foil(self) -> bool:
@@ -129,24 +132,24 @@ def _improve(run: _Search) -> Asking[None]:
         yield from run.ask()
         stalls = 0 if _quality(ratings) > before * enough else stalls + 1
         patience = 1 + run.effort // 2 + int(_scope(run) / 1.5) // run.problem.n
-        if turn > 0 and stalls >= patience:
+        # A foil with a margin need not be pressed to the line, so one idle round ends its search.
+        if (turn > 0 or run.problem.validity.durability) and stalls >= patience:
             return
 
 
 def _exhaust(run: _Search, most: int) -> Asking[bool]:
     """Try all that is left, where the legal rows are few."""
-    features = len(run.problem.fact)
-    rows = count_rows(run.state, np.zeros(features + 1), most)
-    if rows > most or run.candidates.is_late():
+    if run.legal_rows > most or run.candidates.is_late():
         return False
-    exhaust(run.with_room(int(rows)), np.empty(features, np.int64))
+    exhaust(run.with_room(int(run.legal_rows)), np.empty(len(run.problem.fact), np.int64))
     yield from run.ask()
     return not run.candidates.timed_out
 
 
 def _propose(run: _Search) -> None:
     problem = run.problem
-    quota = TUNING.quota * run.effort * (1 + problem.n // 6)
+    quota = TUNING.durable_quota if problem.validity.durability else TUNING.quota
+    quota *= run.effort * (1 + problem.n // 6)
     tries = int(quota * TUNING.tries * _scope(run) ** 0.75)
     propose(run.with_room(quota + 2 * problem.n * len(problem.fact)), quota, tries)
 

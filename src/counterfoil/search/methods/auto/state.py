@@ -75,7 +75,7 @@ def pick(state: State, count: int) -> int:
 def absorb(state: State, start: int, penalties: Floats) -> None:
     """Learn from the model's answers for the archive's rows from `start` on."""
     objective, archive, shortlist = state.objective, state.archive, state.shortlist
-    learn(objective, state.curves, archive, start, state.archive.scratch[0])
+    learn(objective, state.curves, archive, start, shortlist.ratings[shortlist.wanted - 1])
 
     # A miss is as good as the cost of going on in the same way until the goal is reached.
     limit, gap = shortlist.ratings[shortlist.wanted - 1], -archive.margins[0]

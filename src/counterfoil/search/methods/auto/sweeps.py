@@ -6,6 +6,7 @@ from counterfoil._arrays import Floats, Ints
 from counterfoil._jit import copy, differs, first_at_least, jit, jit_inner
 from counterfoil.density.bins import bin_of
 from counterfoil.density.coherence import score_pairs, sum_affinities
+from counterfoil.moves import Moves
 from counterfoil.moves.legal import NONE, can_move, count_changes, is_legal, permits, repair, snap
 from counterfoil.search.additive import read
 from counterfoil.search.archive import add
@@ -23,7 +24,7 @@ def _probe(state: State, centre: int, j: int, x: float, limit: float, least: flo
     knots, heights = state.surrogate.knots, state.surrogate.heights
     guess = read(knots, heights, j, x) - read(knots, heights, j, state.objective.moves.fact[j])
     if guess < least:
-        set_knot(state.objective, state.curves, j, x, guess, guess > 0, state.archive.scratch[0])
+        set_knot(state.objective, state.curves, j, x, guess, False, False, state.archive.scratch[0])
         return
     row = state.archive.scratch[0]
     copy(state.archive.rows[centre], row)
@@ -152,9 +153,8 @@ def any_change(state: State, row: Floats) -> int:
 
 
 @jit
-def count_rows(state: State, counts: Floats, enough: int) -> float:
+def count_rows(moves: Moves, counts: Floats, enough: int) -> float:
     """The rows of the grid, or more than `enough`. `counts` holds a 0 per number of changes."""
-    moves = state.objective.moves
     counts[0] = total = 1.0
     for j in range(len(moves.fact)):
         first, stop = moves.first[j], moves.stop[j]
