@@ -39,9 +39,7 @@ class Validity:
     is_whole: Flags  # per feature
     exact: bool = False  # never take a shortcut to the model
     robustness: float = 0.0  # also when each number slips by this share of its change
-    durability: float = (
-        0.0  # with this many times the usual margin, and when its numbers go further
-    )
+    durability: float = 0.0  # with this many usual margins, and when its numbers go further
     under_rivals: bool = False  # also under each other version of the model
     with_trend: bool = False  # with no needed change against the model's overall trend
     is_weakened: bool = False  # it asks for less than the user did
