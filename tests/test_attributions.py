@@ -70,6 +70,7 @@ def test_shap_can_plot_them(explainer, loans):
     each = [explainer.attributions(loans.iloc[i], background=30) for i in range(6)]
     one = to_shap(each[0])
     assert one.base_values + one.values.sum() == pytest.approx(each[0].attrs["output"])
+    pyplot.figure()  # shap draws on the current one, which may be another test's
     labels = shap.plots.waterfall(one, show=False).figure.axes[0].get_yticklabels()
     assert any(f"{loans['home'][0]} = home" in label.get_text() for label in labels)
     for plot in (shap.plots.bar, shap.plots.beeswarm):

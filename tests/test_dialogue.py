@@ -178,3 +178,10 @@ def test_the_policys_limits_are_never_offered_for_relaxing(loans, fact):
     explainer = cf.Explainer(chance, loans, policy={"features": dict.fromkeys(MUTABLE, LOCK)})
     e = explainer.explain(fact, 1, preferences={"max_changes": 1})
     assert (e.status, e.relaxations, e.nearest_miss) == ("impossible", [], None)
+
+
+def test_excluding_what_is_already_so_excludes_nothing(explainer, fact):
+    plain = explainer.explain(fact)
+    assert plain.found
+    for followed in ({}, {"home": fact["home"]}):
+        assert explainer.explain(fact, exclude=[followed]).changes.equals(plain.changes)

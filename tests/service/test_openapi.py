@@ -9,6 +9,7 @@ from schemathesis.specs.openapi.checks import response_schema_conformance
 from serving import ADMIN_TOKEN, FACT, POLICY, bearer
 
 from counterfoil.service.administration import ADMINISTRATION
+from counterfoil.service.limits import REQUEST_SECONDS
 from counterfoil.service.operations import OPERATIONS
 from counterfoil.settings.feature import USER_FEATURE_KEYS
 from counterfoil.settings.policy import USER_KEYS
@@ -41,7 +42,8 @@ def test_no_request_makes_the_server_fail(administered, path):
     operation, modes = schema[path]["POST"], schemathesis.GenerationMode
 
     def check(case):
-        response = case.call(base_url=str(administered.base_url), headers=bearer(ADMIN_TOKEN))
+        url = str(administered.base_url)
+        response = case.call(base_url=url, headers=bearer(ADMIN_TOKEN), timeout=2 * REQUEST_SECONDS)
         case.validate_response(response, checks=[not_a_server_error, response_schema_conformance])
 
     @quick

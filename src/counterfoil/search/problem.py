@@ -11,6 +11,7 @@ import numpy as np
 from counterfoil._arrays import Floats, Frame
 from counterfoil.density import KDE
 from counterfoil.moves import Constraints, Moves
+from counterfoil.moves.kinds import kinds
 from counterfoil.search.engine import Engine
 from counterfoil.search.lockstep import Asking
 from counterfoil.search.objective import Objective
@@ -102,7 +103,9 @@ class Problem:
     @property
     def shown(self) -> Floats:
         """The decisive changes of options that must not come again, a row for each."""
-        return np.array(self.query.shown, float).reshape(-1, len(self.fact))
+        rows = np.array(self.query.shown, float).reshape(-1, len(self.fact))
+        # Every foil would repeat an option that changes nothing, such as one already followed.
+        return rows[kinds(self.moves, rows).any(axis=1)]
 
     def rate(self, rows: Floats) -> Asking[tuple[Floats, Floats]]:
         """Ask the model, in a call that other facts share. Use it with `yield from`.
