@@ -183,5 +183,5 @@ def test_the_policys_limits_are_never_offered_for_relaxing(loans, fact):
 def test_excluding_what_is_already_so_excludes_nothing(explainer, fact):
     plain = explainer.explain(fact)
     assert plain.found
-    for followed in ({}, {"home": fact["home"]}):
+    for followed in ({}, {"home": fact["home"].item()}):
         assert explainer.explain(fact, exclude=[followed]).changes.equals(plain.changes)
