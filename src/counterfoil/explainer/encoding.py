@@ -98,7 +98,7 @@ def _parts(value: Any) -> tuple[str, list[Any]]:
         if is_dataclass(value):
             return kind, [{f.name: getattr(value, f.name) for f in fields(value) if f.init}]
         if isinstance(value, tuple):
-            return kind, [value._asdict()]  # type: ignore[attr-defined]
+            return kind, [dict(zip(value._fields, value, strict=True))]  # type: ignore[attr-defined]
         # A cached property is the only attribute that the class has too.
         return kind, [{k: v for k, v in vars(value).items() if not hasattr(type(value), k)}]
     match value:
