@@ -40,9 +40,9 @@ class Trees(NamedTuple):
     ) -> Self:
         """Both sets are rows of bins and their weights. Trees that fail `held_out` are dropped."""
         rows, labels, weights = _against_shuffled(
-            real[0][:_REAL_ROWS], real[1][:_REAL_ROWS], _SHUFFLED_ROWS, rng
+            real[0][:_REAL_ROWS].astype(np.uint16), real[1][:_REAL_ROWS], _SHUFFLED_ROWS, rng
         )
-        columns = np.ascontiguousarray((rows - bins.start[:-1]).T, np.int16)
+        columns = np.ascontiguousarray(rows.T)
         reach = np.empty((len(bins.tops), _TREES), np.uint64)
         leaves = np.empty((_TREES, _LEAVES), np.float32)
         scores = np.full(len(rows), -np.log(2))
@@ -76,40 +76,49 @@ class _Fit(NamedTuple):
 class _Level(NamedTuple):
     """The best split so far of each node at one depth. Node n leads to 2n or 2n + 1."""
 
-    nodes: Ints  # per row
     gains: Floats
     features: Ints
-    turns: Flags  # per node and bin of its feature: whether to go to 2n + 1
+    turns: Flags  # per node and bin: whether to go to 2n + 1
 
 
 def _grow(
     columns: Ints, fit: _Fit, candidates: Ints, bins: Bins, is_ordered: Flags
 ) -> tuple[Ints, Ints]:
     """One tree: the leaves that each bin can reach, and the leaf of each row."""
-    sizes, rows = np.diff(bins.start), np.arange(columns.shape[1])
-    reach, nodes = np.full(len(bins.tops), ~np.uint64(0)), np.zeros_like(rows)
-    order = np.empty(sizes.max(), np.int64)
+    size = len(bins.tops)
+    reach, nodes = np.full(size, ~np.uint64(0)), np.zeros(columns.shape[1], np.uint8)
     for depth in range(_DEPTH):
         width = 2**depth
-        turns = np.zeros((width, sizes.max()), bool)
-        level = _Level(nodes, np.zeros(width), np.zeros(width, np.int64), turns)
+        level = _Level(np.zeros(width), np.zeros(width, np.int64), np.zeros((width, size), bool))
         # No column alone tells real from shuffled, so the first split is a random one.
-        for j in candidates[: None if depth else 1]:
-            sums = np.zeros((width, sizes[j], 2))
-            _try_splits(columns[j], j, is_ordered[j], fit, level, sums, order)
-        _close_branches(level, bins.start, reach)
-        nodes = 2 * nodes + turns[nodes, columns[level.features[nodes], rows]]
-    return reach, nodes
+        tried, sums = candidates[: None if depth else 1], np.zeros((width, size, 2))
+        _sum_by_bin(columns, tried, nodes, fit, sums)
+        _choose_splits(sums, tried, bins.start, is_ordered, level, np.empty(size, np.int64))
+        _descend(level, columns, bins.start, nodes, reach)
+    return reach, nodes.astype(int)
 
 
 @jit
-def _close_branches(level: _Level, start: Ints, reach: Ints) -> None:
-    """Take from each bin the leaves below the branches that it does not turn to."""
+def _sum_by_bin(columns: Ints, features: Ints, nodes: Ints, fit: _Fit, sums: Floats) -> None:
+    """Per node and bin, both derivatives. Row by row, no addition waits for the one before it."""
+    for i in range(len(nodes)):
+        own, slope, curve = sums[nodes[i]], fit.slopes[i], fit.curves[i]
+        for k in range(len(features)):
+            b = columns[np.uint64(features[k]), i]  # unsigned needs no check for wrapping
+            own[b, 0] += slope
+            own[b, 1] += curve
+
+
+@jit
+def _descend(level: _Level, columns: Ints, start: Ints, nodes: Ints, reach: Ints) -> None:
+    """Send each row down, and take from each bin the leaves that it does not turn to."""
+    for i in range(len(nodes)):
+        nodes[i] = 2 * nodes[i] + level.turns[nodes[i], columns[level.features[nodes[i]], i]]
     size = _LEAVES // len(level.gains) // 2
     for node, j in enumerate(level.features):
-        for b in range(start[j + 1] - start[j]):
+        for b in range(start[j], start[j + 1]):
             other = 2 * node + 1 - level.turns[node, b]
-            reach[start[j] + b] &= ~np.uint64((2**size - 1) << (other * size))
+            reach[b] &= ~np.uint64((2**size - 1) << (other * size))
 
 
 def _against_shuffled(
@@ -128,39 +137,37 @@ def _against_shuffled(
 
 
 @jit
-def _try_splits(
-    column: Ints, j: int, is_ordered: bool, fit: _Fit, level: _Level, sums: Floats, order: Ints
+def _choose_splits(
+    sums: Floats, features: Ints, start: Ints, is_ordered: Flags, level: _Level, order: Ints
 ) -> None:
-    """For each node of one level, split on feature `j` if that beats the gain so far."""
-    (nodes, gains, features, turns), (width, size, _) = level, sums.shape
-    for i in range(len(column)):
-        cell = np.uint64(nodes[i]), np.uint64(column[i])  # unsigned needs no check for wrapping
-        sums[cell][0] += fit.slopes[i]
-        sums[cell][1] += fit.curves[i]
-    for k in range(width):
-        own, slope, curve, used = sums[k], 0.0, 0.0, 0
-        for b in range(size):  # an insertion sort of the bins: categories by their mean slope
-            if own[b, 1] > 0:
-                slope, curve, at = slope + own[b, 0], curve + own[b, 1], used
-                while at > 0 and not is_ordered and _mean(own, order[at - 1]) > _mean(own, b):
-                    order[at], at = order[at - 1], at - 1
-                order[at], used = b, used + 1
-        left_slope, left_curve, best = 0.0, 0.0, -1
-        for at in range(used - 1):
-            left_slope, left_curve = left_slope + own[order[at], 0], left_curve + own[order[at], 1]
-            gain = left_slope**2 / (left_curve + _DAMPING) - slope**2 / (curve + _DAMPING)
-            gain += (slope - left_slope) ** 2 / (curve - left_curve + _DAMPING)
-            gain -= 0.0 if is_ordered else 0.6 * used  # what sorting gains by chance
-            if width == 1:  # the root is cut in the middle
-                gain = left_curve * (curve - left_curve)
-            if gain > gains[k]:
-                gains[k], best = gain, at
-        if best >= 0:
-            features[k] = j
-            for b in range(turns.shape[1]):  # a category without rows here goes with the less real
-                turns[k, b] = is_ordered and b > order[best]
-            for at in range(best + 1, used):
-                turns[k, order[at]] = True
+    """For each node of one level, the split with the highest gain among `features`."""
+    for j in features:
+        for k in range(len(sums)):
+            own, slope, curve, used = sums[k], 0.0, 0.0, 0
+            for b in range(start[j], start[j + 1]):  # insertion sort: categories by mean slope
+                if own[b, 1] > 0:
+                    slope, curve, at = slope + own[b, 0], curve + own[b, 1], used
+                    while at and not is_ordered[j] and _mean(own, order[at - 1]) > _mean(own, b):
+                        order[at], at = order[at - 1], at - 1
+                    order[at], used = b, used + 1
+            left_slope, left_curve, best = 0.0, 0.0, -1
+            for at in range(used - 1):
+                left_slope += own[order[at], 0]
+                left_curve += own[order[at], 1]
+                gain = left_slope**2 / (left_curve + _DAMPING) - slope**2 / (curve + _DAMPING)
+                gain += (slope - left_slope) ** 2 / (curve - left_curve + _DAMPING)
+                gain -= 0.0 if is_ordered[j] else 0.6 * used  # what sorting gains by chance
+                if len(sums) == 1:  # the root is cut in the middle
+                    gain = left_curve * (curve - left_curve)
+                if gain > level.gains[k]:
+                    level.gains[k], best = gain, at
+            if best >= 0:
+                level.features[k] = j
+                # A category without rows here goes with the less real.
+                for b in range(start[j], start[j + 1]):
+                    level.turns[k, b] = is_ordered[j] and b > order[best]
+                for at in range(best + 1, used):
+                    level.turns[k, order[at]] = True
 
 
 @jit_inner

@@ -20,6 +20,7 @@ from counterfoil.table import Category, Sample, quantiles
 _DIRECT = -9999  # SciPy's mark for no predecessor
 _SPAN = 10  # after smoothing, no transition is more than this many times likelier than another
 _QUERIES = 600  # rows per column whose density is taken under every level
+_ALL_QUERIES = 60_000  # which the columns of a wide table share
 
 
 @dataclass(frozen=True)
@@ -128,8 +129,8 @@ def estimate_chains(sample: Sample, kde: KDE, policy: Policy) -> dict[int, Chain
         j: len(c.levels) for j, c in enumerate(columns) if isinstance(c, Category) and c.levels
     }
     states = {j: np.nan_to_num(sample.matrix[:, j], nan=levels[j] + 1).astype(int) for j in levels}
-    rows = len(kde.points.log_weights)
-    members = {j: _first_of_each(states[j][:rows], max(_QUERIES // levels[j], 4)) for j in levels}
+    rows, queries = len(kde.points.log_weights), min(_QUERIES, _ALL_QUERIES // max(len(levels), 1))
+    members = {j: _first_of_each(states[j][:rows], max(queries // levels[j], 4)) for j in levels}
     chains = {}
     for j, by_level in kde.by_level(members, levels).items():
         counts = np.bincount(states[j], sample.weights, levels[j])[: levels[j]]

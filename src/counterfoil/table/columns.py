@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 from datetime import date, datetime
 from decimal import Context, Decimal
 from functools import cached_property
+from itertools import repeat
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -275,18 +276,19 @@ class Category(_Column):
 
     def read(self, columns: Columns) -> tuple[Floats, Columns]:
         cells = columns[self.name]
-        refuse_long_text(self.name, cells)
-        raw = boxed(cells)
-        absent = pd.isna(raw)
-        other = len(self.levels)
+        raw, other = boxed(cells), len(self.levels)
         try:
-            codes = np.array([self._codes.get(cell, other) for cell in raw.tolist()], float)
+            distinct = objects(set(values := raw.tolist()))
         except TypeError:
             wrong = next(cell for cell in raw if cell.__hash__ is None or type(cell) is tuple)
             raise CellError(self.name, wrong, "a single value") from None
+        refuse_long_text(self.name, distinct)
+        codes = np.fromiter(map(self._codes.get, values, repeat(other)), float, len(values))
         known = codes < other
         raw[known] = self._levels[codes[known].astype(int)]
-        raw[absent], codes[absent] = self.blank, np.nan
+        if pd.isna(distinct).any():
+            absent = pd.isna(cells)
+            raw[absent], codes[absent] = self.blank, np.nan
         if other and all(isinstance(v, bool) for v in self.levels):
             for cell in raw[codes == other]:
                 if cell not in (True, False):

@@ -51,7 +51,8 @@ def find_dummies(
 def _ones(table: Table, column: Column) -> Flags | None:
     """Where a column of 0 and 1, or of booleans, is 1."""
     is_flag = isinstance(column, Category) and all(isinstance(v, bool) for v in column.levels)
-    if not (isinstance(column, Number) or (is_flag and column.levels)):  # type: ignore[union-attr]
+    is_whole = isinstance(column, Number) and column.whole
+    if not (is_whole or (is_flag and column.levels)):  # type: ignore[union-attr]
         return None
     try:
         values = Number(column.name).read(table.cells)[0]
