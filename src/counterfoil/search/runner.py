@@ -69,8 +69,7 @@ def _search(problem: Problem) -> Asking[Finding]:
         return finding
     if validity.exact:  # the model disagrees with itself, and not just with its shortcut
         raise ModelError(BY_CHANCE)
-    engine, facts, query = problem.engine, problem.facts, problem.query
-    exact = yield from Validity.of(engine, facts, validity.fact_index, query, exact=True)
+    exact = yield from validity.exactly(problem.engine, problem.facts, problem.query)
     return (yield from _search(replace(problem, validity=exact)))
 
 

@@ -67,6 +67,15 @@ class Validity:
         """Whether a row that it never settles for is sure to miss the outcome."""
         return not self.robustness
 
+    @property
+    def is_dear(self) -> bool:
+        """Whether it asks the model about hundreds of rows to judge one."""
+        return False
+
+    def exactly(self, engine: Engine, facts: Records, query: Query) -> Asking[Self]:
+        """What to start again with, if the model disagrees with its shortcut."""
+        return self.of(engine, facts, self.fact_index, query, exact=True)
+
     def weaker(self, fact: Floats, is_reachable: bool) -> Self | None:
         """What to settle for if no row is valid, though perhaps some get the outcome."""
         if not is_reachable:

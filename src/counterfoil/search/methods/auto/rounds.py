@@ -75,7 +75,8 @@ def search(problem: Problem) -> Asking[Proposal]:
         yield from _rescue(run)
         if run.has_foil:
             yield from _improve(run)
-        exhaustive = not problem.is_hint and (yield from _exhaust(run, TUNING.exhaustible))
+        if not (problem.is_hint or problem.validity.is_dear):
+            exhaustive = yield from _exhaust(run, TUNING.exhaustible)
     archive, chosen = run.state.archive, run.state.shortlist.chosen()
     rows, costs = archive.rows[chosen], archive.costs[chosen]
     return Proposal(rows, costs, exhaustive=exhaustive, candidates=run.candidates)
