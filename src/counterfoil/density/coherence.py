@@ -13,12 +13,12 @@ from typing import NamedTuple
 import numpy as np
 
 from counterfoil._arrays import Flags, Floats, Ints
-from counterfoil._jit import by_reference, copy, differs, jit, jit_finite, jit_inner
+from counterfoil._jit import by_reference, copy, differs, jit, jit_inner
 from counterfoil.density.bins import Bins, bin_of
 from counterfoil.density.equations import Equations, miss
 from counterfoil.density.kde import KDE, Points, add_column, log_sum_exp, log_terms
 from counterfoil.density.kernels import smoothing
-from counterfoil.density.pairs import affinity_table, independent_features
+from counterfoil.density.pairs import PairTable, add_affinities, clash_with
 from counterfoil.density.trees import Trees, score
 from counterfoil.settings import Policy
 from counterfoil.table import Sample, quantiles
@@ -44,7 +44,7 @@ class RealismScorer(NamedTuple):
     """Measures variations of one fact, reusing all that they have in common with it."""
 
     bins: Bins
-    affinities: Floats
+    pairs: PairTable
     independent_features: Flags  # those that go with no other
     equations: Equations
     trees: Trees
@@ -76,8 +76,7 @@ class Coherence:
         is_ordered = np.array(
             [getattr(column, "ordered", True) for column in sample.schema.columns]
         )
-        self.affinities = affinity_table(*known, self.bins)
-        self.independent_features = independent_features(self.affinities, found, self.bins)
+        self.pairs = PairTable.fit(*known, self.bins)
         self.equations = Equations.find(sample)
         self.trees = Trees.fit(known, (found[held_out], weights), self.bins, is_ordered, rng)
         self.kde = KDE(sample, policy, NEIGHBOUR_ROWS, smoothing(sample, NEIGHBOUR_ROWS))
@@ -99,8 +98,8 @@ class Coherence:
         points, bins, features = self._broad.points, len(self.bins.tops), len(fact)
         scorer = RealismScorer(
             bins=self.bins,
-            affinities=self.affinities,
-            independent_features=self.independent_features,
+            pairs=self.pairs,
+            independent_features=self.pairs.is_independent,
             equations=self.equations,
             trees=self.trees,
             points=points,
@@ -134,7 +133,7 @@ class Coherence:
     def clashes(self, row: Floats, most: int = 3) -> list[tuple[int, ...]]:
         """Pairs of features whose values hardly occur together, then single extreme values."""
         found = self.bins.find(row[None])[0]
-        affinity = np.triu(self.affinities[np.ix_(found, found)])
+        affinity = np.triu(self.pairs.among(found))
         worst = np.argwhere(affinity < min(_CLASH, affinity.min() / 2)).tolist()
         pairs = sorted(map(tuple, worst), key=lambda pair: affinity[pair])
         extreme = [
@@ -155,10 +154,9 @@ class Coherence:
         and its new value better; or if an equation has both.
         """
         features = [*needed, *spare]
-        old, new = self.bins.find(np.array([fact, row]))[:, features]
-        left = self.affinities[np.ix_(new, old)]
-        before, after = self.affinities[np.ix_(old, old)], self.affinities[np.ix_(new, new)]
-        calls = np.minimum(before, after) - left
+        affinities = self.pairs.among(self.bins.find(np.array([fact, row]))[:, features].ravel())
+        old, new = slice(len(features)), slice(len(features), None)
+        calls = np.minimum(affinities[old, old], affinities[new, new]) - affinities[new, old]
         for members in self.equations.features:
             calls[np.ix_(*[np.isin(features, members)] * 2)] = np.inf
         found: dict[int, int] = {}
@@ -177,29 +175,13 @@ class Coherence:
         return np.asarray(np.interp(values + 1e-4, scale, self._shares))  # ties count as typical
 
 
-@jit_finite
-def _add(affinities: Floats, sign: float, field: Floats) -> None:
-    factor = np.float32(sign)
-    for b in range(len(field)):
-        field[b] += factor * affinities[b]
-
-
-@jit_finite
-def clash_with(scorer: RealismScorer, b: int) -> float:
-    """The summed squares of the negative affinities of bin `b` with the last row's bins."""
-    affinities, total = scorer.affinities[b], 0.0
-    for j in range(len(scorer.row_bins)):
-        total += min(affinities[np.uint64(scorer.row_bins[j])] + 0.5, 0.0) ** 2
-    return total
-
-
 @jit
 def _prepare(scorer: RealismScorer) -> None:
     for j in range(len(scorer.fact)):
         scorer.fact_bins[j] = scorer.row_bins[j] = bin_of(scorer.bins, j, scorer.fact[j])
-        _add(scorer.affinities[scorer.fact_bins[j]], 1.0, scorer.fact_affinities)
+        add_affinities(scorer.pairs, scorer.fact_bins[j], 1.0, scorer.fact_affinities)
     for b in scorer.fact_bins:
-        scorer.fact_clash[0] += clash_with(scorer, b) / 2
+        scorer.fact_clash[0] += clash_with(scorer.pairs, b, scorer.row_bins) / 2
     log_terms(scorer.points, scorer.fact, 0, scorer.fact_terms)
     oddness(scorer, scorer.fact, np.inf)
     for measure in range(3):
@@ -214,9 +196,8 @@ def score_pairs(scorer: RealismScorer, row: Floats) -> None:
     for j in range(len(row)):
         if differs(row[j], scorer.fact[j]):
             scorer.row_bins[j] = bin_of(scorer.bins, j, row[j])
-            clash += clash_with(scorer, scorer.row_bins[j]) - clash_with(
-                scorer, scorer.fact_bins[j]
-            )
+            clash += clash_with(scorer.pairs, scorer.row_bins[j], scorer.row_bins)
+            clash -= clash_with(scorer.pairs, scorer.fact_bins[j], scorer.row_bins)
     for t in range(len(scorer.equations.constants)):
         size = abs(miss(scorer.equations, t, row))
         clash += _PER_EQUATION * np.log(size) if size > 1 else 0.0
@@ -229,8 +210,8 @@ def sum_affinities(scorer: RealismScorer) -> None:
     copy(scorer.fact_affinities, scorer.row_affinities)
     for j in range(len(scorer.row_bins)):
         if scorer.row_bins[j] != scorer.fact_bins[j]:
-            _add(scorer.affinities[scorer.fact_bins[j]], -1.0, scorer.row_affinities)
-            _add(scorer.affinities[scorer.row_bins[j]], 1.0, scorer.row_affinities)
+            add_affinities(scorer.pairs, scorer.fact_bins[j], -1.0, scorer.row_affinities)
+            add_affinities(scorer.pairs, scorer.row_bins[j], 1.0, scorer.row_affinities)
 
 
 @jit_inner

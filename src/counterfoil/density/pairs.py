@@ -5,56 +5,167 @@
 For each two features, k is the value that predicts left-out rows best. It is large where they are
 unrelated, so chance gaps mean nothing, and small where one fixes the other, so that even a rare
 suburb rules out the wrong distance from town.
+
+In a wide table, a feature is only paired with those that it depends on most, so that time and
+memory do not grow with the square of the width. All other affinities are 0.
 """
 
+from typing import NamedTuple, Self
+
 import numpy as np
-from scipy import sparse
+from scipy.linalg import null_space
 
 from counterfoil._arrays import Flags, Floats, Ints
+from counterfoil._jit import by_reference, jit, jit_finite
 from counterfoil.density.bins import Bins
 
 _PRIORS = np.array([0.1, 0.5, 2, 8, 32, 128, 512, 4096, 1e5])
-_MOST_PAIRS = 40_000_000  # rows x features^2 that are counted
-_DENSE = 10  # bins per feature, below which a dense product is the quicker one
+_PAIRS = 10_000  # of features; so up to 100 features, each is paired with all others
+_FEWEST_PARTNERS = 16
+_MOST_COUNTS = 40_000_000  # rows x pairs
+_FEWEST_ROWS = 3_000
 _RELATED = 0.01  # nats, as for a correlation of 0.14
+_HARMLESS = -0.5  # an affinity above this is no clash
 
 
-def affinity_table(found: Ints, weights: Floats, bins: Bins) -> Floats:
-    """A symmetric table over all bins, 0 within a feature. `found` holds each row's bins."""
-    rows = max(_MOST_PAIRS // found.shape[1] ** 2, 3_000)
-    found, weights = found[:rows], weights[:rows]
-    weights = weights * weights.sum() / (weights**2).sum()  # they sum to the effective size
-    size, features, feature = len(bins.tops), found.shape[1], bins.feature
-    layout = found.ravel(), np.arange(0, found.size + 1, features)
-    present = sparse.csr_array((np.repeat(np.sqrt(weights), features), *layout), (len(found), size))
-    if size < _DENSE * features:
-        dense = present.toarray()
-        together = dense.T @ dense
-    else:
-        together = (present.T @ present).toarray()
-    alone = np.diag(together)
-    shares = (alone + 0.5) / weights.sum()
+@by_reference
+class PairTable(NamedTuple):
+    """A sparse, symmetric table over all bins, 0 within a feature.
 
-    a, b = np.nonzero(together)
-    others, pair = np.maximum(together[a, b] - 1, 0), feature[a] * features + feature[b]
-    likelihoods = [
-        np.bincount(
-            pair,
-            together[a, b] * np.log((others + k * shares[b]) / (np.maximum(alone[a] - 1, 0) + k)),
-            features**2,
+    A bin's row is stored as runs, each over the bins of neighbouring features. In a narrow table,
+    one run is the whole row.
+    """
+
+    affinities: Floats  # of all runs, one after the other
+    first_run: Ints  # per bin, and one past the end
+    places: Ints  # per run, where in `affinities` it would have bin 0
+    features: Ints  # per run, its first feature and one past its last
+    start: Ints  # per feature its first bin, and one past the end
+    is_independent: Flags  # per feature, whether it goes with no other
+
+    @classmethod
+    def fit(cls, found: Ints, weights: Floats, bins: Bins) -> Self:
+        """`found` holds each row's bins."""
+        paired, feature = _paired(found[:_FEWEST_ROWS]), bins.feature
+        rows = slice(max(_MOST_COUNTS // paired.sum(), _FEWEST_ROWS))
+        counts = _Counts(found[rows], weights[rows], bins)
+        strips, places, runs, information, size = [], [], [], [], 0
+        for j, is_partner in enumerate(paired):
+            strip, most = counts.affinities(j, np.flatnonzero(is_partner))
+            own_runs = np.flatnonzero(np.diff(is_partner, prepend=0, append=0)).reshape(-1, 2)
+            skipped = np.cumsum(~is_partner[feature])[bins.start[own_runs[:, 0]]]
+            for row in strip:
+                places.append(size - skipped)
+                runs.append(own_runs)
+                size += len(row)
+            strips.append(strip.ravel())
+            information.append(most)
+        return cls(
+            np.concatenate(strips, dtype=np.float32),
+            np.cumsum([0, *map(len, runs)]),
+            np.concatenate(places),
+            np.concatenate(runs),
+            bins.start,
+            np.array(information) < _RELATED,
         )
-        for k in _PRIORS
-    ]
-    best = _PRIORS[np.argmax(likelihoods, axis=0)].reshape(features, features)
-    priors = best[np.ix_(feature, feature)]
-    table = np.log((together / shares + priors) / (alone[:, None] + priors), dtype=np.float32)
-    table[feature[:, None] == feature] = 0
-    return np.asarray((table + table.T) / 2)
+
+    def among(self, some: Ints) -> Floats:
+        """The affinity of every two of these bins."""
+        rows = np.zeros((len(some), self.start[-1]), np.float32)
+        _fill_rows(self, np.ascontiguousarray(some), rows)
+        return rows[:, some]
 
 
-def independent_features(table: Floats, found: Ints, bins: Bins) -> Flags:
-    """The features that go with no other, by their mutual information."""
-    shares = (np.bincount(found.ravel(), minlength=len(table)) / len(found)).astype(np.float32)
-    terms = np.exp(table) * table * shares * shares[:, None]
-    information = np.add.reduceat(np.add.reduceat(terms, bins.start[:-1]), bins.start[:-1], axis=1)
-    return np.asarray(information.max(axis=1) < _RELATED)
+def _paired(found: Ints) -> Flags:
+    """For every two features, whether one is among the other's closest by a chi-squared test."""
+    features = found.shape[1]
+    if (partners := max(_PAIRS // features, _FEWEST_PARTNERS)) >= features:
+        return np.ones((features, features), bool)
+    contrasts = [_contrasts(column) for column in found.T]
+    sizes = np.array([len(own) for own in contrasts])
+    starts, stacked = np.cumsum(sizes) - sizes, np.concatenate(contrasts)
+    products = stacked @ stacked.T
+    products *= products
+    chi_squared = len(found) * np.add.reduceat(np.add.reduceat(products, starts, 1), starts)
+    freedom = np.outer(sizes, sizes)
+    closest = np.argsort((freedom - chi_squared) / np.sqrt(freedom), axis=1, kind="stable")
+    paired = np.eye(features, dtype=bool)
+    np.put_along_axis(paired, closest[:, :partners], True, axis=1)
+    return paired | paired.T
+
+
+def _contrasts(column: Ints) -> Floats:
+    """Orthonormal vectors with mean 0 that span all functions of a column; 0 if it is constant."""
+    _, codes, counts = np.unique(column, return_inverse=True, return_counts=True)
+    roots = np.sqrt(counts)
+    by_bin = null_space(roots[None]).T / roots if len(counts) > 1 else np.zeros((1, 1))
+    return np.asarray(by_bin.astype(np.float32).take(codes, axis=1))
+
+
+class _Counts:
+    """Weighted counts of the rows in each bin, and in every two."""
+
+    def __init__(self, found: Ints, weights: Floats, bins: Bins) -> None:
+        self.bins, self.feature = bins, bins.feature
+        self.columns = np.ascontiguousarray((found - bins.start[:-1]).T, np.int16)
+        self.weights = weights * weights.sum() / (weights**2).sum()  # sum to the effective size
+        sizes = zip(self.columns, np.diff(bins.start), strict=True)
+        self.alone = np.concatenate([np.bincount(own, self.weights, n) for own, n in sizes])
+
+    def affinities(self, j: int, partners: Ints) -> tuple[Floats, float]:
+        """Of feature `j`'s bins with its partners'; and the highest mutual information."""
+        sizes, total = np.diff(self.bins.start), self.weights.sum()
+        partner = np.repeat(np.arange(len(partners)), sizes[partners])
+        starts = partner.searchsorted(np.arange(len(partners)))
+        cells = self.columns[partners] + starts[:, None]
+        cells += self.columns[j].astype(int) * len(partner)
+        together = np.bincount(
+            cells.ravel(), np.tile(self.weights, len(partners)), sizes[j] * len(partner)
+        ).reshape(sizes[j], -1)
+        own = self.alone[self.feature == j, None]
+        others = self.alone[None, np.isin(self.feature, partners, kind="table")]
+        strip = _given(together, own, others, partner, total)
+        strip = (strip + _given(together, others, own, partner, total)) / 2
+        strip[:, partners[partner] == j] = 0
+        terms = np.exp(strip) * strip * own * others / total**2
+        return strip, np.bincount(partner, terms.sum(axis=0)).max()
+
+
+def _given(together: Floats, given: Floats, other: Floats, partner: Ints, total: float) -> Floats:
+    """The affinities in one direction, with the best prior for each partner's columns."""
+    shares, seen = (other + 0.5) / total, np.nonzero(together)
+    n_ab, n_a, share = (each[seen] for each in np.broadcast_arrays(together, given, shares))
+    k = _PRIORS[:, None]
+    terms = n_ab * np.log((np.maximum(n_ab - 1, 0) + k * share) / (np.maximum(n_a - 1, 0) + k))
+    seen_partner = partner[seen[1]]
+    priors = _PRIORS[np.argmax([np.bincount(seen_partner, own) for own in terms], axis=0)][partner]
+    return np.asarray(np.log((together / shares + priors) / (given + priors)))
+
+
+@jit_finite
+def add_affinities(table: PairTable, b: int, sign: float, sums: Floats) -> None:
+    """Add `sign` times bin `b`'s affinity with each bin to that bin's sum."""
+    factor = np.float32(sign)
+    for run in range(table.first_run[b], table.first_run[b + 1]):
+        first, stop = table.start[table.features[run, 0]], table.start[table.features[run, 1]]
+        source, target = table.affinities[table.places[run] + first :], sums[first:stop]
+        for i in range(len(target)):
+            target[i] += factor * source[i]
+
+
+@jit_finite
+def clash_with(table: PairTable, b: int, row: Ints) -> float:
+    """The summed squares of the negative affinities of bin `b` with a row of bins."""
+    total = 0.0
+    for run in range(table.first_run[b], table.first_run[b + 1]):
+        place = table.places[run]
+        for j in range(table.features[run, 0], table.features[run, 1]):
+            affinity = table.affinities[np.uint64(place + row[np.uint64(j)])]
+            total += min(affinity - _HARMLESS, 0.0) ** 2
+    return total
+
+
+@jit
+def _fill_rows(table: PairTable, some: Ints, rows: Floats) -> None:
+    for i in range(len(some)):
+        add_affinities(table, some[i], 1.0, rows[i])
