@@ -14,14 +14,12 @@ COPY src /opt/counterfoil/source/src
 RUN python3 -m venv /opt/counterfoil \
     && pip install --quiet --no-cache-dir "/opt/counterfoil/source[serve,models]" $PACKAGES \
     && rm -r /opt/counterfoil/source
-RUN NUMBA_CACHE_DIR=/opt/counterfoil/compiled python -m counterfoil.service.compiling \
-    && chmod -R a+rX /opt/counterfoil/compiled
+RUN python -m counterfoil.service.compiling
 
 USER 65532:65532
-ENV HOME=/tmp NUMBA_CACHE_DIR=/tmp/compiled
+ENV HOME=/tmp
 VOLUME /tmp
 WORKDIR /srv
 EXPOSE 8000
 HEALTHCHECK --start-period=60s CMD ["python", "-c", "import urllib.request as r; r.urlopen('http://127.0.0.1:8000/health')"]
-# numba reads compiled code only from a folder that it could write to.
-ENTRYPOINT ["sh", "-c", "cp -rT /opt/counterfoil/compiled $NUMBA_CACHE_DIR && exec counterfoil serve --host 0.0.0.0 \"$@\"", "counterfoil"]
+ENTRYPOINT ["counterfoil", "serve", "--host", "0.0.0.0"]

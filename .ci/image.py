@@ -37,7 +37,8 @@ def build(root):
     """The image's environment, and its last value of each other instruction."""
     text = (PROJECT / "Dockerfile").read_text().replace("\\\n", "")
     text = re.sub(r"(?<![\w/])/(opt|srv|tmp)\b", rf"{root}/\1", text)
-    environment = {k: v for k, v in os.environ.items() if not k.startswith(("PYTHON", "VIRTUAL"))}
+    unset = "PYTHON", "VIRTUAL", "NUMBA", "XDG"
+    environment = {k: v for k, v in os.environ.items() if not k.startswith(unset)}
     environment["PATH"], image = "/usr/sbin:/usr/bin:/sbin:/bin", {}
     for instruction, rest in re.findall(r"^([A-Z]+) (.*)", text, re.MULTILINE):
         if instruction in ("ARG", "ENV"):
@@ -89,11 +90,8 @@ def serve(root, environment, image):
         finally:
             service.terminate()
     assert service.returncode == 0
-    built, used = (
-        {path.name for path in cache.rglob("*.nbc")}
-        for cache in (root / "opt" / "counterfoil" / "compiled", scratch / "compiled")
-    )
-    assert built and used == built, f"Compiled at the start: {used - built}"
+    late = [path.name for path in scratch.glob(".cache/counterfoil/*/*")]
+    assert not late, f"Compiled at the start: {late}"
 
 
 if __name__ == "__main__":

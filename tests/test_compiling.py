@@ -2,12 +2,17 @@
 
 import ast
 import os
+import pickle
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
+import pytest
+
 from counterfoil import _jit
-from counterfoil.model import targets
+from counterfoil._jit import cache
 
 EXPLAIN = """
 import warnings, numpy as np, pandas as pd, counterfoil as cf
@@ -17,6 +22,14 @@ rows = pd.DataFrame({"a": rng.normal(50, 10, 60).round(), "b": rng.choice(["x", 
 chance = lambda rows: 1 / (1 + np.exp((55 - rows["a"]) / 5 - (rows["b"] == "x")))
 e = cf.Explainer(chance, rows, policy={"rules": ["a < 80"]}).explain({"a": 35, "b": "y"}, 1)
 assert chance(e.foils).item() > 0.5
+print(e.to_json())
+"""
+INNER = "from counterfoil._jit import jit_inner\n@jit_inner\ndef inner(): return {}"
+OUTER = """
+from counterfoil._jit import jit
+from counterfoil.inner import inner
+@jit
+def outer(): return inner()
 """
 
 
@@ -26,16 +39,67 @@ def test_an_explanation_runs_as_plain_python():
     assert done.returncode == 0, done.stderr.decode()
 
 
-def test_each_cache_is_named_after_all_compiled_sources():
-    assert targets._rate.py_func.__qualname__.endswith(_jit._digest())
-    assert Path(targets.__file__) in _jit.sources()
+def start(script, **variables):
+    environment = {k: v for k, v in os.environ.items() if k != "NUMBA_CACHE_DIR"}
+    environment |= {name: str(value) for name, value in variables.items()}
+    return subprocess.Popen([sys.executable, "-c", script], env=environment, stdout=subprocess.PIPE)
+
+
+def output(process):
+    printed, _ = process.communicate()
+    assert process.returncode == 0
+    return printed
+
+
+def written(folder):
+    return {path: path.stat().st_mtime_ns for path in folder.rglob("counterfoil.*")}
+
+
+def test_two_first_runs_at_once_and_later_ones_give_one_answer(tmp_path):
+    both = [start(EXPLAIN, NUMBA_CACHE_DIR=tmp_path) for _ in range(2)]
+    first, second = map(output, both)
+    compiled = written(tmp_path)
+    assert first == second == output(start(EXPLAIN, NUMBA_CACHE_DIR=tmp_path))
+    assert compiled and written(tmp_path) == compiled
+    for path in sorted(compiled)[::9]:  # as after a full disk
+        path.write_bytes(path.read_bytes()[:100])
+    assert output(start(EXPLAIN, NUMBA_CACHE_DIR=tmp_path)) == first
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="It sets Linux's folder for caches.")
+def test_where_code_is_kept_and_that_an_edit_elsewhere_renews_it(tmp_path):
+    package, home = tmp_path / "counterfoil", tmp_path / "home"
+    ignore = shutil.ignore_patterns("__pycache__")
+    shutil.copytree(Path(_jit.__file__).parents[1], package, ignore=ignore)
+    (package / "outer.py").write_text(OUTER)
+
+    def run(number, home):
+        (package / "inner.py").write_text(INNER.format(number))
+        script = "from counterfoil.outer import outer; print(outer())"
+        places = {"PYTHONPATH": tmp_path, "XDG_CACHE_HOME": home, "PYTHONDONTWRITEBYTECODE": 1}
+        return int(output(start(script, **places)))
+
+    assert (run(1, home), run(2, home)) == (1, 2)
+    assert len(written(package)) == 4 and not written(home)
+    shutil.rmtree(package / "_jit/__pycache__")
+    (blocked := package / "_jit/__pycache__").touch()  # read-only, even for root
+    assert run(3, home) == 3 and len(written(home)) == 2
+    assert run(4, blocked) == 4
+
+
+def test_an_inner_kernel_refuses_python_and_pickles_by_name():
+    with pytest.raises(TypeError, match="Only compiled code"):
+        _jit.copy(np.zeros(1), np.zeros(1))
+    assert pickle.loads(pickle.dumps(_jit.copy)) is _jit.copy
 
 
 def test_compiled_code_reads_no_constant_from_another_file():
     package = Path(_jit.__file__).parents[2]
-    watched = {".".join(path.relative_to(package).with_suffix("").parts) for path in _jit.sources()}
+    watched = {
+        ".".join(path.relative_to(package).with_suffix("").parts) for path in cache.sources()
+    }
     watched.add("counterfoil._jit")
-    for path in _jit.sources():
+    for path in cache.sources():
         tree = ast.parse(path.read_text("utf-8"))
         imports = [node for node in tree.body if isinstance(node, ast.ImportFrom)]
         origins = {name.name: node.module for node in imports for name in node.names}

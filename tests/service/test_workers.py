@@ -94,11 +94,11 @@ def test_no_kernel_is_left_to_compile_during_a_request():
     """In a process of its own, as other tests would have run them all."""
     script = """
 import gc
-from numba.core.registry import CPUDispatcher
+from counterfoil._jit.kernel import Kernel
 from counterfoil.service.compiling import compile_search
 compile_search()
 for one in gc.get_objects():
-    if isinstance(one, CPUDispatcher) and one.stats.cache_path and not one.signatures:
+    if isinstance(one, Kernel) and not one.inner and not one.signatures:
         print(one.__module__ + ":" + one.__name__)
 """
     cold = subprocess.check_output([sys.executable, "-c", script], text=True).split()

@@ -1,31 +1,24 @@
-"""Says on a terminal why the first run takes so long."""
+"""Says on a terminal why the first run takes longer."""
 
 import sys
-from typing import Any
+from collections.abc import Iterator
+from contextlib import contextmanager
 
-from numba.core import event
-
-
-class Progress(event.Listener):  # type: ignore[misc]
-    """numba tells it of every function that it compiles, and of none that it finds on disk."""
-
-    def __init__(self) -> None:
-        self._open, self._done = 0, 0
-
-    def on_start(self, compiling: Any) -> None:
-        if _is_ours(compiling):
-            self._open += 1
-            _show(f"Compiling the search, which happens only once: {self._done} functions so far")
-
-    def on_end(self, compiling: Any) -> None:
-        if _is_ours(compiling):
-            self._open, self._done = self._open - 1, self._done + 1
-            if not self._open:
-                _show("")
+_depth = _started = 0  # numba's lock lets only one thread compile
 
 
-def _is_ours(compiling: Any) -> bool:
-    return bool(str(compiling.data["dispatcher"].py_func.__module__).startswith("counterfoil."))
+@contextmanager
+def compiling() -> Iterator[None]:
+    """Count one kernel. Those that it calls are compiled within it."""
+    global _depth, _started
+    _depth, _started = _depth + 1, _started + 1
+    _show(f"Compiling the search, which happens only once: function {_started}")
+    try:
+        yield
+    finally:
+        _depth -= 1
+        if not _depth:
+            _show("")
 
 
 def _show(line: str) -> None:
