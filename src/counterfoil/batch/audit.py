@@ -89,7 +89,7 @@ class FileAudit:
         readers: dict[str, Read] = {}
         for name, column in self._drawn.others.items():
             texts = column.dropna().tolist()
-            numbers = Numbers(self.run.decimal or decimal_mark(texts, None))
+            numbers = Numbers(self.run.reader.decimal or decimal_mark(texts, None))
             guess = guess_column(name, texts, Expected.by(None), numbers).read
             is_code = any(text[0] == "0" and text[1:2].isdigit() for text in texts)
             is_text = is_code or guess is cells.text or is_category(self.run.explainer.engine, name)

@@ -1,6 +1,6 @@
 """Explains a file of facts chunk by chunk."""
 
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass, field
 from hashlib import file_digest
@@ -14,12 +14,13 @@ from counterfoil.batch.partition import Task, beside, explain_rows
 from counterfoil.errors import SettingsError, suggest
 from counterfoil.explainer import Explainer
 from counterfoil.explainer.workers import in_order
-from counterfoil.files import Chunk, Conventions, read_facts
+from counterfoil.files import Chunk
+from counterfoil.files.reader import TableReader
 from counterfoil.files.reports import DOCUMENT, document, write_report
 from counterfoil.files.rows import open_sheet, parquet_dataset, reading
+from counterfoil.files.tables import CHUNK_ROWS
 from counterfoil.results import Summary
 
-CHUNK_ROWS = 500
 _GROUP = "(group)"  # a part's column for the summary alone
 
 
@@ -31,26 +32,15 @@ class FileRun:
     facts: Path
     task: Task
     format: str
+    reader: TableReader = field(default_factory=TableReader)
     by: str | None = None
-    decimal: str | None = None
-    columns: Sequence[str] = ()
-    conventions: Conventions = field(default_factory=Conventions)
 
     @property
     def chunk_rows(self) -> int:
         return CHUNK_ROWS
 
     def chunks(self) -> Generator[Chunk, None, None]:
-        self.conventions.learn_sizes(self.explainer.sample)
-        return read_facts(
-            self.facts,
-            self.explainer.schema,
-            self.explainer.model,
-            decimal=self.decimal,
-            columns=self.columns,
-            conventions=self.conventions,
-            size=CHUNK_ROWS,
-        )
+        return self.reader.chunks(self.facts, self.explainer, CHUNK_ROWS)
 
     def parts(self, workers: int = 1, done: int = 0) -> Generator[pd.DataFrame, None, None]:
         with closing(self.chunks()) as stream:
@@ -58,7 +48,7 @@ class FileRun:
             yield from in_order(FileRun._part, self, tasks, workers)
 
     def count(self) -> int:
-        with open_sheet(self.facts, self.explainer.schema.inputs, self.columns) as sheet:
+        with open_sheet(self.facts, self.explainer.schema.inputs, self.reader.columns) as sheet:
             return sum(1 for _ in sheet.rows)
 
     def counted(self, parts: Iterable[pd.DataFrame], summary: Summary) -> Iterator[pd.DataFrame]:
@@ -77,8 +67,9 @@ class FileRun:
             facts = " ".join(_digest(Path(file)) for file in files)
         options = {key: repr(value) for key, value in vars(self.task).items()}
         options |= {"format": self.format, "group column": str(self.by)}
-        options |= {"decimal mark": str(self.decimal), "chunk size": str(CHUNK_ROWS)}
-        options |= {"columns": str(self.columns), "percent": str(self.conventions.fractions)}
+        options |= {"decimal mark": str(self.reader.decimal), "chunk size": str(CHUNK_ROWS)}
+        options |= {"columns": str(self.reader.columns)}
+        options |= {"percent": str(self.reader.conventions.fractions)}
         return self.explainer.fingerprints | {"file of facts": facts} | options
 
     def _part(self, chunk: Chunk) -> pd.DataFrame:

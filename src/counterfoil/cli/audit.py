@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from counterfoil.cli import options
+from counterfoil.cli import inputs, options
 from counterfoil.cli.output import (
     BAD_ROWS,
     MOST_WARNINGS,
@@ -77,20 +77,10 @@ def audit(
     from counterfoil.files.reports import as_csv
     from counterfoil.results.audit_wording import AuditWording
 
-    conventions = options.run_conventions(percent)
-    explainer = options.build_explainer(
-        model,
-        data,
-        policy,
-        allow_pickle,
-        seed=seed,
-        decimal=decimal,
-        columns=columns,
-        conventions=conventions,
-        rivals=rival,
-    )
-    task, names = Task(options.needed_target(target, explainer)), options.column_names(columns)
-    run = FileRun(explainer, facts, task, Format.CSV, None, decimal, names, conventions)
+    reader = inputs.reader(decimal, columns, percent)
+    explainer = inputs.explainer(model, data, policy, allow_pickle, reader, rival, seed)
+    task = Task(inputs.needed_target(target, explainer))
+    run = FileRun(explainer, facts, task, Format.CSV, reader)
     words, done, bad = AuditWording(explainer.wording()), 0, 0
 
     with ExitStack() as opened:

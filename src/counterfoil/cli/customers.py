@@ -8,21 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from counterfoil.cli.options import (
-    AllowPickleOption,
-    ColumnsOption,
-    DataOption,
-    DecimalOption,
-    FactsOption,
-    ModelOption,
-    PercentOption,
-    PolicyOption,
-    TargetOption,
-    build_explainer,
-    column_names,
-    needed_target,
-    run_conventions,
-)
+from counterfoil.cli import inputs, options
 from counterfoil.cli.output import (
     BAD_ROWS,
     FOILS_LOST,
@@ -99,21 +85,21 @@ def public(file: _KeysArgument) -> None:
 
 
 def link(
-    model: ModelOption,
-    data: DataOption,
-    facts: FactsOption,
+    model: options.ModelOption,
+    data: options.DataOption,
+    facts: options.FactsOption,
     keys_file: KeysOption,
     url: UrlOption,
     out: Annotated[Path, typer.Option(metavar="FILE", help="The links, as .csv or .parquet.")],
-    policy: PolicyOption = None,
-    target: TargetOption = None,
+    policy: options.PolicyOption = None,
+    target: options.TargetOption = None,
     id_column: IdOption = None,
     days: Annotated[int, typer.Option(min=1, help="How long each link works.")] = 30,
     requests: Annotated[int, typer.Option(min=1, help="Each link's budget.")] = 1_000,
-    decimal: DecimalOption = None,
-    columns: ColumnsOption = None,
-    percent: PercentOption = None,
-    allow_pickle: AllowPickleOption = False,
+    decimal: options.DecimalOption = None,
+    columns: options.ColumnsOption = None,
+    percent: options.PercentOption = None,
+    allow_pickle: options.AllowPickleOption = False,
 ) -> None:
     """Make a link for each row of a file, which opens that case in the service and no other.
 
@@ -125,35 +111,25 @@ def link(
 
     from counterfoil.batch.partition import beside, decide, sift
     from counterfoil.customers import Keys, make_link
-    from counterfoil.files import read_facts, write_atomically
+    from counterfoil.files import write_atomically
     from counterfoil.files.reports import write_report
 
     assert keys_file and url is not None
-    secret, conventions = Keys.read(keys_file), run_conventions(percent)
-    explainer = build_explainer(
-        model, data, policy, allow_pickle, decimal=decimal, columns=columns, conventions=conventions
-    )
-    conventions.learn_sizes(explainer.sample)
+    secret, reader = Keys.read(keys_file), inputs.reader(decimal, columns, percent)
+    explainer = inputs.explainer(model, data, policy, allow_pickle, reader)
     make = partial(
         make_link,
         explainer,
         keys=secret,
         url=url,
-        target=needed_target(target, explainer),
+        target=inputs.needed_target(target, explainer),
         days=days,
         requests=requests,
     )
     counts = Counter[str]()
 
     def parts() -> Iterator["pd.DataFrame"]:
-        for rows, others, problems in read_facts(
-            facts,
-            explainer.schema,
-            explainer.model,
-            decimal=decimal,
-            columns=column_names(columns),
-            conventions=conventions,
-        ):
+        for rows, others, problems in reader.chunks(facts, explainer):
             references = case_references(others, id_column)
             table: dict[int, tuple[str | None, ...]] = {}
             for decided, _ in sift(partial(decide, explainer), rows, problems):
@@ -200,11 +176,11 @@ def receipt(
     data: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Its sample or saved explainer.")
     ] = None,
-    policy: PolicyOption = None,
-    decimal: DecimalOption = None,
-    columns: ColumnsOption = None,
-    percent: PercentOption = None,
-    allow_pickle: AllowPickleOption = False,
+    policy: options.PolicyOption = None,
+    decimal: options.DecimalOption = None,
+    columns: options.ColumnsOption = None,
+    percent: options.PercentOption = None,
+    allow_pickle: options.AllowPickleOption = False,
 ) -> None:
     """Verify a plan's receipt, and say whether today's model still honours it.
 
@@ -225,15 +201,8 @@ def receipt(
     if model is None or data is None:
         show("Whether it still holds was not checked. For that, add --model and --data.")
         return
-    explainer = build_explainer(
-        model,
-        data,
-        policy,
-        allow_pickle,
-        decimal=decimal,
-        columns=columns,
-        conventions=run_conventions(percent),
-    )
+    reader = inputs.reader(decimal, columns, percent)
+    explainer = inputs.explainer(model, data, policy, allow_pickle, reader)
     holds = signed.is_honoured(explainer)
     if signed.fingerprints["policy"] != explainer.fingerprints["policy"]:
         show("It was signed under another policy. It is judged by this one's cut-off.")

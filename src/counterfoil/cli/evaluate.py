@@ -7,7 +7,7 @@ import typer
 
 from counterfoil._atomic import write_atomically
 from counterfoil._extras import require
-from counterfoil.cli import options
+from counterfoil.cli import inputs, options
 from counterfoil.cli.output import complain
 from counterfoil.errors import CounterfoilError, DataError
 
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from counterfoil import Explainer
-    from counterfoil.files import Conventions
+    from counterfoil.files.reader import TableReader
 
 
 def evaluate(
@@ -65,27 +65,15 @@ def evaluate(
             raise CounterfoilError(f"{path} exists. Name another file, or replace it with --force.")
         if path.suffix.lower() == ".html":
             require("matplotlib", "plot")
-    conventions = options.run_conventions(percent)
-    explainer = options.build_explainer(
-        model,
-        data,
-        policy,
-        allow_pickle,
-        decimal=decimal,
-        columns=columns,
-        conventions=conventions,
-        rivals=rival,
-    )
-    rows = options.read_all_facts(facts, explainer, decimal, columns, conventions)
+    reader = inputs.reader(decimal, columns, percent)
+    explainer = inputs.explainer(model, data, policy, allow_pickle, reader, rival)
+    rows = reader.facts(facts, explainer)
     result = evaluation.evaluate(
         explainer,
         rows,
-        options.needed_target(target, explainer),
+        inputs.needed_target(target, explainer),
         methods=method or evaluation.USUAL_METHODS,
-        foils={
-            str(path): _read_foils(path, rows, explainer, decimal, columns, conventions)
-            for path in foils or ()
-        },
+        foils={str(path): _read_foils(path, rows, explainer, reader) for path in foils or ()},
         n=n,
     )
     typer.echo(str(result))
@@ -97,20 +85,13 @@ def evaluate(
 
 
 def _read_foils(
-    path: Path,
-    facts: "pd.DataFrame",
-    explainer: "Explainer",
-    decimal: str | None,
-    columns: str | None,
-    conventions: "Conventions",
+    path: Path, facts: "pd.DataFrame", explainer: "Explainer", reader: "TableReader"
 ) -> "pd.DataFrame":
     """On the index of their facts."""
     from counterfoil.evaluation.run import OWNER
-    from counterfoil.files import read_table
 
-    foils = options.read_all_facts(path, explainer, decimal, columns, conventions)
-    names = options.column_names(columns)
-    if OWNER not in foils and OWNER in (table := read_table(path, decimal=decimal, columns=names)):
+    foils = reader.facts(path, explainer)
+    if OWNER not in foils and OWNER in (table := reader.table(path)):
         return foils.set_axis(table[OWNER])
     if len(foils) != len(facts):
         raise DataError(

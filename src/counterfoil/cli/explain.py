@@ -8,23 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from counterfoil.cli.options import (
-    AllowPickleOption,
-    ColumnsOption,
-    DataOption,
-    DecimalOption,
-    FactsOption,
-    ModelOption,
-    PercentOption,
-    PolicyOption,
-    RivalOption,
-    SeedOption,
-    TargetOption,
-    build_explainer,
-    column_names,
-    needed_target,
-    run_conventions,
-)
+from counterfoil.cli import inputs, options
 from counterfoil.cli.output import (
     BAD_ROWS,
     MOST_WARNINGS,
@@ -44,12 +28,12 @@ if TYPE_CHECKING:
 
 
 def explain(
-    model: ModelOption,
-    data: DataOption,
-    facts: FactsOption,
-    target: TargetOption = None,
-    policy: PolicyOption = None,
-    rival: RivalOption = None,
+    model: options.ModelOption,
+    data: options.DataOption,
+    facts: options.FactsOption,
+    target: options.TargetOption = None,
+    policy: options.PolicyOption = None,
+    rival: options.RivalOption = None,
     preferences: Annotated[
         Path | None, typer.Option(metavar="FILE", help="TOML that narrows the policy for this run.")
     ] = None,
@@ -75,11 +59,11 @@ def explain(
     summary: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Also write the summary, as JSON.")
     ] = None,
-    seed: SeedOption = None,
-    decimal: DecimalOption = None,
-    columns: ColumnsOption = None,
-    percent: PercentOption = None,
-    allow_pickle: AllowPickleOption = False,
+    seed: options.SeedOption = None,
+    decimal: options.DecimalOption = None,
+    columns: options.ColumnsOption = None,
+    percent: options.PercentOption = None,
+    allow_pickle: options.AllowPickleOption = False,
 ) -> None:
     """Say for each row of a file what would have to be different.
 
@@ -100,22 +84,12 @@ def explain(
     from counterfoil.settings.loading import as_keys
 
     with reserved(out):
-        conventions = run_conventions(percent)
-        explainer = build_explainer(
-            model,
-            data,
-            policy,
-            allow_pickle,
-            seed=seed,
-            decimal=decimal,
-            columns=columns,
-            conventions=conventions,
-            rivals=rival,
+        reader = inputs.reader(decimal, columns, percent)
+        explainer = inputs.explainer(model, data, policy, allow_pickle, reader, rival, seed)
+        task = Task(
+            inputs.needed_target(target, explainer), n, as_keys(preferences), method, reasons
         )
-        task = Task(needed_target(target, explainer), n, as_keys(preferences), method, reasons)
-        run = FileRun(
-            explainer, facts, task, chosen, by, decimal, column_names(columns), conventions
-        )
+        run = FileRun(explainer, facts, task, chosen, reader, by)
         totals = Summary(by)
         if out:
             _write(run, out, workers, restart, totals)

@@ -6,16 +6,7 @@ from typing import Annotated
 
 import typer
 
-from counterfoil.cli.options import (
-    AllowPickleOption,
-    ColumnsOption,
-    DecimalOption,
-    PercentOption,
-    RivalOption,
-    learn,
-    read_sample,
-    run_conventions,
-)
+from counterfoil.cli import inputs, options
 from counterfoil.cli.output import complain, refuse_overwriting
 from counterfoil.errors import CounterfoilError
 
@@ -29,7 +20,7 @@ def init(
         str | None,
         typer.Option(help="As for `explain`. It tells the features, and its advice is listed."),
     ] = None,
-    rival: RivalOption = None,
+    rival: options.RivalOption = None,
     ignore: Annotated[
         list[str] | None,
         typer.Option(help="A column that is no feature, such as the label. Repeatable."),
@@ -38,10 +29,10 @@ def init(
         Path | None, typer.Option(help="Write the policy here, not to the terminal.")
     ] = None,
     force: Annotated[bool, typer.Option("--force", help="Replace --out if it exists.")] = False,
-    decimal: DecimalOption = None,
-    columns: ColumnsOption = None,
-    percent: PercentOption = None,
-    allow_pickle: AllowPickleOption = False,
+    decimal: options.DecimalOption = None,
+    columns: options.ColumnsOption = None,
+    percent: options.PercentOption = None,
+    allow_pickle: options.AllowPickleOption = False,
 ) -> None:
     """Draft a commented policy from data, for you to review."""
     from counterfoil.files import load_model, write_atomically
@@ -57,11 +48,12 @@ def init(
     loaded = None if model is None else load_model(model, allow_pickle=allow_pickle)
     rivals = [load_model(source, allow_pickle=allow_pickle) for source in rival or ()]
     policy = {"features": {name: {"ignore": True} for name in ignore or ()}}
-    rows = read_sample(path, loaded, decimal, columns, policy, run_conventions(percent))
+    rows = inputs.sample(path, loaded, policy, inputs.reader(decimal, columns, percent))
     text = draft_policy(rows, ignore or (), loaded)
     if loaded is not None:
         try:
-            text += "\n" + advice_for_review(*learn(loaded, rows, tomllib.loads(text), 0, rivals))
+            learnt = inputs.learn(loaded, rows, tomllib.loads(text), 0, rivals)
+            text += "\n" + advice_for_review(*learnt)
         except CounterfoilError as error:
             complain(f"The draft lists no advice, as the model cannot be explained yet. {error}")
     draft = text.encode()

@@ -11,24 +11,8 @@ from typing import Annotated
 
 import typer
 
+from counterfoil.cli import inputs, options
 from counterfoil.cli.customers import IdOption, KeysOption, RecordOption, UrlOption, case_references
-from counterfoil.cli.options import (
-    AllowPickleOption,
-    ColumnsOption,
-    DataOption,
-    DecimalOption,
-    FactsOption,
-    ModelOption,
-    PercentOption,
-    PolicyOption,
-    RivalOption,
-    SeedOption,
-    TargetOption,
-    build_explainer,
-    column_names,
-    needed_target,
-    run_conventions,
-)
 from counterfoil.cli.output import BAD_ROWS, complain
 from counterfoil.errors import CounterfoilError, DataError, SettingsError
 
@@ -41,13 +25,13 @@ class LetterFormat(StrEnum):
 
 
 def letter(
-    model: ModelOption,
-    data: DataOption,
-    facts: FactsOption,
+    model: options.ModelOption,
+    data: options.DataOption,
+    facts: options.FactsOption,
     out: Annotated[Path, typer.Option(metavar="FOLDER", help="A new or empty folder.")],
-    policy: PolicyOption = None,
-    rival: RivalOption = None,
-    target: TargetOption = None,
+    policy: options.PolicyOption = None,
+    rival: options.RivalOption = None,
+    target: options.TargetOption = None,
     id_column: IdOption = None,
     language: Annotated[
         str | None, typer.Option(metavar="CODE", help="By default the policy's.")
@@ -66,11 +50,11 @@ def letter(
     keys_file: KeysOption = None,
     url: UrlOption = None,
     record: RecordOption = None,
-    seed: SeedOption = None,
-    decimal: DecimalOption = None,
-    columns: ColumnsOption = None,
-    percent: PercentOption = None,
-    allow_pickle: AllowPickleOption = False,
+    seed: options.SeedOption = None,
+    decimal: options.DecimalOption = None,
+    columns: options.ColumnsOption = None,
+    percent: options.PercentOption = None,
+    allow_pickle: options.AllowPickleOption = False,
 ) -> None:
     """Write a letter for each row of a file: the decision, its reasons and the options.
 
@@ -83,30 +67,19 @@ def letter(
     if out.exists() and (not out.is_dir() or any(out.iterdir())):
         raise CounterfoilError(f"{out} is in use, and letters could get mixed. Name a new folder.")
     from counterfoil.batch.partition import sift
-    from counterfoil.files import read_facts, write_atomically
+    from counterfoil.files import write_atomically
 
-    closing, conventions = _paragraphs(notices), run_conventions(percent)
+    closing, reader = _paragraphs(notices), inputs.reader(decimal, columns, percent)
     if keys_file or record:  # these need the `trust` extra
         from counterfoil.customers import Keys, Record, make_link
     keys, issued = keys_file and Keys.read(keys_file), record and Record(record)
-    explainer = build_explainer(
-        model,
-        data,
-        policy,
-        allow_pickle,
-        seed=seed,
-        decimal=decimal,
-        columns=columns,
-        conventions=conventions,
-        rivals=rival,
-    )
+    explainer = inputs.explainer(model, data, policy, allow_pickle, reader, rival, seed)
     knows_best = explainer.policy.outcome.favourable is not None or explainer.decision.better
     if target is None and not knows_best:  # people could be told how to be refused
         raise SettingsError("Say which outcome people want: --target, or outcome.favourable.")
     if not explainer.policy.contact:
         complain("The policy has no `contact`, so the letters refer people to their sender.")
-    conventions.learn_sizes(explainer.sample)
-    wanted, counts = needed_target(target, explainer), Counter[str]()
+    wanted, counts = inputs.needed_target(target, explainer), Counter[str]()
     compose = partial(
         explainer.letters,
         target=wanted,
@@ -118,14 +91,7 @@ def letter(
         date=date.today(),
     )
     out.mkdir(0o700, parents=True, exist_ok=True)
-    for rows, others, problems in read_facts(
-        facts,
-        explainer.schema,
-        explainer.model,
-        decimal=decimal,
-        columns=column_names(columns),
-        conventions=conventions,
-    ):
+    for rows, others, problems in reader.chunks(facts, explainer):
         references = case_references(others, id_column)
         for numbers, letters in sift(compose, rows, problems):
             for number, own in zip(numbers, letters, strict=True):

@@ -10,21 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from counterfoil._atomic import write_atomically
-from counterfoil.cli.options import (
-    AllowPickleOption,
-    ColumnsOption,
-    DataOption,
-    DecimalOption,
-    ModelOption,
-    PercentOption,
-    PolicyOption,
-    RivalOption,
-    TargetOption,
-    build_explainer,
-    parse_target,
-    read_all_facts,
-    run_conventions,
-)
+from counterfoil.cli import inputs, options
 from counterfoil.cli.output import complain, refuse_overwriting, show, show_pairs
 from counterfoil.errors import SettingsError
 
@@ -51,14 +37,14 @@ class AfterRefusal(StrEnum):
 
 
 def privacy(
-    model: ModelOption,
-    data: DataOption,
+    model: options.ModelOption,
+    data: options.DataOption,
     facts: Annotated[
         Path | None,
         typer.Option(metavar="FILE", help="The people's rows; withheld columns may be absent."),
     ] = None,
-    policy: PolicyOption = None,
-    rival: RivalOption = None,
+    policy: options.PolicyOption = None,
+    rival: options.RivalOption = None,
     withhold: Annotated[
         list[str] | None,
         typer.Option(metavar="NAMES", help="Features or groups to keep private, such as age,bmi."),
@@ -71,7 +57,7 @@ def privacy(
     interview: Annotated[
         bool, typer.Option("--interview", help="Ask for one value at a time, without --facts.")
     ] = False,
-    target: TargetOption = None,
+    target: options.TargetOption = None,
     language: Annotated[str | None, typer.Option(metavar="CODE", help="Of the text.")] = None,
     format: Annotated[
         ReviewFormat, typer.Option(help="JSON is a list with an entry per row.")
@@ -79,10 +65,10 @@ def privacy(
     plot: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Draw the first row: .png, .svg or .pdf.")
     ] = None,
-    allow_pickle: AllowPickleOption = False,
-    decimal: DecimalOption = None,
-    columns: ColumnsOption = None,
-    percent: PercentOption = None,
+    allow_pickle: options.AllowPickleOption = False,
+    decimal: options.DecimalOption = None,
+    columns: options.ColumnsOption = None,
+    percent: options.PercentOption = None,
 ) -> None:
     """Show what sharing each fact about a person does, and the least that they must share."""
     if interview == (facts is not None):
@@ -95,23 +81,14 @@ def privacy(
     from counterfoil.cli.asking import ask
     from counterfoil.results import serial
 
-    conventions = run_conventions(percent)
-    explainer = build_explainer(
-        model,
-        data,
-        policy,
-        allow_pickle,
-        decimal=decimal,
-        columns=columns,
-        conventions=conventions,
-        rivals=rival,
-    )
+    reader = inputs.reader(decimal, columns, percent)
+    explainer = inputs.explainer(model, data, policy, allow_pickle, reader, rival)
     session = Session(
         explainer,
         [name for text in withhold or () for name in _split(text, explainer)],
         dict(map(_sensitivity, sensitivity or ())),
         confidence,
-        parse_target(target, explainer),
+        inputs.parse_target(target, explainer),
         {"language": language} if language else {},
     )
     if facts is None:
@@ -120,7 +97,7 @@ def privacy(
         return typer.echo(end.to_json(2)) if format == ReviewFormat.JSON else show(str(end))
 
     entries = []
-    rows = read_all_facts(facts, explainer, decimal, columns, conventions, partial=bool(withhold))
+    rows = reader.facts(facts, explainer, partial=bool(withhold))
     for number, fact in rows.iterrows():
         parts = session.review(fact)
         if plot and number == rows.index[0]:

@@ -7,19 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from counterfoil.cli.options import (
-    AllowPickleOption,
-    ColumnsOption,
-    DataOption,
-    DecimalOption,
-    ModelOption,
-    PercentOption,
-    PolicyOption,
-    RivalOption,
-    build_explainer,
-    parse_target,
-    run_conventions,
-)
+from counterfoil.cli import inputs, options
 from counterfoil.cli.output import (
     BAD_ROWS,
     FOILS_LOST,
@@ -39,13 +27,13 @@ if TYPE_CHECKING:
 
 
 def recheck(
-    model: ModelOption,
-    data: DataOption,
+    model: options.ModelOption,
+    data: options.DataOption,
     results: Annotated[
         Path, typer.Option(metavar="FILE", help="What `explain` wrote, as CSV, Parquet or JSON.")
     ],
-    policy: PolicyOption = None,
-    rival: RivalOption = None,
+    policy: options.PolicyOption = None,
+    rival: options.RivalOption = None,
     threshold: Annotated[
         float | None, typer.Option(help="A new cut-off, in place of the policy's.")
     ] = None,
@@ -58,10 +46,10 @@ def recheck(
     out: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Every foil's verdict, as .csv or .parquet.")
     ] = None,
-    decimal: DecimalOption = None,
-    columns: ColumnsOption = None,
-    percent: PercentOption = None,
-    allow_pickle: AllowPickleOption = False,
+    decimal: options.DecimalOption = None,
+    columns: options.ColumnsOption = None,
+    percent: options.PercentOption = None,
+    allow_pickle: options.AllowPickleOption = False,
 ) -> None:
     """Show which issued foils survive a retrained model, a new cut-off or new limits.
 
@@ -80,16 +68,8 @@ def recheck(
     from counterfoil.files.reports import write_report
     from counterfoil.results.flat import CUT_OFF, ERROR
 
-    explainer = build_explainer(
-        model,
-        data,
-        policy,
-        allow_pickle,
-        decimal=decimal,
-        columns=columns,
-        conventions=run_conventions(percent),
-        rivals=rival,
-    )
+    reader = inputs.reader(decimal, columns, percent)
+    explainer = inputs.explainer(model, data, policy, allow_pickle, reader, rival)
     if threshold is not None:
         explainer = with_threshold(explainer, threshold, _cut_outcome(explainer, target))
     elif no_threshold:
@@ -134,7 +114,7 @@ def _cut_outcome(explainer: "Explainer", target: str | None) -> Any:
         return None
     if target is None:
         raise SettingsError("--threshold is the cut-off of one outcome. Name it with --target.")
-    return parse_target(target, explainer).label
+    return inputs.parse_target(target, explainer).label
 
 
 def _list(verdicts: "pd.DataFrame") -> None:

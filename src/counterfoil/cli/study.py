@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from counterfoil.cli import options
+from counterfoil.cli import inputs, options
 from counterfoil.cli.output import complain
 
 _UNSET = Path()  # --analyse needs none of the files
@@ -38,34 +38,23 @@ def study(
 ) -> None:
     """Write an oTree survey in which people rate foils, or analyse its ratings."""
     from counterfoil.evaluation import study as kit
-    from counterfoil.files import read_table
 
+    reader = inputs.reader(decimal, columns, percent)
     if analyse:
         if model or out:
             raise typer.BadParameter("--analyse takes the export alone, and prints its tables.")
-        ratings = read_table(analyse, decimal=decimal, columns=options.column_names(columns))
-        typer.echo(str(kit.analyse(ratings)))
+        typer.echo(str(kit.analyse(reader.table(analyse))))
         return
     if not (model and out) or _UNSET in (data, facts):
         raise typer.BadParameter("Give --model, --data, --facts and --out, or else --analyse.")
     conditions = [condition.partition("=") for condition in where or ()]
     if not all(sign for _, sign, _ in conditions):
         raise typer.BadParameter("Write --where like State=Bayern.")
-    conventions = options.run_conventions(percent)
-    explainer = options.build_explainer(
-        model,
-        data,
-        policy,
-        allow_pickle,
-        decimal=decimal,
-        columns=columns,
-        conventions=conventions,
-        rivals=rival,
-    )
+    explainer = inputs.explainer(model, data, policy, allow_pickle, reader, rival)
     items = kit.draw_items(
         explainer,
-        options.read_all_facts(facts, explainer, decimal, columns, conventions),
-        options.parse_target(target, explainer),
+        reader.facts(facts, explainer),
+        inputs.parse_target(target, explainer),
         count=count,
         where={name.strip(): value.strip() for name, _, value in conditions},
         artifact=artifact,

@@ -3,7 +3,8 @@
 A table is read in steps: `rows` gives any format as rows, `layout` finds the header and the data
 among them, `columns`, `cells` and `units` turn text into values as the model's `expectations` say,
 `conventions` settles what can mean two things, if need be with a `probe` of the model, and `tables`
-makes frames. `reports` writes results, and `issued` reads them back.
+makes frames. A `reader` holds one run's options. `reports` writes results, and `issued` reads them
+back.
 """
 
 from counterfoil._atomic import write_atomically

@@ -35,6 +35,7 @@ from counterfoil.results.flat import passing
 from counterfoil.settings import Policy, SettingsLike, load
 from counterfoil.table import Category, Number, Schema
 
+CHUNK_ROWS = 500
 _DRAWN_ROWS, _DRAWN_CELLS = 200_000, 4_000_000  # an explainer draws fewer still from these
 _ADD_HEADER = "If it has no header, name its columns in order with --columns."
 _ADD_OR_IGNORE = "Add it, or if it is no feature, give it `ignore = true` in the policy."
@@ -162,7 +163,7 @@ def read_facts(
     decimal: str | None = None,
     columns: Sequence[str] = (),
     conventions: Conventions | None = None,
-    size: int = 500,
+    size: int = CHUNK_ROWS,
     partial: bool = False,
 ) -> Generator[Chunk, None, None]:
     """Read a file of facts piece by piece, however long it is. Bad rows stay in.
@@ -190,7 +191,7 @@ def in_chunks(
     schema: Schema,
     model: Any,
     decimal: str | None,
-    size: int = 500,
+    size: int = CHUNK_ROWS,
     partial: bool = False,
     conventions: Conventions | None = None,
 ) -> Iterator[Chunk]:
