@@ -363,6 +363,37 @@ class TestFoils:
         )
         assert not lender.explain_withholding(shared, confidence=0.95, preferences=only).found
 
+    def test_a_way_without_a_lock_says_how_sure_it_is(self, lender):
+        shared = without(PERSON, "income") | {"job_years": 0, "home": "rent"}
+        locks = {"features": {name: {"immutable": True} for name in shared}}
+        result = lender.explain_withholding(shared, preferences=locks)
+        hints = [relaxation["foil"] for relaxation in result.to_dict()["relaxations"]]
+        ways = [remark for remark in result.remarks if "there is a way" in remark]
+        assert any(hint["confidence"] < 0.95 for hint in hints)
+        for hint, way in zip(hints, ways, strict=True):
+            w = lender.withhold(hint["values"])
+            assert hint["score"] == pytest.approx(w.score) and w.confidence >= hint["confidence"]
+            assert f"That is {int(hint['confidence'] * 100)}% sure" in way
+
+    def test_what_is_likelier_than_not_is_no_miss(self):
+        data = pd.DataFrame({"pets": np.arange(400) % 2, "luck": np.arange(400) // 2 % 10})
+        explainer = cf.Explainer(lambda rows: (rows["pets"] > 0) & (rows["luck"] > 1), data)
+        result = explainer.explain_withholding({"pets": 0}, confidence=0.95)
+        assert not result.found and "still" not in str(result)
+
+    def test_the_searches_without_each_lock_share_the_models_calls(self, model, loans):
+        sizes = []
+
+        def counted(rows):
+            sizes.append(len(rows))
+            return model.predict(rows)
+
+        explainer, shared = cf.Explainer(counted, loans), without(PERSON, "income")
+        sizes.clear()
+        locks = {"features": {name: {"immutable": True} for name in shared}}
+        assert explainer.explain_withholding(shared, None, "approved", preferences=locks).remarks
+        assert len(sizes) < 50
+
 
 def test_german_text(lender):
     german = {"language": "de"}

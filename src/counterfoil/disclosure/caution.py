@@ -1,20 +1,22 @@
 """The problem of a person who withholds: only shared features change, and most donors must pass."""
 
 from dataclasses import dataclass, field, replace
+from operator import itemgetter
 from typing import Any, Self
 
 import numpy as np
 
 from counterfoil._arrays import Flags, Floats
-from counterfoil.disclosure.donors import chunks
 from counterfoil.disclosure.forecast import Forecast
-from counterfoil.disclosure.forecaster import Forecaster
 from counterfoil.disclosure.questionnaire import Questionnaire
+from counterfoil.disclosure.variations import Variations
 from counterfoil.model import Answers
 from counterfoil.model.decision import NO_LABEL
-from counterfoil.search.lockstep import Asking
+from counterfoil.search import Engine, Query
+from counterfoil.search.lockstep import Asking, together
 from counterfoil.search.validity import Validity
 from counterfoil.settings import Policy, Settings, parse
+from counterfoil.table import Records
 
 _FEW = 12  # donors
 _SLACK = 0.25  # by which their share may fall short of the confidence by chance
@@ -24,58 +26,63 @@ _SLACK = 0.25  # by which their share may fall short of the confidence by chance
 class ForMostDonors(Validity):
     """A row is valid if it reaches the goal with the withheld values of enough donors."""
 
-    forecaster: Forecaster = field(kw_only=True)
-    confidences: tuple[float, ...] = field(kw_only=True)  # the first is asked for
+    variations: Variations = field(kw_only=True)
+    level: float = field(kw_only=True)  # the confidence that is asked for
+    lower: tuple[tuple[float, Answers], ...] = ()  # to settle for, each with the fact's answers
 
     @property
     def can_prove(self) -> bool:
         return False
 
-    def at(self, confidences: tuple[float, ...], fact: Floats) -> Self:
-        validity = replace(self, confidences=confidences)
-        return replace(validity, fact_answers=validity._deciding(self.forecaster, fact[None]))
+    @property
+    def is_dear(self) -> bool:
+        return True
+
+    def at(self, levels: tuple[float, ...], fact: Floats) -> Self:
+        """Asks for the first of these confidences, and settles for the others in turn."""
+        asked = [replace(self, level=level, exact=True).answers(fact[None]) for level in levels]
+        answers = [own for own, *_ in self.variations.run(together(asked))]
+        return replace(self, lower=tuple(zip(levels, answers, strict=True)))._lowered()
 
     def weaker(self, fact: Floats, is_reachable: bool) -> Self | None:
-        if weaker := super().weaker(fact, is_reachable):
-            return weaker
-        return self.at(self.confidences[1:], fact) if len(self.confidences) > 1 else None
+        return super().weaker(fact, is_reachable) or (self._lowered() if self.lower else None)
+
+    def exactly(self, engine: Engine, facts: Records, query: Query) -> Asking[Self]:
+        yield from ()  # the fact's answers are exact already
+        return replace(self, exact=True)
 
     def answers(self, rows: Floats) -> Asking[list[Answers]]:
-        yield from ()  # the donors' rows have their own cells, so the forecaster asks the model
-        return [self._deciding(own, rows) for own in (self.forecaster, *self.forecaster.rivals)]
+        """For each row, the answer of the donor on whom reaching the confidence hinges.
+
+        Most rows of a search are hopeless, which a few typical donors are enough to show.
+        """
+        givers = self.variations.forecaster.typical_donors(_FEW)
+        few = yield from self.variations.answers(rows, givers[None], self.exact)
+        margins = [self.goal.rate(each)[0].reshape(len(rows), _FEW) for each in few]
+        edges = np.argsort(margins, kind="stable")[..., int((1 - self.level) * _FEW)]
+        found = [*map(Answers.take, few, edges + np.arange(len(rows)) * _FEW)]
+        hopeful = np.flatnonzero((margins[0] > 0).mean(axis=1) >= self.level - _SLACK)
+        forecasts = yield from self.variations.forecasts(rows[hopeful], self.exact)
+        for i, pairs in zip(hopeful, forecasts, strict=True):
+            for answers, pair in zip(found, pairs, strict=True):
+                _, worse = min(map(self._edge, pair), key=itemgetter(0))
+                for own, part in zip(answers, worse, strict=True):
+                    own[i] = part[0]
+        return found
 
     def confidence(self, forecast: Forecast) -> float:
         return forecast.chance(self.goal.is_met(forecast.answers))
 
-    def _deciding(self, forecaster: Forecaster, rows: Floats) -> Answers:
-        """Most rows of a search are hopeless, which a few typical donors are enough to show."""
-        confidence, donors = self.confidences[0], forecaster.typical_donors(_FEW)
-        hybrids = np.where(forecaster.person.shared, rows[:, None], donors)
-        few = forecaster.of_hybrids(hybrids)
-        margins = self.goal.rate(few)[0].reshape(len(rows), -1)
-        edges = np.argsort(margins, kind="stable")[:, int((1 - confidence) * len(donors))]
-        answers = few.take(np.arange(len(rows)) * len(donors) + edges)
-        if (is_open := (margins > 0).mean(axis=1) >= confidence - _SLACK).any():
-            for own, full in zip(answers, self._of_all(forecaster, rows[is_open]), strict=True):
-                own[is_open] = full
-        return answers
+    def _lowered(self) -> Self:
+        (level, answers), *lower = self.lower
+        return replace(self, level=level, fact_answers=answers, lower=tuple(lower))
 
-    def _of_all(self, forecaster: Forecaster, rows: Floats) -> Answers:
-        """For each row, the answer of the donor on whom reaching the confidence hinges."""
-
-        def edge(forecast: Forecast) -> tuple[float, Answers]:
-            margins = self.goal.rate(forecast.answers)[0]
-            if (deciding := forecast.deciding(margins, self.confidences[0])) is not None:
-                return margins[deciding], forecast.answers.take([deciding])
-            scores, logits, _ = forecast.answers.take([0])  # too many donors got no answer
-            return -np.inf, Answers(scores * np.nan, logits * np.nan, np.array([NO_LABEL]))
-
-        worse = [
-            min(map(edge, pair), key=lambda found: found[0])[1]
-            for some in chunks(len(rows), 2 * forecaster.cells)
-            for pair in forecaster.for_changed(rows[some])
-        ]
-        return Answers(*map(np.concatenate, zip(*worse, strict=True)))
+    def _edge(self, forecast: Forecast) -> tuple[float, Answers]:
+        margins = self.goal.rate(forecast.answers)[0]
+        if (deciding := forecast.deciding(margins, self.level)) is not None:
+            return margins[deciding], forecast.answers.take([deciding])
+        scores, logits, _ = forecast.answers.take([0])  # too many donors got no answer
+        return -np.inf, Answers(scores * np.nan, logits * np.nan, np.array([NO_LABEL]))
 
 
 def locked(settings: Settings, questionnaire: Questionnaire, visible: Flags) -> Settings:

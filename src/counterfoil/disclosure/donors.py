@@ -8,7 +8,7 @@ from typing import Self, get_args
 import numpy as np
 import pandas as pd
 
-from counterfoil._arrays import Flags, Floats, Ints
+from counterfoil._arrays import Cells, Flags, Floats, Ints
 from counterfoil.disclosure.forecast import leads
 from counterfoil.disclosure.pooling import pooled_numbers, without_rare_categories
 from counterfoil.disclosure.questionnaire import Questionnaire, overwritten
@@ -184,7 +184,7 @@ class Donors:
         rows: Floats,
     ) -> Answers:
         if self.follows.any():
-            own, rows = self._derive(facts.matrix[owners], own, rows)
+            own, rows = self.derived(facts.matrix[owners], own, rows)
         spelled, records = self._spelled(facts, owners, own, rows)
         return _ask_and_repeat(model(spelled), rows, records)
 
@@ -203,7 +203,7 @@ class Donors:
         blank = self.questionnaire.blank
         return overwritten(facts.take(owners[first]), is_gap[first], blank), records
 
-    def _derive(self, facts: Floats, own: Flags, rows: Floats) -> tuple[Flags, Floats]:
+    def derived(self, facts: Floats, own: Flags, rows: Floats) -> tuple[Flags, Floats]:
         """Derived features follow the hybrid's values, or they would give withheld ones away."""
         derived = rows.copy()
         self.engine.base.derive(derived)
@@ -216,6 +216,12 @@ def chunks(count: int, cells_each: int) -> Iterator[Ints]:
     """Positions, in runs whose hybrids take a bounded amount of memory."""
     size = max(_CELLS_PER_CHUNK // cells_each, 1)
     return (np.arange(start, min(start + size, count)) for start in range(0, count, size))
+
+
+def distinct(rows: Cells) -> tuple[Ints, Ints]:
+    """The first of each kind of row, and each row's kind."""
+    kinds = pd.factorize(np.array([row.tobytes() for row in rows], object))[0]
+    return np.unique(kinds, return_index=True)[1], kinds
 
 
 def _ask_and_repeat(ask: Ask, rows: Floats, owners: Ints) -> Answers:

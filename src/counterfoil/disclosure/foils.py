@@ -10,11 +10,12 @@ from counterfoil._arrays import Frame
 from counterfoil.disclosure.caution import ForMostDonors, locked
 from counterfoil.disclosure.forecaster import Forecaster
 from counterfoil.disclosure.report import Report
+from counterfoil.disclosure.variations import Pair, Variations
 from counterfoil.disclosure.withholding import WantedOutcome, Withholding
-from counterfoil.model import Goal
+from counterfoil.model import Answers, Goal
 from counterfoil.results import Change, Context, Explanation, Option
 from counterfoil.results.wording import Wording
-from counterfoil.search import Foil, Problem, Query, runner
+from counterfoil.search import Finding, Foil, Problem, Query, runner
 from counterfoil.search.query import deadline
 
 LEVELS = (0.95, 0.8, 0.6)  # of confidence; by default, each is tried in turn
@@ -39,7 +40,12 @@ class PrivateOption(Report):
     sentence: str
 
     def __str__(self) -> str:
-        return f"{self.sentence} {self.words.say('privacy_sure', share=self.sure(self.confidence))}"
+        return f"{self.sentence} {self.how_sure}"
+
+    @property
+    def how_sure(self) -> str:
+        """The confidence in a sentence."""
+        return self.words.say("privacy_sure", share=self.sure(self.confidence))
 
 
 @dataclass(frozen=True, repr=False)
@@ -70,13 +76,12 @@ class PrivateExplanation(Report):
 
         Returns:
             The keys of an ordinary explanation, without the withheld values. It also has `now`,
-                and each foil's `confidence`.
+                and the `confidence` of each foil, a relaxation's included.
         """
         details, now = self._details, self.now
         foils = [
-            data
-            | {"outcome": o.outcome, "score": o.score, "confidence": o.confidence, "text": str(o)}
-            for data, o in zip(details["foils"], self.options, strict=True)
+            data | {"text": str(option)}
+            for data, option in zip(details["foils"], self.options, strict=True)
         ]
         fact = details["fact"] | {"outcome": now.outcome, "score": now.score}
         own = {"reason": self.reason, "now": now.to_dict(), "text": str(self)}
@@ -102,40 +107,44 @@ def explain(
     shown = tuple(fact.edited(edits).matrix[0] for edits in exclude)
     query = replace(query, settings=locked(query.settings, questionnaire, visible), shown=shown)
 
-    goal, robustness = (
-        Goal.of(query.target, now.decision, now.average),
-        query.settings.tastes.robustness,
-    )
+    goal, variations = Goal.of(query.target, now.decision, now.average), Variations(forecaster)
     # The donors' spread is this foil's margin, so it needs none of its own.
     validity = ForMostDonors(
-        goal,
-        0,
-        now.average,
-        engine.noise.guide(goal, now.average),
-        engine.is_whole,
-        True,
-        robustness,
+        goal=goal,
+        fact_index=0,
+        fact_answers=now.average,
+        guide=engine.noise.guide(goal, now.average),
+        is_whole=engine.is_whole,
+        robustness=query.settings.tastes.robustness,
         under_rivals=bool(engine.rivals),
         with_trend=query.settings.durability > 0,
-        forecaster=forecaster,
-        confidences=(),
+        variations=variations,
+        level=levels[0],
     ).at(levels, fact.matrix[0])
     problem = Problem(engine, fact, query, engine.constraints(query.settings), validity, until)
-    found = Explanation(fact, runner.run(engine, fact, runner.explain(problem)), context, None)
+    finding, pairs = _with_forecasts(variations.run(runner.explain(problem)), validity)
+    found = Explanation(fact, finding, context, None)
     wanted = WantedOutcome.of(found.target, now.decision, now.average)
 
     def option(foil: Foil, plain: Option) -> PrivateOption:
-        (forecasts,) = forecaster.for_changed(foil.point.row[None])
-        outcome, score = wanted.verdict(forecasts[0])
-        outcome = plain.outcome if now.decision.labels else outcome
-        sentence = found.narrator.sentence(replace(plain, outcome=outcome, score=None))
-        confidence = min(map(validity.confidence, forecasts))
-        return PrivateOption(words, plain.changes, outcome, score, confidence, sentence)
+        pair = pairs[foil.point.row.tobytes()]
+        sentence = found.narrator.sentence(replace(plain, score=None))
+        confidence = min(map(validity.confidence, pair))
+        return PrivateOption(words, plain.changes, plain.outcome, plain.score, confidence, sentence)
 
-    reason, remarks = found.reason, found.remarks()
-    if found.finding.is_failure:
+    options = [*map(option, finding.foils, found.options)]
+    relaxed = [each.explanation for each in found.relaxations]
+    hints = [option(each.finding.foils[0], each.options[0]) for each in relaxed]
+    reason, remarks, details = found.reason, found.remarks(), found.to_dict()
+    if finding.is_failure:
         share = words.percent(levels[-1], 1)
         reason = remarks[0] = words.say("privacy_no_foil", goal=found.narrator.wish(), share=share)
+    for k, hint in enumerate(hints, 1 + bool(finding.nearest_miss)):
+        remarks[k] += f" {hint.how_sure}"
+    listed = details["foils"] + [each["foil"] for each in details["relaxations"]]
+    for data, own in zip(listed, options + hints, strict=True):
+        data["confidence"] = own.confidence
+
     columns = zip(fact.schema.columns, visible, strict=True)
     secrets = {name for column, is_visible in columns if not is_visible for name in column.sources}
     frame = found.foils
@@ -145,11 +154,38 @@ def explain(
         status=found.status,
         reason=reason,
         now=Withholding.of(forecaster, now, wanted, words),
-        options=[*map(option, found.finding.foils, found.options)],
+        options=options,
         foils=frame[[key for key in frame.columns if str(key) not in secrets]],
         remarks=remarks,
-        _details=_without(found.to_dict(), secrets),
+        _details=_without(details, secrets),
     )
+
+
+def _with_forecasts(finding: Finding, validity: ForMostDonors) -> tuple[Finding, dict[bytes, Pair]]:
+    """The finding with averages in place of single donors' answers, and the forecasts by row."""
+    variations, miss = validity.variations, finding.nearest_miss
+    hints = [own.foils[0] for _, own in finding.relaxations]
+    rows = [foil.point.row for foil in (*finding.foils, *hints, miss) if foil]
+    forecasts = variations.run(variations.forecasts(np.array(rows), exact=True))
+    pairs = {row.tobytes(): pair for row, (pair, *_) in zip(rows, forecasts, strict=True)}
+
+    def ending_with(foil: Foil, answers: Answers) -> Foil:
+        return replace(foil, steps=[*foil.steps[:-1], replace(foil.point, answers=answers)])
+
+    def averaged(foil: Foil) -> Foil:
+        # Where several labels are wanted, the likeliest one may be none of them.
+        average = pairs[foil.point.row.tobytes()].like_row.average
+        return ending_with(foil, average._replace(decided=foil.point.answers.decided))
+
+    if miss:  # one that would probably get the outcome is just not sure enough, and no miss
+        average = min(pairs[miss.point.row.tobytes()], key=validity.confidence).average
+        miss = None if validity.goal.is_met(average)[0] else ending_with(miss, average)
+    relaxations = [
+        (limits, replace(own, foils=[averaged(own.foils[0])]))
+        for limits, own in finding.relaxations
+    ]
+    foils = [*map(averaged, finding.foils)]
+    return replace(finding, foils=foils, nearest_miss=miss, relaxations=relaxations), pairs
 
 
 def _without(data: Any, secrets: set[str]) -> Any:

@@ -3,7 +3,7 @@
 Such a mixed row is called a hybrid.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, TypeAlias
 
@@ -44,13 +44,6 @@ class Forecaster:
     def donors(self) -> Donors:
         return self.likeness.donors
 
-    @cached_property
-    def rivals(self) -> list["Forecaster"]:
-        """One for each other version of the model, with the same donors."""
-        engine = self.donors.engine
-        donors = (replace(self.donors, engine=replace(engine, oracle=own)) for own in engine.rivals)
-        return [replace(self, likeness=Likeness(own)) for own in donors]
-
     def now(self) -> Forecast:
         """For what the person shares now."""
         return self.many(self.person.shared[None], self.chosen)[0]
@@ -64,29 +57,23 @@ class Forecaster:
     def for_others(self, rows: Floats, shared: Flags) -> list[Forecast]:
         """For people who share what this one does and more, or with other values."""
         shared = np.broadcast_to(shared, rows.shape)
-        return self._of_rows(rows, rows, shared, self._choose_for(rows, shared))
+        chosen = self.choose_for(rows, shared)
+        hybrids = np.where(shared[:, None], rows[:, None], self.donors.matrix[chosen])
+        return self.tally(self._of_hybrids(hybrids), rows, shared, chosen)
 
-    def for_changed(self, rows: Floats) -> list[tuple[Forecast, Forecast]]:
-        """Two for each variation of the shared values. A foil must pass both.
+    def tally(self, answers: Answers, rows: Floats, shared: Flags, chosen: Ints) -> list[Forecast]:
+        """For each of the `rows`, from the answers for the donors that were `chosen` for it."""
+        parts = np.arange(chosen.size).reshape(chosen.shape)
+        return self._tally_each([*map(answers.take, parts)], rows, shared, chosen)
 
-        Donors like the variation are what a system that sees only that row would use. Donors like
-        the person as they are stand for the withheld values, which no change alters.
-        """
-        fact, _, shared = self.person
-        count, shared = len(rows), np.tile(shared, (2 * len(rows), 1))
-        chosen = np.vstack([self._choose_for(rows, shared[:count]), self.chosen.repeat(count, 0)])
-        compared = np.vstack([rows, fact.matrix.repeat(count, axis=0)])
-        both = self._of_rows(np.tile(rows, (2, 1)), compared, shared, chosen)
-        return list(zip(both[:count], both[count:], strict=True))
-
-    def typical_donors(self, count: int) -> Floats:
-        """Rows that stand for the donors like the person, each for an equal part of them."""
-        return np.asarray(self.donors.matrix[self.near[evenly(self.near_weights, count)]])
+    def typical_donors(self, count: int) -> Ints:
+        """Of the donors like the person, some that each stand for an equal part of them."""
+        return np.asarray(self.near[evenly(self.near_weights, count)])
 
     @cached_property
     def typical_donor(self) -> Floats:
         """Of the donors like the person, the one that has most in common with the others."""
-        rows = self.typical_donors(_ROWS[0])
+        rows = self.donors.matrix[self.typical_donors(_ROWS[0])]
         return np.asarray(rows[np.argmin([changed(rows, row).sum() for row in rows])])
 
     def influence(self, label: int, features: Ints) -> Floats:
@@ -96,7 +83,7 @@ class Forecaster:
         others = np.roll(plain, len(plain) // 2, axis=0)
         swaps = np.r_[-1, features][:, None, None] == np.arange(len(shared))  # first, none
         found = [
-            leads(self.of_hybrids(np.where(swaps[some], others, plain)), label)
+            leads(self._of_hybrids(np.where(swaps[some], others, plain)), label)
             for some in chunks(len(swaps), plain.size)
         ]
         lead = np.nan_to_num(np.concatenate(found)).reshape(len(swaps), -1)
@@ -147,15 +134,7 @@ class Forecaster:
         parts = np.split(np.arange(len(owners)), np.cumsum(counts)[:-1])
         return self._tally_each([*map(answers.take, parts)], facts, choices, chosen)
 
-    def _of_rows(
-        self, rows: Floats, compared: Floats, shared: Flags, chosen: Ints
-    ) -> list[Forecast]:
-        """For `rows`, whose donors were `chosen` for being like the `compared` rows."""
-        hybrids = np.where(shared[:, None], rows[:, None], self.donors.matrix[chosen])
-        answers, parts = self.of_hybrids(hybrids), np.arange(chosen.size).reshape(chosen.shape)
-        return self._tally_each([*map(answers.take, parts)], compared, shared, chosen)
-
-    def of_hybrids(self, hybrids: Floats) -> Answers:
+    def _of_hybrids(self, hybrids: Floats) -> Answers:
         """For ready-made hybrids of what is shared now, in an array of any shape."""
         shared, rows = self.person.shared[None], hybrids.reshape(-1, hybrids.shape[-1])
         owners = np.zeros(len(rows), np.int64)
@@ -206,7 +185,8 @@ class Forecaster:
         compared = shared & (self.replacement == "nearest")
         return self.likeness.weigh(rows, compared, chosen[:, : self.near_count])
 
-    def _choose_for(self, rows: Floats, own: Flags) -> Ints:
+    def choose_for(self, rows: Floats, own: Flags) -> Ints:
+        """As `choose`, for people with other values, of which they share their `own`."""
         fact, _, shared = self.person
         distances = np.tile(shared @ self._gaps, (len(rows), 1))
         differs = own & (changed(rows, fact.matrix) | ~shared) & (self.replacement == "nearest")

@@ -143,7 +143,8 @@ def _is_sure(forecast: Forecast, priors: Floats, confidence: float) -> bool:
 def _chance_to_settle(forecaster: Forecaster, open_: Flags, confidence: float) -> float:
     """How often it is settled when donors like the person answer the open questions."""
     fact, _, shared = forecaster.person
-    rows = np.where(open_, forecaster.typical_donors(_TRIALS), fact.matrix)
+    donated = forecaster.donors.matrix[forecaster.typical_donors(_TRIALS)]
+    rows = np.where(open_, donated, fact.matrix)
     parts, priors = chunks(len(rows), forecaster.cells), _priors(forecaster)
     ends = [end for some in parts for end in forecaster.for_others(rows[some], shared | open_)]
     return float(np.mean([_is_sure(end, priors, confidence) for end in ends]))

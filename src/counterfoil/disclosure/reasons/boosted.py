@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-import pandas as pd
 
 from counterfoil._arrays import Cells, Flags, Floats, Ints
+from counterfoil.disclosure.donors import distinct
 from counterfoil.disclosure.reasons.games import Game, Probes, Trials, agree, to_scores, to_sums
 from counterfoil.disclosure.reasons.leaves import sum_both_ways, sum_leaves
 from counterfoil.model.blame import blaming
@@ -122,15 +122,9 @@ def _masks(trees: BoostedTrees, columns: list[Ints], rows: Floats) -> tuple[Cell
     """The distinct masks of prepared rows, and per row and feature the position of its own."""
     tables, picks = list[Cells](), np.empty((len(rows), len(columns)), np.int32)
     for j, own in enumerate(columns):
-        first, which = _distinct(rows[:, own])
+        first, which = distinct(rows[:, own])
         masks = trees.masks(rows[first], own)
-        kept, same = _distinct(masks)
+        kept, same = distinct(masks)
         picks[:, j] = sum(map(len, tables)) + same[which]
         tables.append(masks[kept])
     return np.ascontiguousarray(np.vstack(tables)), picks
-
-
-def _distinct(rows: Cells) -> tuple[Ints, Ints]:
-    """The first of each kind of row, and each row's kind."""
-    kinds = pd.factorize(np.array([row.tobytes() for row in rows], object))[0]
-    return np.unique(kinds, return_index=True)[1], kinds

@@ -1,0 +1,82 @@
+"""Forecasts for variations of what a person shares, in calls that a search can join with others."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from counterfoil._arrays import Floats, Ints
+from counterfoil.disclosure.donors import chunks, distinct
+from counterfoil.disclosure.forecast import Forecast
+from counterfoil.disclosure.forecaster import Forecaster
+from counterfoil.disclosure.questionnaire import overwritten
+from counterfoil.model import Answers
+from counterfoil.search import runner
+from counterfoil.search.lockstep import Asking, Call, Result
+from counterfoil.table import Records, changed
+
+
+class Pair(NamedTuple):
+    """The two forecasts for a variation. A foil must pass both."""
+
+    like_row: Forecast  # with the donors that a system which sees only that row would use
+    like_person: Forecast  # with those that stand for the withheld values, which no change alters
+
+
+@dataclass(frozen=True)
+class Variations:
+    """For one request. Answers and forecasts come in lists: the model's, then its rivals'."""
+
+    forecaster: Forecaster
+    _known: dict[tuple[bytes, bool], list[Pair]] = field(default_factory=dict)
+
+    def run(self, asking: Asking[Result]) -> Result:
+        """Give it the model's answers until it ends."""
+        return runner.run(self.forecaster.donors.engine, self._record, asking)
+
+    def answers(self, rows: Floats, givers: Ints, exact: bool) -> Asking[list[Answers]]:
+        """For each row with the withheld values of each of its `givers`, one after the other."""
+        donors, shared = self.forecaster.donors, self.forecaster.person.shared
+        owners = np.repeat(np.arange(len(rows)), givers.shape[1])
+        givers = np.broadcast_to(givers, (len(rows), givers.shape[1])).ravel()
+        keys = owners * len(donors.matrix) + self._kinds[givers]
+        _, new, which = np.unique(keys, return_index=True, return_inverse=True)
+        hybrids = np.where(shared, rows[owners[new]], donors.matrix[givers[new]])
+        if donors.follows.any():
+            _, hybrids = donors.derived(self._record.matrix, shared[None], hybrids)
+        return [each.take(which) for each in (yield Call(hybrids, 0, exact))]
+
+    def forecasts(self, rows: Floats, exact: bool) -> Asking[list[list[Pair]]]:
+        """Per row, its forecasts. Searches at lower confidences come back to the same rows."""
+        keys = [(row.tobytes(), exact) for row in rows]
+        new = np.array([i for i, key in enumerate(keys) if key not in self._known], int)
+        for some in chunks(len(new), 2 * self.forecaster.cells):
+            found = yield from self._forecasts(rows[new[some]], exact)
+            self._known.update(zip([keys[i] for i in new[some]], found, strict=True))
+        return [self._known[key] for key in keys]
+
+    def _forecasts(self, rows: Floats, exact: bool) -> Asking[list[list[Pair]]]:
+        forecaster, count = self.forecaster, len(rows)
+        fact, _, shared = forecaster.person
+        shared = np.tile(shared, (2 * count, 1))
+        like_rows = forecaster.choose_for(rows, shared[:count])
+        chosen = np.hstack([like_rows, forecaster.chosen.repeat(count, axis=0)])
+        answers = yield from self.answers(rows, chosen, exact)
+        compared = np.hstack([rows, fact.matrix.repeat(count, axis=0)]).reshape(shared.shape)
+        chosen = chosen.reshape(2 * count, -1)
+        models = [forecaster.tally(each, compared, shared, chosen) for each in answers]
+        return [[Pair(*own[2 * i : 2 * i + 2]) for own in models] for i in range(count)]
+
+    @cached_property
+    def _record(self) -> Records:
+        """What the hybrids vary. Where a donor can give a gap, it has the sample's spelling."""
+        donors, shared = self.forecaster.donors, self.forecaster.person.shared[None]
+        blank, is_hidden = donors.questionnaire.blank, ~donors.questionnaire.with_derived(shared)
+        has_gaps = (~changed(donors.matrix, blank.matrix)).any(axis=0)
+        return overwritten(self.forecaster.only(shared), is_hidden & has_gaps, blank)
+
+    @cached_property
+    def _kinds(self) -> Ints:
+        """Donors of one kind have the same withheld values, so one of them is asked for all."""
+        return distinct(self.forecaster.donors.matrix[:, ~self.forecaster.person.shared])[1]
