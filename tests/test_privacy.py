@@ -326,6 +326,14 @@ class TestInterview:
             lender.interview({"incom": 5})
 
 
+LUCK = pd.DataFrame({"pets": np.arange(400) % 2, "luck": np.arange(400) // 2 % 10})
+
+
+def lucky(rows):
+    """Four in five of those with a pet pass."""
+    return 0.1 + 0.8 * ((rows["pets"] > 0) & (rows["luck"] > 1))
+
+
 class TestFoils:
     def test_they_change_only_shared_features_and_hold_for_the_person(self, lender, model, refused):
         held = []
@@ -363,10 +371,12 @@ class TestFoils:
         )
         assert not lender.explain_withholding(shared, confidence=0.95, preferences=only).found
 
-    def test_a_way_without_a_lock_says_how_sure_it_is(self, lender):
-        shared = without(PERSON, "income") | {"job_years": 0, "home": "rent"}
-        locks = {"features": {name: {"immutable": True} for name in shared}}
-        result = lender.explain_withholding(shared, preferences=locks)
+    def test_a_way_without_a_lock_says_how_sure_it_is(self):
+        lender, locks = (
+            cf.Explainer(lucky, LUCK, policy={"outcome": {"threshold": 0.5}}),
+            {"features": {"pets": {"immutable": True}}},
+        )
+        result = lender.explain_withholding({"pets": 0}, preferences=locks)
         hints = [relaxation["foil"] for relaxation in result.to_dict()["relaxations"]]
         ways = [remark for remark in result.remarks if "there is a way" in remark]
         assert any(hint["confidence"] < 0.95 for hint in hints)
@@ -376,9 +386,9 @@ class TestFoils:
             assert f"That is {int(hint['confidence'] * 100)}% sure" in way
 
     def test_what_is_likelier_than_not_is_no_miss(self):
-        data = pd.DataFrame({"pets": np.arange(400) % 2, "luck": np.arange(400) // 2 % 10})
-        explainer = cf.Explainer(lambda rows: (rows["pets"] > 0) & (rows["luck"] > 1), data)
-        result = explainer.explain_withholding({"pets": 0}, confidence=0.95)
+        result = cf.Explainer(
+            lucky, LUCK, policy={"outcome": {"threshold": 0.5}}
+        ).explain_withholding({"pets": 0}, confidence=0.95)
         assert not result.found and "still" not in str(result)
 
     def test_the_searches_without_each_lock_share_the_models_calls(self, model, loans):
