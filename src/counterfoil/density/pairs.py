@@ -109,8 +109,7 @@ class _Counts:
         self.bins, self.feature = bins, bins.feature
         self.columns = np.ascontiguousarray((found - bins.start[:-1]).T, np.int16)
         self.weights = weights * weights.sum() / (weights**2).sum()  # sum to the effective size
-        sizes = zip(self.columns, np.diff(bins.start), strict=True)
-        self.alone = np.concatenate([np.bincount(own, self.weights, n) for own, n in sizes])
+        self.alone = self._count(found.T, len(bins.tops))
 
     def affinities(self, j: int, partners: Ints) -> tuple[Floats, float]:
         """Of feature `j`'s bins with its partners'; and the highest mutual information."""
@@ -119,16 +118,18 @@ class _Counts:
         starts = partner.searchsorted(np.arange(len(partners)))
         cells = self.columns[partners] + starts[:, None]
         cells += self.columns[j].astype(int) * len(partner)
-        together = np.bincount(
-            cells.ravel(), np.tile(self.weights, len(partners)), sizes[j] * len(partner)
-        ).reshape(sizes[j], -1)
+        together = self._count(cells, sizes[j] * len(partner)).reshape(sizes[j], -1)
         own = self.alone[self.feature == j, None]
         others = self.alone[None, np.isin(self.feature, partners, kind="table")]
-        strip = _given(together, own, others, partner, total)
-        strip = (strip + _given(together, others, own, partner, total)) / 2
+        directions = (own, others), (others, own)
+        strip = np.mean([_given(together, *each, partner, total) for each in directions], axis=0)
         strip[:, partners[partner] == j] = 0
         terms = np.exp(strip) * strip * own * others / total**2
         return strip, np.bincount(partner, terms.sum(axis=0)).max()
+
+    def _count(self, cells: Ints, size: int) -> Floats:
+        """The weight in each of `size` cells. `cells` has a column for each row of the sample."""
+        return np.bincount(cells.ravel(), np.tile(self.weights, len(cells)), size).astype(float)
 
 
 def _given(together: Floats, given: Floats, other: Floats, partner: Ints, total: float) -> Floats:

@@ -8,7 +8,7 @@ import numpy as np
 from counterfoil.errors import SettingsError
 from counterfoil.moves.machine import COMPARISONS, LEAVES, OPS, Program
 from counterfoil.settings import Node, parse
-from counterfoil.table import Category, Column, Date, Schema
+from counterfoil.table import Category, Column, Date, Number, Sample, Schema
 
 
 def compile_rules(schema: Schema, rules: Sequence[str], derived: Mapping[str, str]) -> Program:
@@ -45,6 +45,29 @@ def compile_rules(schema: Schema, rules: Sequence[str], derived: Mapping[str, st
         np.array([rule for rule, _ in origins], np.int64),
         np.array([exact for _, exact in origins], bool),
     )
+
+
+def lacking_comparisons(sample: Sample, rules: Sequence[str]) -> Iterator[str]:
+    """A complaint for each quantity that stands for a condition, and so would mean `== 1`."""
+    for rule in rules:
+        for name in _bare_columns(parse(rule)):
+            j = sample.schema.position(name, where := f"In the rule {rule!r}")
+            column, profile = sample.schema.columns[j], sample.profiles[j]
+            is_small = profile.low >= 0 and profile.high <= 1
+            is_flag = isinstance(column, Number) and column.whole and is_small
+            if not (is_flag or isinstance(column, Category)):  # the compiler checks categories
+                yield (
+                    f"{where}: {name!r} is not a yes-or-no feature, so it needs a comparison, "
+                    "such as a <= b."
+                )
+
+
+def _bare_columns(node: Node) -> Iterator[str]:
+    if node.op in ("column", "old"):
+        yield node.columns()[0]
+    elif node.op in ("and", "or", "not", "if"):
+        for part in node.args:
+            yield from _bare_columns(part)
 
 
 def _inputs(name: str, formula: Node) -> list[str]:
