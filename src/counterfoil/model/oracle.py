@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from time import perf_counter
 from typing import Self, TypeAlias
 
 import numpy as np
@@ -23,6 +24,7 @@ BY_CHANCE = (
     "each row on its own and without chance: fix its seed."
 )
 _CELLS_PER_CALL = 500_000  # bounds the memory that a model's own encoding takes
+_CHEAP_CELLS = 20_000  # that add little to a call, unless the model is slow for each row
 
 
 @dataclass(frozen=True)
@@ -32,23 +34,40 @@ class Oracle:
     box: BlackBox
     decision: Decision
     shortcut: Shortcut | None
+    cheap_rows: int = 0  # a call with up to so many takes less time than two small ones
 
     @classmethod
     def learn(cls, box: BlackBox, sample: Records, outcome: Outcome) -> tuple[Self, Answers]:
         """Find out what the model's output means. Also returns its answers on the sample."""
-        fact_index = np.arange(len(sample))
+        fact_index, began = np.arange(len(sample)), perf_counter()
         with _advising(box), blaming(box, sample, SAMPLE):
             output = _output(box, sample, sample.matrix, fact_index, decide=True)
+        for_all = perf_counter() - began
         few = fact_index[: min(2, box.calls.max_rows or 2)]
         box.known_rows = sample.for_model(sample.matrix[few], few)
         decision = Decision.learn(box, output, outcome)
         answers = decision.answers(output)
         refuse_gaps(answers, sample, SAMPLE, fact_index)
         oracle = cls(box, decision, Shortcut.find(box, sample))
-        few = fact_index[: min(len(fact_index) // 2 + 1, 200)][::-1]
-        with _advising(box):
-            refuse_chance(oracle.exact(sample)(sample.matrix[few], few), answers.take(few))
-        return oracle, answers
+        seconds = []
+        for some in (fact_index[: min(len(fact_index) // 2 + 1, 200)][::-1], few):
+            began = perf_counter()
+            with _advising(box):
+                refuse_chance(oracle.exact(sample)(sample.matrix[some], some), answers.take(some))
+            seconds.append((perf_counter() - began, len(some)))
+        (for_some, count), (per_call, _) = seconds
+        # The lower of two estimates, as a pause of the machine can only raise one.
+        per_row = min((for_all - per_call) / len(sample), (for_some - per_call) / count)
+        if 100 * per_row > max(per_call, 0.005):
+            return oracle, answers
+        most = min(_CHEAP_CELLS // sample.matrix.shape[1], box.calls.max_rows or _CHEAP_CELLS)
+        return replace(oracle, cheap_rows=most), answers
+
+    @property
+    def is_quick_exact(self) -> bool:
+        """Whether `quick` saves nothing, and so makes the very calls that `exact` does."""
+        asks_less = self.decision.follows_scores and self.decision.threshold is None
+        return self.shortcut is None and not (self.box.adapter.decides and asks_less)
 
     def exact(self, facts: Records) -> Ask:
         """The user's own model, on rows exactly as they are returned."""

@@ -148,6 +148,12 @@ class Goal(NamedTuple):
         column = 0 if decision.kind == "number" else label
         return cls(label, column, low, inf, is_probability, ahead, True, accepted)
 
+    @classmethod
+    def unreachable(cls, fact: Answers) -> Self:
+        """One that no row meets."""
+        none = np.zeros(fact.logits.shape[1], bool)
+        return cls(NO_LABEL, 0, inf, inf, False, none, True, none)
+
     def as_target(self, asked: Target, decision: Decision) -> Target:
         """The target that was `asked`, in the model's own labels and with the default filled in."""
         if self.label != NO_LABEL:

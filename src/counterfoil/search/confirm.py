@@ -12,6 +12,7 @@ from counterfoil.search.findings import Finding, Foil, Paths, Point, Status
 from counterfoil.search.lockstep import Asking, together
 from counterfoil.search.problem import Problem
 from counterfoil.search.ranges import Trial
+from counterfoil.search.steps import plan
 from counterfoil.search.validity import Validity
 
 
@@ -43,6 +44,12 @@ def confirm(problem: Problem, found: Paths) -> Asking[Finding | None]:
         broken_rules=problem.constraints.violations(moves, moves.fact)[1] if is_failure else [],
         trace=found.trace,
     )
+
+
+def rehearse_confirming(problem: Problem, rows: Floats) -> list[Asking[Finding | None]]:
+    """What is to come if these rows are the foils."""
+    paths = [(steps, 0.0) for row in rows if (steps := plan(problem, row)) is not None]
+    return [confirm(problem, Paths(paths))]
 
 
 def _foil(problem: Problem, validity: Validity, steps: Floats, cost: float) -> Asking[Foil | None]:

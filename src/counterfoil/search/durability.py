@@ -52,6 +52,11 @@ class Noise:
             boundary = float(marks[np.abs(marks - own).argmin()])
         return self._guide(contrast, boundary, goal.is_probability)
 
+    @cached_property
+    def blank(self) -> Guide:
+        """A guide that knows nothing."""
+        return Guide(Contrast(1, 0), Surrogate.flat(self.sample.matrix.shape[1]), self.responses)
+
     def reread(self, answers: Answers) -> "Noise":
         """For the sample's answers once more labels are known, which no row has."""
         more = answers.logits.shape[1] - len(self.responses.logits)

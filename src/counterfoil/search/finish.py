@@ -1,9 +1,12 @@
 """From any method's proposal to foils: within the limits, round, pruned, and with their steps."""
 
+from typing import Any
+
 import numpy as np
 
 from counterfoil._arrays import Floats
 from counterfoil.search.candidates import Candidates
+from counterfoil.search.confirm import rehearse_confirming
 from counterfoil.search.edits import add_all
 from counterfoil.search.findings import Paths
 from counterfoil.search.limits import Limits
@@ -43,6 +46,14 @@ def finish(problem: Problem, proposal: Proposal) -> Asking[Paths]:
         timed_out=paths.timed_out or candidates.timed_out,
         reaching=None if foils else candidates.reaching(_CHOICES),
     )
+
+
+def rehearse_finishing(problem: Problem, rows: Floats) -> list[Asking[Any]]:
+    """What is to come if a method ends with these rows."""
+    candidates = Candidates(problem, len(rows) + 1)
+    add_all(candidates.archive, rows)
+    examining = Pruning(candidates).examine([*range(1, len(rows) + 1)], polish=True)
+    return [examining, *rehearse_confirming(problem, rows)]
 
 
 def _legal_rows(problem: Problem, proposal: Proposal) -> tuple[Floats, Floats]:

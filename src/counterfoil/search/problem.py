@@ -13,6 +13,7 @@ from counterfoil.density import KDE
 from counterfoil.moves import Constraints, Moves
 from counterfoil.moves.kinds import kinds
 from counterfoil.search.engine import Engine
+from counterfoil.search.foresight import Foresight
 from counterfoil.search.lockstep import Asking
 from counterfoil.search.objective import Objective
 from counterfoil.search.query import Query
@@ -36,6 +37,7 @@ class Problem:
         deadline: When `time_limit` is up, on the clock of `time.monotonic`.
         known: Rows that get the outcome, from an earlier search that asked for more margin.
         is_hint: It is enough to show that some foil exists.
+        foresight: Takes rows that may be needed later along with a call. A batch has none.
     """
 
     engine: Engine
@@ -46,6 +48,7 @@ class Problem:
     deadline: float = inf
     known: Floats | None = None
     is_hint: bool = False
+    foresight: Foresight | None = None
 
     @cached_property
     def fact(self) -> Floats:

@@ -1,5 +1,6 @@
 """The last look at the best rows: each change has a reason, and each option is good advice."""
 
+from functools import partial
 from operator import itemgetter
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from counterfoil._arrays import Flags, Floats
 from counterfoil.moves.kinds import kinds, repeats
 from counterfoil.search.candidates import Candidates
+from counterfoil.search.confirm import rehearse_confirming
 from counterfoil.search.edits import SHARES, revert_each, revert_many
 from counterfoil.search.lockstep import Asking, together
 from counterfoil.search.roles import companions
@@ -31,7 +33,7 @@ class Pruning:
         candidates, polishes = self._candidates, _POLISHES
         while True:
             chosen = candidates.shortlist.chosen()
-            yield from self._examine(chosen, polishes > 0 and not candidates.is_late())
+            yield from self.examine(chosen, polishes > 0 and not candidates.is_late())
             polishes -= 1
             if chosen != candidates.shortlist.chosen():
                 continue
@@ -46,7 +48,7 @@ class Pruning:
                 return sorted(found, key=itemgetter(1))
             candidates.reject([i for i in chosen if paths[i] is None])
 
-    def _examine(self, chosen: list[int], polish: bool) -> Asking[None]:
+    def examine(self, chosen: list[int], polish: bool) -> Asking[None]:
         """Try each newly chosen row without each of its changes, and with them taken further."""
         candidates, moves = self._candidates, self._problem.moves
         if not (new := [i for i in chosen if i not in self._reverts]):
@@ -62,6 +64,8 @@ class Pruning:
             )
             self._reverts[i] = {j: k for j, k in enumerate(positions.tolist()) if k >= 0}
         checks = [self._problem.validity.is_firm(moves, candidates.archive.rows[i]) for i in new]
+        if foresight := self._problem.foresight:
+            foresight.expect(partial(rehearse_confirming, self._problem, candidates.archive.rows[chosen]))
         # The reverts' positions are kept and their answers read, so none may be lost.
         _, *is_firm = yield from together([candidates.ask(whole=True), *checks])
         for i, holds in zip(new, is_firm, strict=True):

@@ -7,13 +7,16 @@ from functools import cache
 import numpy as np
 
 from counterfoil.errors import ModelError
+from counterfoil.model import Answers
 from counterfoil.model.oracle import BY_CHANCE
+from counterfoil.moves import Constraints
 from counterfoil.search.confirm import confirm
 from counterfoil.search.engine import Engine
 from counterfoil.search.findings import Finding, Foil, Paths
 from counterfoil.search.finish import finish
-from counterfoil.search.lockstep import Asking, Result, together
-from counterfoil.search.method import propose
+from counterfoil.search.foresight import Foresight
+from counterfoil.search.lockstep import Asking, Call, Result, together
+from counterfoil.search.method import Proposal, propose
 from counterfoil.search.problem import Problem
 from counterfoil.search.query import Query
 from counterfoil.search.validity import Validity
@@ -28,26 +31,47 @@ def solve(
 ) -> list[Finding]:
     """The finding for each fact and its query."""
     constraints = cache(engine.constraints)
+    foresight = Foresight([engine.oracle, *engine.rivals]) if len(queries) == 1 else None
 
     def answer(i: int, query: Query) -> Asking[Finding]:
         limits = constraints(query.settings)
+        if foresight:
+            foresight.expect(lambda: _rehearse_start(engine, facts, query, limits))
         validity = yield from Validity.of(engine, facts, i, query, False)
-        problem = Problem(engine, facts, query, limits, validity, deadline)
+        problem = Problem(engine, facts, query, limits, validity, deadline, foresight=foresight)
         return (yield from explain(problem))
 
-    return run(engine, facts, together([answer(i, query) for i, query in enumerate(queries)]))
+    searches = [answer(i, query) for i, query in enumerate(queries)]
+    return run(engine, facts, together(searches), foresight)
 
 
-def run(engine: Engine, facts: Records, search: Asking[Result]) -> Result:
+def run(
+    engine: Engine, facts: Records, search: Asking[Result], foresight: Foresight | None = None
+) -> Result:
     """Give a search the model's answers until it ends."""
     models = cache(lambda exact: engine.models(facts, exact))
+
+    def ask(call: Call) -> list[Answers]:
+        rows, fact_index, exact = call
+        return [model(rows, np.full(len(rows), fact_index)) for model in models(exact)]
+
     answers = None
     while True:
         try:
-            rows, fact_index, exact = search.send(answers)  # type: ignore[arg-type]
+            call = search.send(answers)  # type: ignore[arg-type]
         except StopIteration as end:
             return end.value  # type: ignore[no-any-return]
-        answers = [ask(rows, np.full(len(rows), fact_index)) for ask in models(exact)]
+        answers = foresight.answer(call, ask) if foresight else ask(call)
+
+
+def _rehearse_start(
+    engine: Engine, facts: Records, query: Query, constraints: Constraints
+) -> list[Asking[Proposal]]:
+    """The search before the fact's own outcome is known, if its first rows do not depend on that."""
+    if not getattr(query.method, "starts_blind", False):
+        return []
+    validity = Validity.blind(engine, query)
+    return [propose(query.method, Problem(engine, facts, query, constraints, validity))]
 
 
 def explain(problem: Problem) -> Asking[Finding]:
@@ -79,7 +103,7 @@ def _relaxations(problem: Problem) -> Asking[list[tuple[list[Limit], Finding]]]:
     def without(limits: list[Limit]) -> Problem:
         constraints = problem.constraints.without(limits)
         query = replace(problem.query, settings=constraints.settings, n=1)
-        return replace(problem, query=query, constraints=constraints, is_hint=True)
+        return replace(problem, query=query, constraints=constraints, is_hint=True, foresight=None)
 
     limits = own_limits(problem.settings.preferences)
     tried = [[limit] for limit in limits[:_MOST_LIMITS_TRIED_ALONE] if len(limits) > 1]

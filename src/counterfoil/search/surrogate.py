@@ -37,6 +37,11 @@ class Surrogate(NamedTuple):
     usual_lead: float  # the upper quartile, among real rows past the boundary
 
     @classmethod
+    def flat(cls, features: int) -> Self:
+        knots = Knots.of([np.empty(0)] * features)
+        return cls(knots, np.zeros(features), np.zeros(features), 0.0, 0.0, 1.0, np.inf)
+
+    @classmethod
     def fit(
         cls, sample: Sample, contrasts: Floats, weights: Floats, boundary: float, is_odds: bool
     ) -> Self:

@@ -62,6 +62,13 @@ class Validity:
             with_trend=durability > 0 and int(goal.accepted.sum()) < 2,
         )
 
+    @classmethod
+    def blind(cls, engine: Engine, query: Query) -> Self:
+        """For the first fact before the model has been asked: no row is known to help."""
+        answers = engine.answers.take(slice(1))
+        goal, robustness = Goal.unreachable(answers), query.settings.tastes.robustness
+        return cls(goal, 0, answers, engine.noise.blank, engine.is_whole, robustness=robustness)
+
     @property
     def can_prove(self) -> bool:
         """Whether a row that it never settles for is sure to miss the outcome."""

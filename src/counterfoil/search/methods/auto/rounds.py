@@ -1,10 +1,13 @@
 """The order of the default search's work for one fact."""
 
+from functools import partial
+
 import numpy as np
 
 from counterfoil._arrays import Floats, Ints
 from counterfoil.search.candidates import Candidates
 from counterfoil.search.edits import add_all
+from counterfoil.search.finish import rehearse_finishing
 from counterfoil.search.lockstep import Asking
 from counterfoil.search.method import Proposal
 from counterfoil.search.methods.auto.curves import Curves
@@ -53,6 +56,9 @@ class _Search:
 
     def ask(self) -> Asking[None]:
         start, archive = self.candidates.asked, self.state.archive
+        if self.problem.foresight and self.has_sparse_foil:  # this round may find nothing better
+            best = archive.rows[self.state.shortlist.chosen()]
+            self.problem.foresight.expect(partial(rehearse_finishing, self.problem, best))
         yield from self.candidates.ask()
         if self.candidates.asked > start:
             archive.leads[start:] = getattr(archive, self._followed)[start:]
@@ -82,16 +88,20 @@ def search(problem: Problem) -> Asking[Proposal]:
     return Proposal(rows, costs, exhaustive=exhaustive, candidates=run.candidates)
 
 
+search.starts_blind = True  # type: ignore[attr-defined]
+
+
 def _explore(run: _Search) -> Asking[None]:
     if _is_wide(run):
         _sweep(run, _movable(run), GLANCE)
         yield from run.ask()
     is_guided, gap = run.problem.validity.with_trend, -float(run.state.archive.leads[0])
     _sweep(run, _promising(run), 1, least=TUNING.useless * gap if is_guided else -np.inf)
-    add_distant_rows(run.with_room(TUNING.first_donors), TUNING.first_donors, 0)
     yield from run.ask()
     if not run.has_sparse_foil:
         _propose(run)
+        if not run.state.curves.peaks.any():
+            add_distant_rows(run.with_room(TUNING.first_donors), TUNING.first_donors, 0)
         yield from run.ask()
 
 
@@ -128,7 +138,7 @@ def _improve(run: _Search) -> Asking[None]:
             return
         if turn == 1 and run.effort > 1:
             _sweep(run, _promising(run), run.effort, limit=ratings[0])
-        before = _quality(ratings)
+        before, dearer = _quality(ratings), float(ratings[0])
         _propose(run)
         yield from run.ask()
         stalls = 0 if _quality(ratings) > before * enough else stalls + 1
@@ -136,6 +146,10 @@ def _improve(run: _Search) -> Asking[None]:
         # A foil with a margin need not be pressed to the line, so one idle round ends its search.
         if (turn > 0 or run.problem.validity.durability) and stalls >= patience:
             return
+        if run.problem.validity.durability and run.problem.n == run.effort == 1:
+            best = float(ratings[0])
+            if (best - TUNING.usual_cost) * np.log(dearer / best) < TUNING.promise:
+                return
 
 
 def _exhaust(run: _Search, most: int) -> Asking[bool]:
@@ -159,7 +173,7 @@ def _scope(run: _Search) -> float:
     """The dearer the best foil, the more rows are cheaper, and the more it pays to look."""
     best = float(run.state.shortlist.ratings[0])
     if best == np.inf:
-        return 0.5
+        return TUNING.unknown
     least = 1.0 if run.effort > 1 else 0.3
     return min(max(best / TUNING.usual_cost, least), 4.0)
 

@@ -25,9 +25,11 @@ class Tuning(NamedTuple):
 
     # A round is one call of the model.
     quota: int = 36  # rows: fewer need more calls, and more are proposed on stale curves
-    durable_quota: int = 28  # as the last percent matters less beside a margin
+    durable_quota: int = 40  # as the last percent matters less beside a margin
     tries: float = 2.6  # proposals per row of the quota, as most cannot win a place
     usual_cost: float = 5.0  # a dearer foil gets more tries, as more rows could beat it
+    promise: float = 0.15
+    unknown: float = 0.5
     rounds: int = 8  # at most
     progress: float = 1.005  # a round that gains less has stalled
     closest_effort: int = 16  # where only distance counts, the last percent does too
