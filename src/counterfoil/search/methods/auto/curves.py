@@ -25,6 +25,7 @@ class Curves(NamedTuple):
     oddness_costs: Floats  # what a knot's change alone adds to the cost by being odd
     counts: Ints
     peaks: Floats  # per feature, no knot has a higher gain
+    bargains: Floats  # nor a higher gain per base cost
 
     @classmethod
     def flat(cls, fact: Floats, effort: int) -> Self:
@@ -37,7 +38,7 @@ class Curves(NamedTuple):
             base_costs,
             oddness_costs,
             (fact == fact).astype(np.int64),
-            np.zeros(len(fact)),
+            *np.zeros((2, len(fact))),
         )
 
 
@@ -116,6 +117,8 @@ def set_knot(
 ) -> None:
     count, values = curves.counts[j], curves.values[j]
     at, curves.peaks[j] = first_at_least(values, 0, count, x), max(curves.peaks[j], to)
+    least = change_cost(objective, j, x)
+    curves.bargains[j] = max(curves.bargains[j], to / max(least, 1e-3))
     if at < count and values[at] == x:
         if overwrite:
             curves.gains[j, at] = to
@@ -124,15 +127,10 @@ def set_knot(
         if is_priced:  # only a change that helps, and can be afforded, is worth that
             copy(objective.moves.fact, scratch)
             scratch[j] = x
-            least = change_cost(objective, j, x)
             extra = with_oddness(objective, scratch, least, np.inf) - least
         for column in (values, curves.gains[j], curves.base_costs[j], curves.oddness_costs[j]):
             for k in range(count, at, -1):
                 column[k] = column[k - 1]
-        values[at], curves.gains[j, at], curves.base_costs[j, at] = (
-            x,
-            to,
-            change_cost(objective, j, x),
-        )
+        values[at], curves.gains[j, at], curves.base_costs[j, at] = x, to, least
         curves.oddness_costs[j, at] = extra
         curves.counts[j] += 1

@@ -108,11 +108,13 @@ def advance(
             is_new = not differs(row[j], moves.fact[j])
             fee = objective.per_change * moves.distance.weights[j] if is_new else 0.0
             is_open = biases[j] < np.inf and fee < spare and (slots > 0 or not is_new)
-            if not is_open or (is_new and min(left, curves.peaks[j]) <= highest * fee * biases[j]):
+            to_beat = highest * biases[j]
+            is_beaten = curves.bargains[j] <= to_beat or left <= to_beat * fee
+            if not is_open or (is_new and is_beaten):
                 continue
             least = left / slots if is_new else 0.0
             x, worth = _offer(state, j, row[j], left, least, caution, oddness_weight)
-            if worth > highest * biases[j]:
+            if worth > to_beat:
                 best, best_value, highest = j, x, worth / biases[j]
         if best == NONE:
             break

@@ -173,7 +173,7 @@ def _scope(run: _Search) -> float:
     """The dearer the best foil, the more rows are cheaper, and the more it pays to look."""
     best = float(run.state.shortlist.ratings[0])
     if best == np.inf:
-        return TUNING.unknown
+        return 2.0  # one that no single change gives is dear
     least = 1.0 if run.effort > 1 else 0.3
     return min(max(best / TUNING.usual_cost, least), 4.0)
 
