@@ -1,10 +1,9 @@
-"""Overhead, throughput and memory of `counterfoil serve` on the Adult data, and each route by size.
+"""Overhead, throughput and memory of `counterfoil serve` on the Adult data.
 
-    python benchmarks/service.py DATA_FOLDER [overhead] [throughput] [memory] [crowd] [sizes]
+    python benchmarks/service.py DATA_FOLDER [overhead] [throughput] [memory] [crowd]
 
 It starts its own server on a free loopback port, and stops it again. In `crowd`, 100 clients ask it
-while its model is replaced and one of its workers is killed. `sizes` needs no server: it
-gives the processor time and the model calls of each operation, on made-up tables.
+while its model is replaced and one of its workers is killed.
 """
 
 import argparse
@@ -38,12 +37,9 @@ from sklearn.model_selection import train_test_split
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
-import counterfoil as cf
 from counterfoil.cli.options import build_explainer
-from counterfoil.service.operations import Operations
 
 CLIENTS, CROWD, WANTED = 32, 100, ">50K"
-SIZES = [(50, 3, 4), (1_000_000, 10, 4), (1_000_000, 10, 10_000), (5_000, 30, 4), (5_000, 300, 4)]
 
 
 def prepare(data, folder):
@@ -218,67 +214,11 @@ def crowd(port, facts, process, folder):
     )
 
 
-def made_up(rows, columns, levels):
-    """Correlated numbers, and a category in every fifth column. The first has `levels`."""
-    rng, categories = np.random.default_rng(0), max(columns // 5, 1)
-    numbers = rng.normal(size=(rows, columns - categories)) + rng.normal(size=(rows, 1)) / 2
-    table = pd.DataFrame((50 + 10 * numbers).round(1)).add_prefix("x")
-    for j, count in enumerate([levels] + [4] * (categories - 1)):
-        names = [f"level {k}" for k in range(count)]
-        table = table.join(pd.Series(rng.choice(names, rows), name=f"c{j}", dtype="category"))
-    return table
-
-
-class Counted:
-    """A logistic model that takes next to no time, and counts its calls."""
-
-    calls = 0
-
-    def __call__(self, rows):
-        self.calls += 1
-        numbers = rows.iloc[:, : rows.columns.get_loc("c0")].to_numpy() - 50
-        lead = numbers @ (1 / np.arange(1, numbers.shape[1] + 1)) / 8
-        return 1 / (1 + np.exp(-lead - (rows["c0"].cat.codes.to_numpy() % 3 - 1) / 2))
-
-
-def sizes():
-    results = {}
-    for size in SIZES:
-        table, model = made_up(*size), Counted()
-        operations = Operations(cf.Explainer(model, table))
-        fact = json.loads(table[:50][model(table[:50]) < 0.3].iloc[0].to_json())
-        part = {name: value for k, (name, value) in enumerate(fact.items()) if k % 4 != 1}
-        questions = {
-            "schema": {},
-            "what-if": {"fact": fact},
-            "explain": {"fact": fact, "n": 10},
-            "withhold": {"fact": part},
-            "sharing": {"fact": part},
-            "explain-withholding": {"fact": part, "n": 3},
-            "attributions": {"fact": fact, "budget": 40_000},
-            "minimize": {"fact": fact},
-            "interview": {"fact": {}},
-        }
-        results[size] = {}
-        for name, question in questions.items():
-            for _ in range(2):  # the first turn may load code
-                model.calls, start = 0, time.process_time()
-                status, body = operations.call(name, json.dumps(question).encode())
-            assert status == 200, body
-            results[size][name] = f"{1_000 * (time.process_time() - start):,.0f} ({model.calls})"
-    print("Milliseconds (model calls), by the sample's rows, columns and levels")
-    print(pd.DataFrame(results).to_string())
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("parts", nargs="*", default=["overhead", "throughput", "memory"])
     arguments = parser.parse_args()
-    if "sizes" in arguments.parts:
-        sizes()
-    if arguments.parts == ["sizes"]:
-        return
     with TemporaryDirectory() as name:
         facts = prepare(arguments.data, folder := Path(name))
         with server(folder) as (port, process):

@@ -70,15 +70,22 @@ class Operations:
 
     def warm_up(self) -> None:
         """Whatever the first request would load or work out, so that no person waits for it."""
-        self.call("schema", b"{}")
+        for language in (None, *available()):
+            self.call("schema", questions.Describe(language=language).model_dump_json().encode())
         for case in self._examples[:1]:
             for name in ("explain", "withhold"):
                 self.call(name, case.model_dump_json().encode())
             self.call("reasons", case.model_dump_json(include={"fact"}).encode())
 
+    def form(self, language: str | None = None) -> Form:
+        """The schema without its examples and introduction. It is worked out once per language."""
+        if language not in self._forms:
+            self._forms[language] = describe(self.explainer, language)
+        return self._forms[language]
+
     def schema(self, question: questions.Describe) -> dict[str, Any]:
         """The features with their labels, limits and population, and what may be adjusted."""
-        form = self._forms[question.language]
+        form = self.form(question.language)
         extras = {"examples": self._examples, "introduction": self.introduction.get(form.language)}
         return form.model_copy(update=extras).model_dump()
 
@@ -194,7 +201,7 @@ class Operations:
 
     @cached_property
     def _forms(self) -> dict[str | None, Form]:
-        return {language: describe(self.explainer, language) for language in (None, *available())}
+        return {}
 
     @cached_property
     def _examples(self) -> list[Case]:

@@ -15,7 +15,6 @@ from counterfoil.service.administration import bodies, checks
 from counterfoil.service.administration.editing import Keys, rewrite, with_changes
 from counterfoil.service.administration.merging import merge
 from counterfoil.service.administration.offers import Offers
-from counterfoil.service.form import Form
 from counterfoil.service.operations import Operation, Operations
 from counterfoil.service.refusals import RefusedError, Reply
 from counterfoil.service.workers import Workers
@@ -82,7 +81,7 @@ class Administration:
             review.is_complete = True
             draft = self._checked(review.text)
             review.assumed = draft.explainer.assumptions
-            review.warnings = list(checks.warnings(draft.explainer.policy, _form(draft)))
+            review.warnings = list(checks.warnings(draft.explainer.policy, draft.form()))
         except CounterfoilError as error:
             review.problem = str(error)
         return dict(review.model_dump(mode="json"))
@@ -130,7 +129,7 @@ class Administration:
 
     def _checked(self, text: str) -> Operations:
         operations = self._under(text)
-        checks.refuse_slips(operations.explainer.policy, _form(operations))
+        checks.refuse_slips(operations.explainer.policy, operations.form())
         return operations
 
 
@@ -154,10 +153,6 @@ def _policy(text: str) -> Policy:
 
 def _under(live: Operations, text: str) -> Operations:
     return replace(live, explainer=live.explainer.with_policy(_policy(text)))
-
-
-def _form(operations: Operations) -> Form:
-    return Form(**operations.schema(questions.Describe()))
 
 
 def _are_patterns(value: Any) -> bool:

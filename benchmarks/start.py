@@ -1,0 +1,67 @@
+"""How long the first explanation after an install takes, and later ones, each as a whole program.
+
+    python benchmarks/start.py
+
+It needs the demo extra. A first run has the bytecode that pip writes, but no compiled search.
+"""
+
+import os
+import subprocess
+import sys
+import time
+from statistics import median
+from tempfile import TemporaryDirectory
+
+ROUNDS = 2
+FIT = """
+import numpy as np, pandas as pd
+from sklearn.linear_model import LogisticRegression
+rows = pd.DataFrame(np.random.default_rng(0).normal(size=(2000, 6)).round(2), columns=[*"abcdef"])
+approved = rows["a"] + rows["b"] > 0
+model = LogisticRegression().fit(rows, approved)
+"""
+EXPLAIN = f"""{FIT}
+import counterfoil as cf
+print(cf.Explainer(model, rows).explain(rows[~approved].iloc[0]))
+"""
+PROGRAMS = {
+    "Import scikit-learn and fit a small model": ["-c", FIT],
+    "The same, and explain one decision": ["-c", EXPLAIN],
+    "`counterfoil demo`": ["-m", "counterfoil", "demo"],
+    "`counterfoil --help`": ["-m", "counterfoil", "--help"],
+}
+
+
+def run(arguments, environment):
+    """Seconds on the clock and of processor time, and the output."""
+    start, before = time.perf_counter(), sum(os.times()[2:4])
+    command = [sys.executable, *arguments]
+    output = subprocess.run(command, env=environment, check=True, capture_output=True).stdout
+    return time.perf_counter() - start, sum(os.times()[2:4]) - before, output
+
+
+def first_and_later(arguments, bytecode):
+    with TemporaryDirectory() as compiled:
+        environment = os.environ | {"NUMBA_CACHE_DIR": compiled, "PYTHONPYCACHEPREFIX": bytecode}
+        environment.pop("PYTHONDONTWRITEBYTECODE", None)
+        first, later = run(arguments, environment), run(arguments, environment)
+    assert first[2] == later[2], "A later run gave another answer."
+    return first[:2], later[:2]
+
+
+def cell(runs):
+    clock, processor = map(median, zip(*runs, strict=True))
+    return f"{clock:.1f} s ({processor:.1f} s)"
+
+
+def main():
+    print("| Program | First run | Later runs |\n| --- | --- | --- |")
+    with TemporaryDirectory() as bytecode:
+        for name, arguments in PROGRAMS.items():
+            first_and_later(arguments, bytecode)  # writes the bytecode
+            rounds = [first_and_later(arguments, bytecode) for _ in range(ROUNDS)]
+            print(f"| {name} | {' | '.join(map(cell, zip(*rounds, strict=True)))} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
