@@ -22,7 +22,7 @@ from counterfoil.table import Category, Records, changed
 FEWEST_ROWS = 30  # of a background or a baseline, so that no row shows in the average
 BINS = 14  # per feature; the last is for missing
 _EDGES = np.array([1, 3, 7, 15, 27, 42, 58, 73, 85, 93, 97, 99]) / 100
-_CELLS_PER_CHUNK = 2_000_000
+CELLS_PER_CHUNK = 2_000_000
 _REPRESENTATIVE_ROWS = 1_000
 _REPEATS = 16  # rows of each call that are asked twice
 _EXTREME_ROWS = 12
@@ -212,9 +212,9 @@ class Donors:
         return np.where(self.follows, is_kept, own), np.where(self.follows, derived, rows)
 
 
-def chunks(count: int, cells_each: int) -> Iterator[Ints]:
+def chunks(count: int, cells_each: int, cells: int = CELLS_PER_CHUNK) -> Iterator[Ints]:
     """Positions, in runs whose hybrids take a bounded amount of memory."""
-    size = max(_CELLS_PER_CHUNK // cells_each, 1)
+    size = max(cells // cells_each, 1)
     return (np.arange(start, min(start + size, count)) for start in range(0, count, size))
 
 

@@ -68,7 +68,7 @@ class Masks:
 
     def scores(self, masks: Cells, picks: Ints) -> Floats:
         sums, leaves = np.empty(len(picks)), self.trees.leaves
-        sum_leaves(masks, picks, leaves, np.empty(len(leaves), np.uint64), sums)
+        sum_leaves(masks, picks, leaves, np.empty_like(masks[0]), sums)
         return self.score(sums)
 
     def score(self, sums: Floats) -> Floats:
@@ -103,7 +103,7 @@ class BoostedGame(Game):
             self.trials.givers[features, trials],
             differs,
             leaves,
-            np.empty(len(leaves), np.uint64),
+            np.empty_like(self.masks[0]),
             sums,
         )
         return known.score(sums[0]) - known.score(sums[1])
@@ -127,4 +127,5 @@ def _masks(trees: BoostedTrees, columns: list[Ints], rows: Floats) -> tuple[Cell
         kept, same = distinct(masks)
         picks[:, j] = sum(map(len, tables)) + same[which]
         tables.append(masks[kept])
-    return np.ascontiguousarray(np.vstack(tables)), picks
+    word = np.uint64 if trees.leaves[:, 32:].any() else np.uint32  # half the bits, half the work
+    return np.ascontiguousarray(np.vstack(tables), word), picks

@@ -21,8 +21,9 @@ class Effort(NamedTuple):
 
 
 # Chosen on public credit data; docs/reasons.md has what they achieve, and in what time.
-_ASKING = Effort(first=16, last=2_048, entry=1.0, order=0.5)  # where the model itself is asked
-_CHEAP = Effort(first=64, last=MOST_TRIALS, entry=1.4, order=0.75)
+_ASKING = Effort(first=16, last=2_048, entry=1.1, order=0.6)  # where the model itself is asked
+_CHEAP = Effort(first=64, last=MOST_TRIALS, entry=2.3, order=1.3)
+_EVENNESS = 0.3  # errors on Sobol points fall faster than on random ones, by about this power
 _TIED = 0.002  # of the strongest reason; a smaller standard error settles a place
 _ROUGH = 0.08  # and a larger one is too much for a principal reason, whatever its place
 _MOST_CONTENDERS = 8  # beyond the principal reasons, or many equal features would take for ever
@@ -63,13 +64,14 @@ def estimate(
         if exact is not None:
             return Contributions(exact[owners], lower, higher)
         variances = np.maximum(squares - values**2, 0) / sums[5]
+        variances *= (sums[5] / _CHEAP.first) ** (-2 * _EVENNESS)
         errors = np.sqrt(variances @ members.T)
-        is_open = _in_doubt(strengths(values @ members.T, signs), errors, count, effort) @ members
+        is_open = _in_doubt(_strengths(values @ members.T, signs), errors, count, effort) @ members
         start, stop = stop, 2 * stop
     return Contributions(values, lower, higher)
 
 
-def strengths(contributions: Floats, signs: Floats) -> Floats:
+def _strengths(contributions: Floats, signs: Floats) -> Floats:
     """How much each contribution speaks for the decision."""
     return np.where(signs[:, None] == 0, np.abs(contributions), contributions * signs[:, None])
 

@@ -13,11 +13,12 @@ import numpy as np
 from scipy.special import expit, logit
 
 from counterfoil._arrays import Cells, Flags, Floats, Ints
-from counterfoil.disclosure.donors import Donors, chunks
+from counterfoil.disclosure.donors import CELLS_PER_CHUNK, Donors, chunks
 from counterfoil.table import Records
 
 MOST_TRIALS = 8_192
 _MOST_PROBED_CELLS = 50_000_000
+_CACHED_CELLS = 200_000  # where a call costs little, rows that fit the processor's cache are faster
 _TOLERANCE = 1e-5  # of a score; a sum in single precision is no better
 
 
@@ -104,7 +105,8 @@ class ModelGame(Game):
     def gains(self, owners: Ints, features: Ints, trials: slice, differs: Flags) -> Floats:
         gains = np.zeros(differs.shape)
         pairs, steps = np.nonzero(differs)
-        for some in chunks(len(pairs), 2 * self.facts.matrix.shape[1]):
+        cells = _CACHED_CELLS if self.quick else CELLS_PER_CHUNK
+        for some in chunks(len(pairs), 2 * self.facts.matrix.shape[1], cells):
             pair, trial = np.tile(pairs[some], 2), np.tile(steps[some], 2) + trials.start
             own, rows = self.trials.coalitions[trial], np.arange(len(pair))
             own[rows, features[pair]] = rows < len(some)

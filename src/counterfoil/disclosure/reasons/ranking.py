@@ -13,7 +13,7 @@ from counterfoil._arrays import Flags, Floats, Ints
 from counterfoil.disclosure.donors import Donors, chunks
 from counterfoil.disclosure.reasons.additive import Effects
 from counterfoil.disclosure.reasons.boosted import Masks
-from counterfoil.disclosure.reasons.estimation import Contributions, estimate, strengths
+from counterfoil.disclosure.reasons.estimation import Contributions, estimate
 from counterfoil.disclosure.reasons.games import Game, ModelGame, Trials, agree
 from counterfoil.disclosure.reasons.statements import Side, Statement, Statements, side_of
 from counterfoil.model.decision import NO_LABEL
@@ -122,13 +122,13 @@ class ReasonFinder:
         words: Wording,
     ) -> list[Reason]:
         """One fact's reasons. Those that come to the same code or text are joined."""
-        sign = np.array([float(bool(self.baseline.decision.labels))])
         totals = self._members @ parts.values
-        ranks = strengths(totals[None], sign)[0]
+        ranks = totals if self.baseline.decision.labels else np.abs(totals)
+        ranked = np.argsort(-ranks, kind="stable")[: (ranks > _NOISE * np.abs(totals).max()).sum()]
         joined: list[tuple[Statement, Side | None, list[int], float]] = []
-        for k in np.argsort(-ranks, kind="stable").tolist():
-            if ranks[k] <= _NOISE * np.abs(totals).max():
-                break
+        for k in ranked.tolist():
+            if len(joined) >= count and not (is_adverse and self._is_worded[k]):
+                continue  # a weaker reason only matters if its words can join it with another
             shares = parts.values / totals[k] * self._members[k]
             features = np.argsort(-shares, kind="stable")[: (shares > _NOISE).sum()].tolist()
             j, code = features[0], facts.matrix[i, features[0]]
@@ -193,6 +193,17 @@ class ReasonFinder:
         worded = [g for g in questionnaire.policy.groups.values() if g.reason or g.reason_code]
         names = questionnaire.schema.names
         return [next((group for group in worded if name in group.features), None) for name in names]
+
+    @cached_property
+    def _is_worded(self) -> Flags:
+        """Per reason, whether the policy has any text or code for it."""
+        questionnaire = self.baseline.questionnaire
+        features = map(questionnaire.policy.feature, questionnaire.schema.names)
+        is_worded = [
+            bool(group or own.reason or own.reasons or own.reason_code or own.reason_codes)
+            for own, group in zip(features, self._groups, strict=True)
+        ]
+        return np.asarray(self._members @ np.array(is_worded))
 
     @cached_property
     def _members(self) -> Flags:
