@@ -37,7 +37,7 @@ from sklearn.model_selection import train_test_split
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
-from counterfoil.cli.options import build_explainer
+from counterfoil.cli import inputs
 
 CLIENTS, CROWD, WANTED = 32, 100, ">50K"
 
@@ -126,7 +126,8 @@ def ask_all(port, facts, clients):
 
 
 def overhead(port, facts, folder):
-    explainer = build_explainer(str(folder / "model.joblib"), folder / "sample.csv", None, True)
+    model, reader = str(folder / "model.joblib"), inputs.reader(None, None, None)
+    explainer = inputs.explainer(model, folder / "sample.csv", None, True, reader)
     explainer.explain(facts[-1], WANTED, n=10)
     library, served = [], []
     with connect(port) as connection:

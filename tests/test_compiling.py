@@ -82,8 +82,9 @@ def test_where_code_is_kept_and_that_an_edit_elsewhere_renews_it(tmp_path):
     assert (run(1, home), run(2, home)) == (1, 2)
     assert len(written(package)) == 4 and not written(home)
     shutil.rmtree(package / "_jit/__pycache__")
-    (package / "_jit/__pycache__").touch()  # read-only, even for root
+    (blocked := package / "_jit/__pycache__").touch()  # read-only, even for root
     assert run(3, home) == 3 and len(written(home)) == 2
+    assert run(4, blocked) == 4
 
 
 def test_an_inner_kernel_refuses_python_and_pickles_by_name():

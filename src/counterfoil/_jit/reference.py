@@ -3,14 +3,14 @@
 numba passes a tuple by value, so each call would inspect and copy every array's descriptor:
 hundreds of words for a search's state. Here that happens once per tuple. numba's own `structref`
 needs the reference counting that the kernels do without.
-This uses some of numba's internals, which is why the project bounds its version.
 """
 
+from functools import partial
 from hashlib import blake2b
 from typing import Any, TypeVar, cast
 
 import numpy as np
-from numba import njit, typeof, types
+from numba import typeof, types
 from numba._dispatcher import compute_fingerprint
 from numba.core import cgutils
 from numba.core.typing.templates import AttributeTemplate
@@ -24,6 +24,8 @@ from numba.extending import (
     typeof_impl,
     unbox,
 )
+
+from counterfoil._jit.kernel import Kernel
 
 Class = TypeVar("Class", bound=type)
 
@@ -82,7 +84,7 @@ def _write(_: Any, parts: Any, memory: Any) -> Any:
     return types.intp(parts, memory), generate
 
 
-@njit(cache=True, _nrt=False, no_cfunc_wrapper=True)  # type: ignore[untyped-decorator]
+@partial(Kernel, inner=False)
 def _store(parts: Any, memory: Any) -> Any:
     return _write(parts, memory)
 

@@ -85,24 +85,3 @@ PercentOption = Annotated[
         "Whether the model takes 83.7% as 83.7 or as 0.837, where nothing shows it.",
     ),
 ]
-
-
-def run_conventions(percent: Percent | None) -> Percent | None:
-    return percent
-
-
-def build_explainer(
-    model: str,
-    data: Path,
-    policy: Path | None,
-    allow_pickle: bool,
-    *,
-    decimal: str | None = None,
-    columns: str | None = None,
-    conventions: Percent | None = None,
-    **others: Any,
-) -> Any:
-    from counterfoil.cli import inputs
-
-    reader = inputs.reader(decimal, columns, conventions)
-    return inputs.explainer(model, data, policy, allow_pickle, reader, **others)

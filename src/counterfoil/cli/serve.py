@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from counterfoil._extras import require
-from counterfoil.cli import hardware
+from counterfoil.cli import hardware, inputs
 from counterfoil.cli.options import (
     AllowPickleOption,
     ColumnsOption,
@@ -20,8 +20,6 @@ from counterfoil.cli.options import (
     PolicyOption,
     RivalOption,
     SeedOption,
-    build_explainer,
-    run_conventions,
 )
 from counterfoil.cli.output import complain
 from counterfoil.errors import SettingsError
@@ -81,18 +79,10 @@ def serve(
     def build(source: Path = data) -> "Operations":
         from counterfoil.service.operations import Operations
 
-        explainer = build_explainer(
-            model,
-            source,
-            policy,
-            allow_pickle,
-            seed=seed,
-            decimal=decimal,
-            columns=columns,
-            conventions=run_conventions(percent),
-            rivals=rival,
+        reader = inputs.reader(decimal, columns, percent)
+        return Operations(
+            inputs.explainer(model, source, policy, allow_pickle, reader, rival, seed)
         )
-        return Operations(explainer)
 
     def preload() -> None:
         from counterfoil.files import load_model

@@ -65,7 +65,9 @@ class Pruning:
             self._reverts[i] = {j: k for j, k in enumerate(positions.tolist()) if k >= 0}
         checks = [self._problem.validity.is_firm(moves, candidates.archive.rows[i]) for i in new]
         if foresight := self._problem.foresight:
-            foresight.expect(partial(rehearse_confirming, self._problem, candidates.archive.rows[chosen]))
+            foresight.expect(
+                partial(rehearse_confirming, self._problem, candidates.archive.rows[chosen])
+            )
         # The reverts' positions are kept and their answers read, so none may be lost.
         _, *is_firm = yield from together([candidates.ask(whole=True), *checks])
         for i, holds in zip(new, is_firm, strict=True):
