@@ -157,7 +157,8 @@ def test_rules_shape_the_moves_and_are_no_filter(loans):
         policy={"realism": 0, "durability": 0, "rules": ["change(age) == change(job_years)"]},
     )
     spy.calls.clear()
-    e = explainer.explain(loans.iloc[0].to_dict() | {"age": 30, "job_years": 5}, True)
+    fact = loans.iloc[0].to_dict() | {"age": 30, "job_years": 5}
+    e, _ = explainer.explain_many([fact] * 2, True)  # a batch confirms in a call of its own
     assert e.changes[["feature", "to", "role"]].values.tolist() == [
         ["job_years", 12, "decisive"],
         ["age", 37, "accompanying"],

@@ -67,7 +67,7 @@ def run(
 def _rehearse_start(
     engine: Engine, facts: Records, query: Query, constraints: Constraints
 ) -> list[Asking[Proposal]]:
-    """The search before the fact's own outcome is known, if its first rows do not depend on that."""
+    """The search before the fact's outcome is known, if its first rows do not depend on that."""
     if not getattr(query.method, "starts_blind", False):
         return []
     validity = Validity.blind(engine, query)
