@@ -7,7 +7,7 @@ An action helps a person only where the search would take its result as a foil.
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
-from itertools import chain, islice, zip_longest
+from itertools import chain, zip_longest
 from math import ceil, floor, log10
 from typing import Literal, NamedTuple, TypeAlias
 
@@ -49,8 +49,12 @@ def candidates(
         _offers(engine, facts, findings, {i: patterns[i] for i in members if patterns.get(i)})
         for members in groups
     )
-    in_turn = filter(None, chain.from_iterable(zip_longest(*offers)))
-    return [*dict.fromkeys(islice(in_turn, 20 * _CANDIDATES))][:_CANDIDATES]
+    distinct: dict[Action, None] = {}
+    for action in filter(None, chain.from_iterable(zip_longest(*offers))):
+        distinct[action] = None
+        if len(distinct) == _CANDIDATES:
+            break
+    return [*distinct]
 
 
 def costs(

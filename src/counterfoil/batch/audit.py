@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeAlias
 
 import pandas as pd
 
@@ -19,8 +19,11 @@ from counterfoil.files.cells import Numbers, Read
 from counterfoil.files.columns import decimal_mark, guess_column, read_column
 from counterfoil.files.expectations import Expected
 from counterfoil.results import Audit
+from counterfoil.search import Finding
 
 MOST_PEOPLE = 1_000  # that the audit itself keeps; `tell` is given all
+# By a fact's row number, its finding and its values in the audit's columns
+_Explained: TypeAlias = dict[int, tuple[Finding, dict[str, Any]]]
 
 
 @dataclass(frozen=True)
@@ -36,24 +39,17 @@ class FileAudit:
         self, workers: int, tell: Callable[[Chunk, Sequence[FlaggedFact], Mapping[int, str]], None]
     ) -> Audit:
         """`tell` is given each chunk with its people to look into, and its bad rows."""
-        parts, problems = self._parts(self._drawn)
-        if not parts:
+        explainer, (drawn, problems) = self.run.explainer, self._explained(self._drawn, {})
+        if not drawn.findings:
             raise DataError(
                 f"No fact could be explained. Row {min(problems)}: {problems[min(problems)]}"
             )
-        explainer, facts = self.run.explainer, self._drawn.facts
-        sound = facts[~facts.index.isin([*problems])]
-        drawn = Part(
-            explainer.schema.read(sound),
-            [finding for part in parts for finding in part.findings],
-            {name: [v for part in parts for v in part.columns[name]] for name in self.by},
-        )
         engine = explainer.engine.with_labels([finding.query.target for finding in drawn.findings])
         auditor = Auditor.plan(engine, drawn, self.actions, self.protected)
-        total = auditor.empty()
+        total, shared = auditor.empty(), (self, auditor, _by_number(drawn))
         with closing(self.run.chunks()) as chunks:
             tasks = ((chunk,) for chunk in chunks)
-            for chunk, tally, problems in in_order(_count, (self, auditor), tasks, workers):
+            for chunk, tally, problems in in_order(_count, shared, tasks, workers):
                 tell(chunk, tally.people, problems)
                 total.add(tally, MOST_PEOPLE)
         return Audit(auditor, total, explainer.wording(self.run.task.preferences))
@@ -101,22 +97,38 @@ class FileAudit:
                 readers[name] = dates
         return readers
 
-    def _parts(self, chunk: Chunk) -> tuple[list[Part], dict[int, str]]:
+    def _explained(self, chunk: Chunk, known: _Explained) -> tuple[Part, dict[int, str]]:
+        """The chunk's sound facts, and its bad rows. The `known` ones need no second search."""
         problems, others = dict(chunk.problems), {}
         for name, read in self._readers.items():
             texts = chunk.others[name].to_numpy(object, na_value=None).tolist()
             _, _, values, faults = read_column(name, texts, read)
             others[name] = pd.Series(values, chunk.others.index, object, name)
             problems |= {chunk.others.index[i]: fault for i, fault in faults.items()}
-        batches = explain_sound(self.run.explainer, chunk.facts, self.run.task, problems)
+        explainer, facts, found = self.run.explainer, chunk.facts, dict(known)
         by = [others.get(name, name) for name in self.by]
-        return [batch.for_audit(by) for _, batch in batches], problems
+        for _, batch in explain_sound(
+            explainer, facts.drop(index=[*known], errors="ignore"), self.run.task, problems
+        ):
+            found |= _by_number(batch.for_audit(by))
+        sound = facts[~facts.index.isin([*problems])]
+        findings = [found[number][0] for number in sound.index]
+        columns = {name: [found[number][1][name] for number in sound.index] for name in self.by}
+        return Part(explainer.schema.read(sound), findings, columns), problems
 
 
-def _count(shared: tuple[FileAudit, Auditor], chunk: Chunk) -> tuple[Chunk, Tally, dict[int, str]]:
-    audit, auditor = shared
-    (parts, problems), tally = audit._parts(chunk), auditor.empty()
-    for part in parts:
-        tally.add(auditor.count(part))
+def _by_number(part: Part) -> _Explained:
+    return {
+        number: (part.findings[i], {name: own[i] for name, own in part.columns.items()})
+        for i, number in enumerate(part.facts.index)
+    }
+
+
+def _count(
+    shared: tuple[FileAudit, Auditor, _Explained], chunk: Chunk
+) -> tuple[Chunk, Tally, dict[int, str]]:
+    audit, auditor, known = shared
+    part, problems = audit._explained(chunk, known)
+    tally = auditor.count(part) if part.findings else auditor.empty()
     tally.bad_rows = len(problems)
     return chunk, tally, problems

@@ -110,21 +110,16 @@ def link(
     import pandas as pd
 
     from counterfoil.batch.partition import beside, decide, sift
-    from counterfoil.customers import Keys, make_link
+    from counterfoil.customers import Keys
+    from counterfoil.customers.links import LinkMaker
     from counterfoil.files import write_atomically
     from counterfoil.files.reports import write_report
 
     assert keys_file and url is not None
     secret, reader = Keys.read(keys_file), inputs.reader(decimal, columns, percent)
     explainer = inputs.explainer(model, data, policy, allow_pickle, reader)
-    make = partial(
-        make_link,
-        explainer,
-        keys=secret,
-        url=url,
-        target=inputs.needed_target(target, explainer),
-        days=days,
-        requests=requests,
+    maker = LinkMaker(
+        explainer, secret, url, inputs.needed_target(target, explainer), days, requests
     )
     counts = Counter[str]()
 
@@ -133,9 +128,10 @@ def link(
             references = case_references(others, id_column)
             table: dict[int, tuple[str | None, ...]] = {}
             for decided, _ in sift(partial(decide, explainer), rows, problems):
-                for number in decided:
+                records = explainer.schema.read(rows.loc[decided])
+                for i, number in enumerate(decided):
                     try:
-                        made = make(rows.loc[[number]], reference=references.get(number))
+                        made = maker.link(records, i, references.get(number))
                         table[number] = made.url, made.id, made.expires.isoformat(), None
                     except DataError as error:
                         problems[number] = str(error)

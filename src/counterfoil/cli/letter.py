@@ -71,7 +71,8 @@ def letter(
 
     closing, reader = _paragraphs(notices), inputs.reader(decimal, columns, percent)
     if keys_file or record:  # these need the `trust` extra
-        from counterfoil.customers import Keys, Record, make_link
+        from counterfoil.customers import Keys, Record
+        from counterfoil.customers.links import LinkMaker
     keys, issued = keys_file and Keys.read(keys_file), record and Record(record)
     explainer = inputs.explainer(model, data, policy, allow_pickle, reader, rival, seed)
     knows_best = explainer.policy.outcome.favourable is not None or explainer.decision.better
@@ -80,6 +81,7 @@ def letter(
     if not explainer.policy.contact:
         complain("The policy has no `contact`, so the letters refer people to their sender.")
     wanted, counts = inputs.needed_target(target, explainer), Counter[str]()
+    maker = LinkMaker(explainer, keys, url, wanted) if keys and url else None
     compose = partial(
         explainer.letters,
         target=wanted,
@@ -94,17 +96,14 @@ def letter(
     for rows, others, problems in reader.chunks(facts, explainer):
         references = case_references(others, id_column)
         for numbers, letters in sift(compose, rows, problems):
-            for number, own in zip(numbers, letters, strict=True):
-                reference, link = references.get(number), None
-                if keys and url:
-                    try:
-                        fact = rows.loc[[number]]
-                        link = make_link(
-                            explainer, fact, keys, url, target=wanted, reference=reference
-                        )
-                    except DataError as error:
-                        problems[number] = str(error)
-                        continue
+            records = explainer.schema.read(rows.loc[numbers])
+            for i, (number, own) in enumerate(zip(numbers, letters, strict=True)):
+                reference = references.get(number)
+                try:
+                    link = maker.link(records, i, reference) if maker else None
+                except DataError as error:
+                    problems[number] = str(error)
+                    continue
                 own = replace(own, reference=reference, link=link)
                 with write_atomically(out / _name(number, reference, is_text), 0o600) as file:
                     file.write(f"{own if is_text else own.to_html()}\n".encode(errors="replace"))

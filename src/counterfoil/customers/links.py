@@ -15,6 +15,7 @@ from counterfoil.explainer import Explainer
 from counterfoil.model import Target, as_targets
 from counterfoil.results.serial import to_json
 from counterfoil.settings import Policy, Settings
+from counterfoil.table import Records
 
 DAYS, REQUESTS = 30, 1_000
 MOST_DAYS = 3_650
@@ -83,27 +84,50 @@ def make_link(
     Example:
         >>> make_link(explainer, fact, Keys.read("keys.json"), "https://explain.example.org").url
     """
-    require_bounded(explainer.policy)
-    if not 0 < days <= MOST_DAYS or requests < 1:
-        raise SettingsError(f"A link needs at least one request, and lasts up to {MOST_DAYS} days.")
-    records = explainer.schema.read(fact)
-    if len(records) != 1:
+    maker = LinkMaker(explainer, keys, url, target, days, requests)
+    if len(records := explainer.schema.read(fact)) != 1:
         raise DataError(f"A link holds one fact, but there are {len(records)} rows.")
-    values = records.values(0, records.matrix[0])
-    content = {
-        "id": token_hex(8),
-        "reference": None if reference is None else str(reference),
-        "expires": datetime.now(UTC).replace(microsecond=0) + timedelta(days),
-        "requests": requests,
-        "target": {k: v for k, v in asdict(_target(target, explainer)).items() if v is not None},
-        "fact": {name: values[name] for name in explainer.schema.inputs},
-    }
-    grant = Grant.model_validate_json(to_json(content, None))
-    token = keys.cipher().encrypt(grant.model_dump_json().encode()).decode()
-    # Without the padding, which mail programs take for punctuation.
-    if len(address := f"{_home(url)}#link={token.rstrip('=')}") > LONGEST_URL:
-        raise DataError(f"The link would have {len(address):,} characters, over {LONGEST_URL:,}.")
-    return Link(address, grant.id, grant.expires)
+    return maker.link(records, 0, reference)
+
+
+class LinkMaker:
+    """Makes many links on the same terms, which are those of `make_link`."""
+
+    def __init__(
+        self,
+        explainer: Explainer,
+        keys: Keys,
+        url: str,
+        target: Any = None,
+        days: float = DAYS,
+        requests: int = REQUESTS,
+    ) -> None:
+        require_bounded(explainer.policy)
+        if not 0 < days <= MOST_DAYS or requests < 1:
+            raise SettingsError(
+                f"A link needs at least one request, and lasts up to {MOST_DAYS} days."
+            )
+        wanted = {k: v for k, v in asdict(_target(target, explainer)).items() if v is not None}
+        self._terms, self._life = {"requests": requests, "target": wanted}, timedelta(days)
+        self._cipher, self._home = keys.cipher(), _home(url)
+
+    def link(self, facts: Records, i: int, reference: str | None) -> Link:
+        """For fact `i`. Raises `DataError` if it is too large for a link."""
+        values = facts.values(i, facts.matrix[i])
+        content = self._terms | {
+            "id": token_hex(8),
+            "reference": None if reference is None else str(reference),
+            "expires": datetime.now(UTC).replace(microsecond=0) + self._life,
+            "fact": {name: values[name] for name in facts.schema.inputs},
+        }
+        grant = Grant.model_validate_json(to_json(content, None))
+        token = self._cipher.encrypt(grant.model_dump_json().encode()).decode()
+        # Without the padding, which mail programs take for punctuation.
+        if len(address := f"{self._home}#link={token.rstrip('=')}") > LONGEST_URL:
+            raise DataError(
+                f"The link would have {len(address):,} characters, over {LONGEST_URL:,}."
+            )
+        return Link(address, grant.id, grant.expires)
 
 
 def open_link(token: str, keys: Keys) -> Grant | None:
