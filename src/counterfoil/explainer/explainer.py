@@ -14,6 +14,7 @@ from counterfoil.explainer.fitting import FittedState
 from counterfoil.explainer.letters import Letters
 from counterfoil.explainer.privacy import Privacy
 from counterfoil.explainer.rivals import as_rivals
+from counterfoil.explainer.slips import refuse_slips
 from counterfoil.explainer.workers import count_workers, in_order
 from counterfoil.model import Answers, Decision, as_targets
 from counterfoil.results import Batch, Explanation, WhatIf
@@ -65,6 +66,7 @@ class Explainer(Privacy, Letters):
     ) -> None:
         others = as_rivals(rivals)
         self._adopt(FittedState.of(model, data, load(policy), sample_weight, seed), others)
+        refuse_slips(self.engine, policy)
 
     def with_policy(self, policy: SettingsLike) -> Self:
         """The same model, sample and seed under another policy, which replaces this one's.
@@ -82,9 +84,10 @@ class Explainer(Privacy, Letters):
         Raises:
             SettingsError: The policy is wrong, or does not fit the columns or the model.
         """
-        return object.__new__(type(self))._adopt(
-            self._fitted.with_policy(load(policy)), self._rivals
-        )
+        other = object.__new__(type(self))
+        other._adopt(self._fitted.with_policy(load(policy)), self._rivals)
+        refuse_slips(other.engine, policy, self.policy)
+        return other
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write everything but the model to a file that only its owner can read.
@@ -119,7 +122,9 @@ class Explainer(Privacy, Letters):
             CounterfoilError: The file is missing, damaged or from a later release.
             ModelError: The model fails on the saved rows.
         """
-        return object.__new__(cls)._adopt(saving.load(Path(path), model), as_rivals(rivals))
+        loaded = object.__new__(cls)._adopt(saving.load(Path(path), model), as_rivals(rivals))
+        refuse_slips(loaded.engine, path)
+        return loaded
 
     @property
     def fingerprints(self) -> dict[str, Any]:

@@ -32,7 +32,9 @@ def _stray_labels(engine: Engine, before: Policy) -> Iterator[str]:
     decision = engine.oracle.decision
     flags = (str(label).lower() for label in decision.labels if isinstance(label, bool))
     known = {"missing", *map(str, decision.labels), *flags, *before.outcome.labels}
-    for key in engine.settings.policy.outcome.labels if decision.closed else ():
+    # A number has no labels until it gets a cut-off, and a sample may not show every label.
+    can_tell = decision.labels and decision.closed
+    for key in engine.settings.policy.outcome.labels if can_tell else ():
         if key not in known:
-            advice = suggest(key, decision.labels) if decision.labels else "It gives a number."
+            advice = suggest(key, decision.labels)
             yield f"outcome.labels.{key}: the model has no such outcome. {advice}"

@@ -9,9 +9,11 @@ import numpy as np
 from counterfoil._arrays import Flags, Floats
 from counterfoil.density import Coherence
 from counterfoil.distance import Chain
+from counterfoil.errors import SettingsError
 from counterfoil.model import Answers, Oracle, Target
 from counterfoil.model.oracle import Ask
 from counterfoil.moves import Constraints
+from counterfoil.moves.program import lacking_comparisons
 from counterfoil.search.durability import Noise
 from counterfoil.settings import Settings, SettingsLike
 from counterfoil.table import Category, Records, Sample
@@ -65,7 +67,10 @@ class Engine:
         """The policy, with a user's preferences on top."""
         if preferences is None or (isinstance(preferences, Mapping) and not preferences):
             return self.settings
-        return Settings(self.settings.policy, regroup(preferences, self.sample.schema))
+        settings = Settings(self.settings.policy, regroup(preferences, self.sample.schema))
+        for slip in lacking_comparisons(self.sample, settings.preferences.rules):
+            raise SettingsError(slip)
+        return settings
 
     def constraints(self, settings: Settings) -> Constraints:
         if settings is self.settings:

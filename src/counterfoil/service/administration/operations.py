@@ -129,7 +129,7 @@ class Administration:
 
     def _checked(self, text: str) -> Operations:
         operations = self._under(text)
-        checks.refuse_slips(operations.explainer.policy, operations.form())
+        checks.refuse_slips(operations.explainer)
         return operations
 
 
