@@ -4,8 +4,10 @@ Rows are the states that a fact can be in: each level, then "rare or new", then 
 are the levels alone, so information can be added but never removed.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import accumulate, groupby
 from typing import Self, cast
 
 import numpy as np
@@ -21,6 +23,7 @@ _DIRECT = -9999  # SciPy's mark for no predecessor
 _SPAN = 10  # after smoothing, no transition is more than this many times likelier than another
 _QUERIES = 600  # rows per column whose density is taken under every level
 _ALL_QUERIES = 60_000  # which the columns of a wide table share
+_CELLS_AT_ONCE = 4_000_000  # rows x levels
 
 
 @dataclass(frozen=True)
@@ -132,7 +135,7 @@ def estimate_chains(sample: Sample, kde: KDE, policy: Policy) -> dict[int, Chain
     rows, queries = len(kde.points.log_weights), min(_QUERIES, _ALL_QUERIES // max(len(levels), 1))
     members = {j: _first_of_each(states[j][:rows], max(queries // levels[j], 4)) for j in levels}
     chains = {}
-    for j, by_level in kde.by_level(members, levels).items():
+    for j, by_level in _by_level(kde, members, levels):
         counts = np.bincount(states[j], sample.weights, levels[j])[: levels[j]]
         densities = np.zeros((levels[j] + 2, levels[j]))
         np.add.at(densities, states[j][members[j]], by_level * sample.weights[members[j], None])
@@ -140,6 +143,15 @@ def estimate_chains(sample: Sample, kde: KDE, policy: Policy) -> dict[int, Chain
         chain = Chain.from_densities(densities, counts / max(counts.sum(), 1e-300))
         chains[j] = chain.informed(cast(Category, columns[j]), policy.feature(columns[j].name))
     return chains
+
+
+def _by_level(
+    kde: KDE, members: dict[int, Ints], levels: dict[int, int]
+) -> Iterator[tuple[int, Floats]]:
+    """For a few columns at a time, as one of 1,000 levels takes 60 MB."""
+    ends = accumulate(len(rows) * levels[j] for j, rows in members.items())
+    for _, some in groupby(zip(members, ends, strict=True), lambda end: end[1] // _CELLS_AT_ONCE):
+        yield from kde.by_level({j: members[j] for j, _ in some}, levels).items()
 
 
 def _first_of_each(states: Ints, most: int) -> Ints:

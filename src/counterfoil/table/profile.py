@@ -11,10 +11,13 @@ _REPEATS = 5
 
 
 def quantiles(values: Floats, weights: Floats, shares: Any) -> Floats:
-    order = np.argsort(values, kind="stable")
-    weights = weights[order]
+    if (weights == weights[:1]).all():  # sorting is far quicker than finding the order
+        values = np.sort(values)
+    else:
+        order = np.argsort(values, kind="stable")
+        values, weights = values[order], weights[order]
     middles = (np.cumsum(weights) - weights / 2) / weights.sum()
-    return np.asarray(np.interp(shares, middles, values[order]))
+    return np.asarray(np.interp(shares, middles, values))
 
 
 @dataclass(frozen=True)
