@@ -8,7 +8,15 @@ import pandas as pd
 import polars as pl
 import pytest
 from lightgbm import LGBMClassifier, LGBMRegressor
-from sklearn.ensemble import GradientBoostingClassifier, HistGradientBoostingClassifier
+from sklearn.compose import make_column_transformer
+from sklearn.ensemble import (
+    GradientBoostingClassifier,
+    HistGradientBoostingClassifier,
+    RandomForestClassifier,
+)
+from sklearn.impute import SimpleImputer
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, QuantileTransformer
 from support import Spy, chance, fit_pipeline, make_loans, merit
 from xgboost import XGBClassifier
 
@@ -239,6 +247,30 @@ def test_boosted_trees_are_read_and_not_asked(library, is_piped, monkeypatch):
         outcome = {} if library == "regressor" else {"outcome": model.predict(data[i : i + 1])[0]}
         exact = explainer.attributions(data[i : i + 1], pooled=True, **outcome)
         assert found[i][0].contribution == pytest.approx(exact[found[i][0].feature], abs=0.03)
+
+
+@pytest.mark.parametrize("is_sparse", [False, True])
+def test_a_pipelines_rows_are_prepared_once(loans, is_sparse, monkeypatch):
+    data = loans[["income", "debt", "job_years", "school", "home"]][:400].copy()
+    data.loc[::7, "debt"] = np.nan
+    numbers = make_pipeline(SimpleImputer(add_indicator=True), QuantileTransformer(n_quantiles=50))
+    encoder = make_column_transformer(
+        (numbers, ["income", "debt", "job_years"]),
+        remainder=OneHotEncoder(),
+        sparse_threshold=float(is_sparse),
+    )
+    forest = RandomForestClassifier(5, random_state=0)
+    model = make_pipeline(encoder, forest).fit(data, merit(loans[:400]) > 0)
+    expected = cf.Explainer(lambda rows: model.predict_proba(rows), data).reasons(data[:8])
+    explainer, prepared, prepare = cf.Explainer(model, data), [], BlackBox.prepare
+    explainer.reasons(data[:8])
+
+    def counted(box, rows):
+        prepared.append(len(rows))
+        return prepare(box, rows)
+
+    monkeypatch.setattr(BlackBox, "prepare", counted)
+    assert explainer.reasons(data[:8]) == expected and sum(prepared) < 8 * 15
 
 
 def test_a_person_for_whom_the_cheap_way_fails_gets_the_model_itself(loans):

@@ -22,7 +22,7 @@ from counterfoil.table import Category, Records, changed
 FEWEST_ROWS = 30  # of a background or a baseline, so that no row shows in the average
 BINS = 14  # per feature; the last is for missing
 _EDGES = np.array([1, 3, 7, 15, 27, 42, 58, 73, 85, 93, 97, 99]) / 100
-CELLS_PER_CHUNK = 2_000_000
+_CELLS_PER_CHUNK = 2_000_000
 _REPRESENTATIVE_ROWS = 1_000
 _REPEATS = 16  # rows of each call that are asked twice
 _EXTREME_ROWS = 12
@@ -60,6 +60,12 @@ class Donors:
         follows = ~questionnaire.is_question
         everyone = cls(engine, questionnaire, matrix, sample.weights[order], bins, order, follows)
         return everyone._representative(np.arange(len(matrix)))
+
+    def under(self, engine: Engine) -> Self:
+        """The same donors for an engine with another policy, but the same sample and answers."""
+        questionnaire = Questionnaire(engine.sample.schema, engine.settings.policy)
+        follows = ~questionnaire.is_question
+        return replace(self, engine=engine, questionnaire=questionnaire, follows=follows)
 
     def baseline(self, name: Baseline) -> Self:
         """Everyone, those with the favourable outcome, or the fifth of those nearest the line."""
@@ -136,6 +142,11 @@ class Donors:
         )
 
     @cached_property
+    def has_gaps(self) -> Flags:
+        """Per feature, whether any donor gives the blank cell."""
+        return np.asarray((~changed(self.matrix, self.questionnaire.blank.matrix)).any(axis=0))
+
+    @cached_property
     def filler(self) -> Records:
         """Plain values to hold the place of withheld ones, as preprocessing may refuse a gap."""
         first = np.argmax(self.matrix == self.matrix, axis=0)
@@ -144,25 +155,14 @@ class Donors:
 
     def ask(self, facts: Records, owners: Ints, own: Flags, donated: Floats) -> Answers:
         """The model's answers for hybrids: the owner's cells where `own`, else the donated ones."""
-        return self.score(facts, owners, own, np.where(own, facts.matrix[owners], donated))
-
-    def scores(
-        self, facts: Records, owners: Ints, own: Flags, givers: Ints, quick: bool = False
-    ) -> Floats:
-        """Only the scores, for Shapley values. With `quick`, the caller must confirm them."""
-        oracle = self.engine.oracle if quick else replace(self.engine.oracle, shortcut=None)
-        rows = np.where(own, facts.matrix[owners], self.matrix[givers])
-        scores = self._score(oracle.quick, facts, owners, own, rows).scores
-        if not np.isfinite(scores).all():
-            raise ModelError(
-                "The model gave NaN or infinity for a mix of a fact and a row of the sample. "
-                "Shapley values need an answer for every such mix."
-            )
-        return scores
-
-    def score(self, facts: Records, owners: Ints, own: Flags, rows: Floats) -> Answers:
-        """The model's answers for rows, in which only the `own` cells may come from the owner."""
+        rows = np.where(own, facts.matrix[owners], donated)
         return self._score(self.engine.oracle.exact, facts, owners, own, rows)
+
+    def scores(self, facts: Records, owners: Ints, own: Flags, givers: Ints) -> Floats:
+        """Only the scores, for Shapley values."""
+        oracle = replace(self.engine.oracle, shortcut=None)  # whose quick way only skips `predict`
+        rows = np.where(own, facts.matrix[owners], self.matrix[givers])
+        return finite(self._score(oracle.quick, facts, owners, own, rows).scores)
 
     def score_donated(self, rows: Floats) -> Answers:
         """The model's answers for rows that hold donors' values only."""
@@ -186,7 +186,7 @@ class Donors:
         if self.follows.any():
             own, rows = self.derived(facts.matrix[owners], own, rows)
         spelled, records = self._spelled(facts, owners, own, rows)
-        return _ask_and_repeat(model(spelled), rows, records)
+        return ask_and_repeat(model(spelled), rows, records)
 
     def _spelled(
         self, facts: Records, owners: Ints, own: Flags, rows: Floats
@@ -205,6 +205,8 @@ class Donors:
 
     def derived(self, facts: Floats, own: Flags, rows: Floats) -> tuple[Flags, Floats]:
         """Derived features follow the hybrid's values, or they would give withheld ones away."""
+        if not self.follows.any():
+            return own, rows
         derived = rows.copy()
         self.engine.base.derive(derived)
         is_kept = self.questionnaire.with_derived(own & ~changed(rows, facts)) & (facts == facts)
@@ -212,10 +214,20 @@ class Donors:
         return np.where(self.follows, is_kept, own), np.where(self.follows, derived, rows)
 
 
-def chunks(count: int, cells_each: int, cells: int = CELLS_PER_CHUNK) -> Iterator[Ints]:
+def chunks(count: int, cells_each: int, cells: int = _CELLS_PER_CHUNK) -> Iterator[Ints]:
     """Positions, in runs whose hybrids take a bounded amount of memory."""
     size = max(cells // cells_each, 1)
     return (np.arange(start, min(start + size, count)) for start in range(0, count, size))
+
+
+def finite(scores: Floats) -> Floats:
+    """The scores of hybrids, or a `ModelError` if one is no number."""
+    if not np.isfinite(scores).all():
+        raise ModelError(
+            "The model gave NaN or infinity for a mix of a fact and a row of the sample. "
+            "Shapley values need an answer for every such mix."
+        )
+    return scores
 
 
 def distinct(rows: Cells) -> tuple[Ints, Ints]:
@@ -224,7 +236,7 @@ def distinct(rows: Cells) -> tuple[Ints, Ints]:
     return np.unique(kinds, return_index=True)[1], kinds
 
 
-def _ask_and_repeat(ask: Ask, rows: Floats, owners: Ints) -> Answers:
+def ask_and_repeat(ask: Ask, rows: Floats, owners: Ints) -> Answers:
     """Some rows are asked twice, or a model's random noise would pass for a feature's effect."""
     again = np.linspace(0, len(rows) - 1, _REPEATS).astype(int)
     answers = ask(np.vstack([rows, rows[again]]), np.r_[owners, owners[again]])

@@ -10,7 +10,7 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from counterfoil._arrays import Flags, Floats, Ints
-from counterfoil.disclosure.donors import Donors, chunks
+from counterfoil.disclosure.donors import Donors, ask_and_repeat, chunks
 from counterfoil.disclosure.forecast import Forecast, leads
 from counterfoil.disclosure.likeness import Likeness, inner_group
 from counterfoil.disclosure.questionnaire import Person, overwritten
@@ -83,7 +83,7 @@ class Forecaster:
         others = np.roll(plain, len(plain) // 2, axis=0)
         swaps = np.r_[-1, features][:, None, None] == np.arange(len(shared))  # first, none
         found = [
-            leads(self._of_hybrids(np.where(swaps[some], others, plain)), label)
+            leads(self._of_hybrids(np.where(swaps[some], others, plain), quick=True), label)
             for some in chunks(len(swaps), plain.size)
         ]
         lead = np.nan_to_num(np.concatenate(found)).reshape(len(swaps), -1)
@@ -94,6 +94,17 @@ class Forecaster:
         """The fact once for each choice, with nothing left of what that withholds."""
         donors, facts = self.donors, self.person.fact.take([0] * len(choices))
         return overwritten(facts, ~donors.questionnaire.with_derived(choices), donors.filler)
+
+    @cached_property
+    def record(self) -> Records:
+        """What hybrids of the present choice vary. It spells a donor's gap as the sample does."""
+        questionnaire, shared = self.donors.questionnaire, self.person.shared[None]
+        gaps = self.donors.has_gaps & ~questionnaire.with_derived(shared)
+        return overwritten(self.only(shared), gaps, questionnaire.blank)
+
+    def with_derived(self, hybrids: Floats) -> Floats:
+        """Hybrids of the present choice, with their derived features worked out."""
+        return self.donors.derived(self.record.matrix, self.person.shared[None], hybrids)[1]
 
     def choose(self, choices: Flags) -> Ints:
         """For each choice, the nearest donors in what it shares, and then the extreme ones."""
@@ -134,11 +145,11 @@ class Forecaster:
         parts = np.split(np.arange(len(owners)), np.cumsum(counts)[:-1])
         return self._tally_each([*map(answers.take, parts)], facts, choices, chosen)
 
-    def _of_hybrids(self, hybrids: Floats) -> Answers:
+    def _of_hybrids(self, hybrids: Floats, quick: bool = False) -> Answers:
         """For ready-made hybrids of what is shared now, in an array of any shape."""
-        shared, rows = self.person.shared[None], hybrids.reshape(-1, hybrids.shape[-1])
-        owners = np.zeros(len(rows), np.int64)
-        return self.donors.score(self.only(shared), owners, shared[owners], rows)
+        oracle, rows = self.donors.engine.oracle, hybrids.reshape(-1, hybrids.shape[-1])
+        ask = oracle.quick(self.record) if quick else oracle.exact(self.record)
+        return ask_and_repeat(ask, self.with_derived(rows), np.zeros(len(rows), np.int64))
 
     def _tally_each(
         self, answers: list[Answers], rows: Floats, shared: Flags, chosen: Ints

@@ -33,7 +33,8 @@ def pooled_numbers(values: Floats, column: Column, unit: float) -> Floats:
     distinct, which, counts = np.unique(ordered, return_inverse=True, return_counts=True)
     is_rare, common = counts[which] < MIN_ROWS, distinct[counts >= MIN_ROWS]
     codes = [code for code in column.missing if isinstance(code, int | float)]
-    taken, unit = np.r_[distinct[counts < MIN_ROWS], codes], max(unit, getattr(column, "whole", 0))
+    taken = {*distinct[counts < MIN_ROWS].tolist(), *codes}
+    unit = max(unit, getattr(column, "whole", 0))
     runs = np.flatnonzero(np.diff(np.r_[False, is_rare, False])).reshape(-1, 2)
     for start, stop in runs:
         run = ordered[start:stop]
@@ -46,13 +47,14 @@ def pooled_numbers(values: Floats, column: Column, unit: float) -> Floats:
     return pooled
 
 
-def _centres(run: Floats, ends: Ints, unit: float, taken: Floats) -> Floats:
+def _centres(run: Floats, ends: Ints, unit: float, taken: set[float]) -> Floats:
     """For each pool, a round number near its middle: if possible one that is not `taken`.
 
     A pool's lowest and highest number have no say, or an outlier would show in the result.
     """
     first, last = ends[:-1], ends[1:] - 1
-    is_inner = ~np.isin(np.arange(len(run)), np.r_[first, last])
+    is_inner = np.ones(len(run), bool)
+    is_inner[first] = is_inner[last] = False
     middle = np.add.reduceat(run * is_inner, first) / (last - first - 1)
     width = run[last - 1] - run[first + 1]
     width = np.where(width > 0, width, np.diff(np.unique(run)).min())
@@ -62,7 +64,8 @@ def _centres(run: Floats, ends: Ints, unit: float, taken: Floats) -> Floats:
     tried = (np.round(middle / step)[:, None] + _OFFSETS) * step[:, None]
     tried = np.where(step[:, None] > 1e-9, np.round(tried, 10), tried)
     is_inside = (tried >= run[first, None]) & (tried <= run[last, None])
-    best = (is_inside & ~np.isin(tried, taken)).argmax(axis=1)
+    is_free = [[number not in taken for number in own] for own in tried.tolist()]
+    best = (is_inside & is_free).argmax(axis=1)
     return np.asarray(tried[np.arange(len(tried)), best])
 
 

@@ -134,7 +134,7 @@ class SubsetSearch:
 
     def _worth(self) -> Floats:
         """Of sharing each feature, for its sensitivity."""
-        return self._surrogate.harm() / (self._costs + 1e-9)
+        return self._surrogate.harm / (self._costs + 1e-9)
 
     def _most_useful(self, choice: Subset) -> list[int]:
         worth = self._worth()

@@ -10,11 +10,9 @@ from counterfoil._arrays import Floats, Ints
 from counterfoil.disclosure.donors import chunks, distinct
 from counterfoil.disclosure.forecast import Forecast
 from counterfoil.disclosure.forecaster import Forecaster
-from counterfoil.disclosure.questionnaire import overwritten
 from counterfoil.model import Answers
 from counterfoil.search import runner
 from counterfoil.search.lockstep import Asking, Call, Result
-from counterfoil.table import Records, changed
 
 
 class Pair(NamedTuple):
@@ -33,7 +31,7 @@ class Variations:
 
     def run(self, asking: Asking[Result]) -> Result:
         """Give it the model's answers until it ends."""
-        return runner.run(self.forecaster.donors.engine, self._record, asking)
+        return runner.run(self.forecaster.donors.engine, self.forecaster.record, asking)
 
     def answers(self, rows: Floats, givers: Ints, exact: bool) -> Asking[list[Answers]]:
         """For each row with the withheld values of each of its `givers`, one after the other."""
@@ -43,9 +41,8 @@ class Variations:
         keys = owners * len(donors.matrix) + self._kinds[givers]
         _, new, which = np.unique(keys, return_index=True, return_inverse=True)
         hybrids = np.where(shared, rows[owners[new]], donors.matrix[givers[new]])
-        if donors.follows.any():
-            _, hybrids = donors.derived(self._record.matrix, shared[None], hybrids)
-        return [each.take(which) for each in (yield Call(hybrids, 0, exact))]
+        answers = yield Call(self.forecaster.with_derived(hybrids), 0, exact)
+        return [each.take(which) for each in answers]
 
     def forecasts(self, rows: Floats, exact: bool) -> Asking[list[list[Pair]]]:
         """Per row, its forecasts. Searches at lower confidences come back to the same rows."""
@@ -67,14 +64,6 @@ class Variations:
         chosen = chosen.reshape(2 * count, -1)
         models = [forecaster.tally(each, compared, shared, chosen) for each in answers]
         return [[Pair(*own[2 * i : 2 * i + 2]) for own in models] for i in range(count)]
-
-    @cached_property
-    def _record(self) -> Records:
-        """What the hybrids vary. Where a donor can give a gap, it has the sample's spelling."""
-        donors, shared = self.forecaster.donors, self.forecaster.person.shared[None]
-        blank, is_hidden = donors.questionnaire.blank, ~donors.questionnaire.with_derived(shared)
-        has_gaps = (~changed(donors.matrix, blank.matrix)).any(axis=0)
-        return overwritten(self.forecaster.only(shared), is_hidden & has_gaps, blank)
 
     @cached_property
     def _kinds(self) -> Ints:

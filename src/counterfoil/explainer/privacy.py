@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from numbers import Integral, Real
-from typing import Any, get_args
+from typing import Any, Self, get_args
 
 import numpy as np
 import pandas as pd
@@ -24,7 +24,7 @@ from counterfoil.disclosure.forecaster import Forecaster, Replacement, rows_for
 from counterfoil.disclosure.interview import interview
 from counterfoil.disclosure.likeness import Likeness
 from counterfoil.disclosure.minimum import minimize
-from counterfoil.disclosure.reasons import ReasonFinder, Statements
+from counterfoil.disclosure.reasons import ReasonFinder, Statements, Ways
 from counterfoil.disclosure.sharing import sharing
 from counterfoil.disclosure.withholding import withhold
 from counterfoil.errors import SettingsError, suggest
@@ -325,12 +325,22 @@ class Privacy:
     def _reason_finders(self) -> dict[str, ReasonFinder]:
         return {}
 
+    @cached_property
+    def _ways(self) -> dict[str, Ways]:
+        return {}
+
     def _reason_finder(self, baseline: Baseline) -> ReasonFinder:
         if str(baseline) not in self._reason_finders:
             donors = self._donors.with_independent(self._donors.follows)
-            finder = ReasonFinder(donors.baseline(baseline), Statements(donors))
-            self._reason_finders[baseline] = finder
+            chosen, ways = donors.baseline(baseline), self._ways.setdefault(baseline, {})
+            self._reason_finders[baseline] = ReasonFinder(chosen, Statements(donors), ways)
         return self._reason_finders[baseline]
+
+    def _inherit(self, other: Self) -> Self:
+        """Take over what `other` has worked out, if a new policy left the model's answers alone."""
+        if "_donors" in vars(other) and other.engine.answers is self.engine.answers:
+            self._donors, self._ways = other._donors.under(self.engine), other._ways
+        return self
 
     def _forecaster(
         self, fact: Any, private: Any, where: str, replacement: Replacement, confidence: float = 0.5

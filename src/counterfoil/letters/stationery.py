@@ -2,7 +2,7 @@
 
 import textwrap
 from collections.abc import Mapping, Sequence
-from functools import cached_property
+from functools import lru_cache
 from os import PathLike
 from pathlib import Path
 from typing import Any, Literal, TypeAlias
@@ -49,34 +49,34 @@ class Stationery:
         self._own = {} if self._path is None else _read(self._path)
         for name in self._own:
             try:
-                self._environment.get_template(name)
+                _environment(*self._own.items()).get_template(name)
             except TemplateSyntaxError as error:
                 raise SettingsError(f"{self._path}, line {error.lineno}: {error.message}") from None
 
     def render(self, form: Form, parts: Mapping[str, Any]) -> str:
         """A letter's `parts` in the operator's template for that form, or else in ours."""
         try:
-            template = self._environment.select_template([f"own.{form}", f"letter.{form}"])
+            environment = _environment(*self._own.items())
+            template = environment.select_template([f"own.{form}", f"letter.{form}"])
             return template.render(parts)
         except TemplateError as error:
             raise SettingsError(
                 f"The template {self._path} failed: {error}. It can use {', '.join(parts)}."
             ) from None
 
-    @cached_property
-    def _environment(self) -> Environment:
-        environment = Environment(
-            loader=ChoiceLoader([DictLoader(self._own), PackageLoader("counterfoil.letters")]),
-            autoescape=select_autoescape(),
-            undefined=StrictUndefined,
-            trim_blocks=True,
-            lstrip_blocks=True,
-        )
-        environment.filters["paragraph"] = _paragraph
-        return environment
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {key: value for key, value in vars(self).items() if key != "_environment"}
+@lru_cache(maxsize=8)
+def _environment(*own: tuple[str, str]) -> Environment:
+    """Shared between calls, as compiling a template takes longer than a letter does."""
+    environment = Environment(
+        loader=ChoiceLoader([DictLoader(dict(own)), PackageLoader("counterfoil.letters")]),
+        autoescape=select_autoescape(),
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["paragraph"] = _paragraph
+    return environment
 
 
 def _read(path: Path) -> dict[str, str]:

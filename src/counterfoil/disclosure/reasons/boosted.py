@@ -7,13 +7,11 @@ import numpy as np
 
 from counterfoil._arrays import Cells, Flags, Floats, Ints
 from counterfoil.disclosure.donors import distinct
-from counterfoil.disclosure.reasons.games import Game, Probes, Trials, agree, to_scores, to_sums
-from counterfoil.disclosure.reasons.leaves import sum_both_ways, sum_leaves
-from counterfoil.model.blame import blaming
+from counterfoil.disclosure.reasons.games import Game, Trials, agree, to_scores, to_sums
+from counterfoil.disclosure.reasons.loops import sum_both_ways, sum_leaves
+from counterfoil.disclosure.reasons.preparation import Preparation
 from counterfoil.model.boosting import BoostedTrees
-from counterfoil.table import Records, changed
-
-_MOST_CELLS = 20_000_000  # of the donors, once they are prepared for the trees
+from counterfoil.table import Records
 
 
 @dataclass(frozen=True)
@@ -22,7 +20,7 @@ class Masks:
 
     trials: Trials
     trees: BoostedTrees
-    columns: list[Ints]  # per feature, the prepared columns that follow from it
+    preparation: Preparation
     masks: Cells  # each distinct one once
     of_donors: Ints  # per donor and feature, its row in `masks`
     is_logistic: bool = False
@@ -34,28 +32,10 @@ class Masks:
         donors = trials.donors
         if (trees := BoostedTrees.read(donors.engine.oracle.box)) is None:
             return None
-
-        def prepared(rows: Floats) -> Floats:
-            return _prepared(trials, trees, *donors.as_records(rows))
-
-        try:
-            first = prepared(donors.matrix[:1])
-        except (TypeError, ValueError):  # columns that only the library can turn into numbers
+        if (preparation := Preparation.find(donors, trees.numbers)) is None:
             return None
-        probes = Probes(donors.matrix)
-        if first.size * len(donors.matrix) > _MOST_CELLS or not probes.are_affordable(first.size):
-            return None
-        moved = probes.map(lambda rows: changed(prepared(rows), first))
-        columns: list[Ints] = [
-            np.flatnonzero(moved[probes.features == j].any(axis=0))
-            for j in range(donors.matrix.shape[1])
-        ]
-        # A column that no donor varies goes with the first feature, so that its splits count.
-        others = np.setdiff1d(np.arange(first.size), np.concatenate(columns))
-        if len(others) + sum(map(len, columns)) > first.size:
-            return None  # a column follows from several features
-        columns[0] = np.r_[columns[0], others]
-        found = cls(trials, trees, columns, *_masks(trees, columns, prepared(donors.matrix)))
+        masks = _masks(trees, preparation, preparation.of_donors, donors.matrix.shape[1])
+        found = cls(trials, trees, preparation, *masks)
         sums, true = found.scores(found.masks, found.of_donors), trials.scores(donors.matrix)
         for link in trials.links if np.isfinite(true).all() and np.ptp(sums) else ():
             # Near 0 and 1, a probability has too few digits left to tell its log-odds.
@@ -75,8 +55,8 @@ class Masks:
         return to_scores(self.line[0] * sums + self.line[1], self.is_logistic)
 
     def game(self, facts: Records) -> Game:
-        rows = _prepared(self.trials, self.trees, facts, facts.matrix, np.arange(len(facts)))
-        masks, picks = _masks(self.trees, self.columns, rows)
+        rows = self.preparation.of_facts(facts)
+        masks, picks = _masks(self.trees, self.preparation, rows, facts.matrix.shape[1])
         return BoostedGame(
             self.trials, self, np.vstack([self.masks, masks]), picks + len(self.masks)
         )
@@ -109,19 +89,13 @@ class BoostedGame(Game):
         return known.score(sums[0]) - known.score(sums[1])
 
 
-def _prepared(
-    trials: Trials, trees: BoostedTrees, records: Records, rows: Floats, owners: Ints
-) -> Floats:
-    box = trials.donors.engine.oracle.box
-    with blaming(box, records, "a fact or a variation of it"):
-        prepared = box.prepare(records.for_model(rows, owners))
-    return trees.numbers(prepared)
-
-
-def _masks(trees: BoostedTrees, columns: list[Ints], rows: Floats) -> tuple[Cells, Ints]:
+def _masks(
+    trees: BoostedTrees, preparation: Preparation, rows: Floats, features: int
+) -> tuple[Cells, Ints]:
     """The distinct masks of prepared rows, and per row and feature the position of its own."""
-    tables, picks = list[Cells](), np.empty((len(rows), len(columns)), np.int32)
-    for j, own in enumerate(columns):
+    tables, picks = list[Cells](), np.empty((len(rows), features), np.int32)
+    for j in range(features):
+        own = np.flatnonzero(preparation.features == j)
         first, which = distinct(rows[:, own])
         masks = trees.masks(rows[first], own)
         kept, same = distinct(masks)

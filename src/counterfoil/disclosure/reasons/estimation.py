@@ -10,7 +10,7 @@ import numpy as np
 
 from counterfoil._arrays import Flags, Floats, Ints
 from counterfoil.disclosure.donors import chunks
-from counterfoil.disclosure.reasons.games import MOST_TRIALS, Game, ModelGame
+from counterfoil.disclosure.reasons.games import MOST_TRIALS, Game
 
 
 class Effort(NamedTuple):
@@ -50,7 +50,7 @@ def estimate(
         signs: Per owner, 1 if a rise in the score is a reason, -1 if a fall is, and 0 for both.
         count: How many principal reasons are to be ranked.
     """
-    effort = _ASKING if isinstance(game, ModelGame) else _CHEAP
+    effort = _ASKING if game.asks_model else _CHEAP
     exact = game.exact_values()
     # Over the trials: the weights, the gains, their squares, their two parts, and the trials.
     sums = np.zeros((6, len(owners), facts.shape[1]))

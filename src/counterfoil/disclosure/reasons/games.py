@@ -8,17 +8,17 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import ClassVar
 
 import numpy as np
 from scipy.special import expit, logit
 
 from counterfoil._arrays import Cells, Flags, Floats, Ints
-from counterfoil.disclosure.donors import CELLS_PER_CHUNK, Donors, chunks
+from counterfoil.disclosure.donors import Donors, chunks
 from counterfoil.table import Records
 
 MOST_TRIALS = 8_192
 _MOST_PROBED_CELLS = 50_000_000
-_CACHED_CELLS = 200_000  # where a call costs little, rows that fit the processor's cache are faster
 _TOLERANCE = 1e-5  # of a score; a sum in single precision is no better
 
 
@@ -34,14 +34,14 @@ class Trials:
     donors: Donors
     column: int  # of the score that is explained
 
-    @cached_property
+    @property
     def coalitions(self) -> Flags:
-        return np.asarray(self._points[:, 2:] < self._points[:, 1:2])
+        return self._drawn[1]
 
     @cached_property
     def givers(self) -> Ints:
         """Per feature that is tried, each trial's donor."""
-        donors, places = self.donors, (1 - np.cos(np.pi * self._points[:, 0])) / 2
+        donors, places = self.donors, (1 - np.cos(np.pi * self._drawn[0])) / 2
         scores, givers = donors.answers.scores[:, self.column].astype(np.float32), []
         for values in donors.matrix.T:
             order = np.lexsort((scores, values))
@@ -51,13 +51,15 @@ class Trials:
 
     @cached_property
     def weights(self) -> Floats:
-        return np.asarray(np.pi / 2 * np.sin(np.pi * self._points[:, 0]))
+        return np.asarray(np.pi / 2 * np.sin(np.pi * self._drawn[0]))
 
     @cached_property
-    def _points(self) -> Floats:
+    def _drawn(self) -> tuple[Floats, Flags]:
+        """Per trial, its place from 0 to 1 among the donors, and its coalition."""
         from scipy.stats import qmc  # slow to import
 
-        return np.asarray(qmc.Sobol(self.donors.matrix.shape[1] + 2, seed=0).random(MOST_TRIALS))
+        points = qmc.Sobol(self.donors.matrix.shape[1] + 2, seed=0).random(MOST_TRIALS)
+        return points[:, 0].copy(), points[:, 2:] < points[:, 1:2]
 
     @property
     def links(self) -> list[bool]:
@@ -74,6 +76,7 @@ class Game(ABC):
     """Scores the hybrids of some facts."""
 
     trials: Trials
+    asks_model: ClassVar[bool] = False
 
     @abstractmethod
     def worth(self, owners: Ints, own: Flags, givers: Ints) -> Floats:
@@ -93,20 +96,19 @@ class Game(ABC):
 
 @dataclass(frozen=True)
 class ModelGame(Game):
-    """Asks the model. With `quick`, through the shortcut past a pipeline's preprocessing."""
+    """Asks the whole model."""
 
+    asks_model = True
     facts: Records
-    quick: bool = False
 
     def worth(self, owners: Ints, own: Flags, givers: Ints) -> Floats:
-        scores = self.trials.donors.scores(self.facts, owners, own, givers, self.quick)
+        scores = self.trials.donors.scores(self.facts, owners, own, givers)
         return scores[:, self.trials.column]
 
     def gains(self, owners: Ints, features: Ints, trials: slice, differs: Flags) -> Floats:
         gains = np.zeros(differs.shape)
         pairs, steps = np.nonzero(differs)
-        cells = _CACHED_CELLS if self.quick else CELLS_PER_CHUNK
-        for some in chunks(len(pairs), 2 * self.facts.matrix.shape[1], cells):
+        for some in chunks(len(pairs), 2 * self.facts.matrix.shape[1]):
             pair, trial = np.tile(pairs[some], 2), np.tile(steps[some], 2) + trials.start
             own, rows = self.trials.coalitions[trial], np.arange(len(pair))
             own[rows, features[pair]] = rows < len(some)

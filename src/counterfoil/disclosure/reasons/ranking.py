@@ -2,19 +2,20 @@
 
 import warnings
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
-from counterfoil._arrays import Flags, Floats, Ints
+from counterfoil._arrays import Flags, Floats
 from counterfoil.disclosure.donors import Donors, chunks
 from counterfoil.disclosure.reasons.additive import Effects
 from counterfoil.disclosure.reasons.boosted import Masks
 from counterfoil.disclosure.reasons.estimation import Contributions, estimate
 from counterfoil.disclosure.reasons.games import Game, ModelGame, Trials, agree
+from counterfoil.disclosure.reasons.last_step import LastStep
 from counterfoil.disclosure.reasons.statements import Side, Statement, Statements, side_of
 from counterfoil.model.decision import NO_LABEL
 from counterfoil.model.oracle import refuse_gaps
@@ -25,6 +26,9 @@ from counterfoil.table import Number, Records
 _RANKED = 4  # at least, so that fewer reasons are the first of the usual four
 _CHECKS = 8  # hybrids per fact on which a cheaper game must agree with the model
 _NOISE = 1e-9  # relative to the strongest reason
+
+# By score: its trials, and any way to score their hybrids for less than the whole model takes.
+Ways: TypeAlias = dict[int, tuple[Trials, Effects | Masks | LastStep | None]]
 
 
 class ProtectedReasonWarning(UserWarning):
@@ -61,9 +65,7 @@ class ReasonFinder:
 
     baseline: Donors
     statements: Statements
-    _trials: dict[int, tuple[Trials, Effects | Masks | None]] = field(
-        default_factory=dict
-    )  # by score
+    _ways: Ways  # filled at the first use of each score
 
     def find(self, facts: Records, count: int, words: Wording) -> list[list[Reason]]:
         """What counted most for each decision; for a plain number, what moved it most."""
@@ -94,22 +96,19 @@ class ReasonFinder:
             yield reasons
 
     def _estimate(self, facts: Records, column: int, signs: Floats, count: int) -> Floats:
-        """Each fact takes the cheapest game that gives what the model itself does for that fact."""
-        if column not in self._trials:
+        """Each fact takes the cheaper game if that gives what the model itself does for it."""
+        if column not in self._ways:
             trials = Trials(self.baseline, column)
-            self._trials[column] = trials, Effects.find(trials) or Masks.find(trials)
-        trials, known = self._trials[column]
-        model, games = ModelGame(trials, facts), list[Game]()
-        if known:
-            games.append(known.game(facts))
-        if self.baseline.engine.oracle.shortcut:
-            games.append(ModelGame(trials, facts, quick=True))
-        found, left = np.zeros((3, *facts.matrix.shape)), np.arange(len(facts))
-        for game in [*games, model]:
-            own = left if game is model or not len(left) else left[_agrees(game, model, left)]
-            if len(own):
+            way = Effects.find(trials) or Masks.find(trials) or LastStep.find(trials)
+            self._ways[column] = trials, way
+        trials, way = self._ways[column]
+        model = ModelGame(trials, facts)
+        cheap = way.game(facts) if way else model
+        is_cheap = _agrees(cheap, model) if way else np.zeros(len(facts), bool)
+        found = np.zeros((3, *facts.matrix.shape))
+        for game, takes in ((cheap, is_cheap), (model, ~is_cheap)):
+            if len(own := np.flatnonzero(takes)):
                 found[:, own] = estimate(game, facts.matrix, own, self._members, signs[own], count)
-            left = np.setdiff1d(left, own)
         return found
 
     def _word(
@@ -219,9 +218,9 @@ class ReasonFinder:
         return np.asarray(np.arange(count)[:, None] == reasons)
 
 
-def _agrees(game: Game, model: ModelGame, owners: Ints) -> Flags:
-    """Per owner, whether the game gives the model's scores for the fact and some of its hybrids."""
-    own = model.trials.coalitions[:_CHECKS].copy()
+def _agrees(game: Game, model: ModelGame) -> Flags:
+    """Per fact, whether the game gives the model's scores for the fact and some of its hybrids."""
+    own, owners = model.trials.coalitions[:_CHECKS].copy(), np.arange(len(model.facts))
     own[0] = True
     rows = np.repeat(owners, _CHECKS), np.tile(own, (len(owners), 1))
     givers = np.tile(np.arange(_CHECKS) % len(model.trials.donors.matrix), len(owners))

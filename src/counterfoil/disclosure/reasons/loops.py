@@ -1,4 +1,4 @@
-"""The compiled loops that score hybrids with a boosted model's masks."""
+"""The compiled loops that mix hybrids, and score them with a boosted model's masks."""
 
 from counterfoil._arrays import Cells, Flags, Floats, Ints
 from counterfoil._jit import jit, trailing_zeros
@@ -57,3 +57,25 @@ def sum_both_ways(
                 present += leaves[tree, trailing_zeros(open_[tree] & own[tree])]
                 absent += leaves[tree, trailing_zeros(open_[tree] & donated[tree])]
             sums[0, i, trial], sums[1, i, trial] = present, absent
+
+
+@jit
+def mix_both_ways(
+    of_facts: Floats,
+    of_donors: Floats,
+    features: Ints,
+    coalitions: Flags,
+    wanted: Ints,
+    rows: Floats,
+) -> None:
+    """Per fact, donor, feature and trial that is `wanted`: the row with and without its value.
+
+    The rows are prepared ones, so `features` and `coalitions` have an entry per prepared column.
+    """
+    for i in range(len(wanted)):
+        fact, donor = of_facts[wanted[i, 0]], of_donors[wanted[i, 1]]
+        j, own, present, absent = wanted[i, 2], coalitions[wanted[i, 3]], rows[0, i], rows[1, i]
+        for k in range(len(fact)):
+            mine, theirs, is_tried = fact[k], donor[k], features[k] == j
+            present[k] = mine if own[k] | is_tried else theirs
+            absent[k] = mine if own[k] > is_tried else theirs

@@ -1,0 +1,86 @@
+"""Any other pipeline: only its last step is asked, about mixes of rows that are prepared once."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from counterfoil._arrays import Flags, Floats, Ints
+from counterfoil.disclosure.donors import chunks, finite
+from counterfoil.disclosure.reasons.games import Game, Trials
+from counterfoil.disclosure.reasons.loops import mix_both_ways
+from counterfoil.disclosure.reasons.preparation import Preparation
+from counterfoil.model.blame import blaming
+from counterfoil.table import Records
+
+_CELLS_PER_CALL = 150_000  # more leave the processor's cache, which halves a network's speed
+_LEAST_ROWS = 2_000  # or the calls themselves would take the time
+
+
+@dataclass(frozen=True)
+class LastStep:
+    trials: Trials
+    preparation: Preparation
+
+    @classmethod
+    def find(cls, trials: Trials) -> Self | None:
+        if not trials.donors.engine.oracle.box.is_pipeline:
+            return None
+        preparation = Preparation.find(trials.donors, dense)
+        return cls(trials, preparation) if preparation else None
+
+    def game(self, facts: Records) -> Game:
+        return LastStepGame(self.trials, self.preparation, facts, self.preparation.of_facts(facts))
+
+
+@dataclass(frozen=True)
+class LastStepGame(Game):
+    asks_model = True
+    preparation: Preparation
+    facts: Records
+    of_facts: Floats
+
+    def worth(self, owners: Ints, own: Flags, givers: Ints) -> Floats:
+        known = self.preparation
+        return self._scores(
+            np.where(own[:, known.features], self.of_facts[owners], known.of_donors[givers])
+        )
+
+    def gains(self, owners: Ints, features: Ints, trials: slice, differs: Flags) -> Floats:
+        known, gains, width = self.preparation, np.zeros(differs.shape), self.of_facts.shape[1]
+        coalitions = np.ascontiguousarray(self.trials.coalitions[trials][:, known.features])
+        pairs, steps = np.nonzero(differs)
+        for some in chunks(len(pairs), 2 * width, max(_CELLS_PER_CALL, _LEAST_ROWS * width)):
+            pair, step, rows = pairs[some], steps[some], np.empty((2, len(some), width))
+            givers = self.trials.givers[features[pair], step + trials.start]
+            mix_both_ways(
+                self.of_facts,
+                known.of_donors,
+                known.features,
+                coalitions,
+                np.column_stack([owners[pair], givers, features[pair], step]),
+                rows,
+            )
+            scores = finite(self._scores(rows.reshape(-1, width)))
+            gains[pair, step] = scores[: len(some)] - scores[len(some) :]
+        return gains
+
+    def _scores(self, rows: Floats) -> Floats:
+        box = self.preparation.box
+        with blaming(box, self.facts, "a fact or a variation of it"):
+            output = box.finish(shaped_like(self.preparation.like, rows), decide=False)
+            return self.trials.donors.decision.answers(output).scores[:, self.trials.column]
+
+
+def dense(prepared: Any) -> Floats:
+    return np.ascontiguousarray(
+        prepared.toarray() if sparse.issparse(prepared) else prepared, float
+    )
+
+
+def shaped_like(like: Any, rows: Floats) -> Any:
+    if isinstance(like, pd.DataFrame):
+        return pd.DataFrame(rows, columns=like.columns, copy=False)
+    return type(like)(rows) if sparse.issparse(like) else rows
