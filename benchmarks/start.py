@@ -2,7 +2,8 @@
 
     python benchmarks/start.py
 
-It needs the demo extra. A first run has the bytecode that pip writes, but no compiled search.
+It needs the demo extra. Install with pip, which writes Python's bytecode, as imports take three
+times as long without that.
 """
 
 import os
@@ -12,7 +13,7 @@ import time
 from statistics import median
 from tempfile import TemporaryDirectory
 
-ROUNDS = 2
+ROUNDS = 3
 FIT = """
 import numpy as np, pandas as pd
 from sklearn.linear_model import LogisticRegression
@@ -40,10 +41,9 @@ def run(arguments, environment):
     return time.perf_counter() - start, sum(os.times()[2:4]) - before, output
 
 
-def first_and_later(arguments, bytecode):
+def first_and_later(arguments):
     with TemporaryDirectory() as compiled:
-        environment = os.environ | {"NUMBA_CACHE_DIR": compiled, "PYTHONPYCACHEPREFIX": bytecode}
-        environment.pop("PYTHONDONTWRITEBYTECODE", None)
+        environment = os.environ | {"NUMBA_CACHE_DIR": compiled}
         first, later = run(arguments, environment), run(arguments, environment)
     assert first[2] == later[2], "A later run gave another answer."
     return first[:2], later[:2]
@@ -56,11 +56,9 @@ def cell(runs):
 
 def main():
     print("| Program | First run | Later runs |\n| --- | --- | --- |")
-    with TemporaryDirectory() as bytecode:
-        for name, arguments in PROGRAMS.items():
-            first_and_later(arguments, bytecode)  # writes the bytecode
-            rounds = [first_and_later(arguments, bytecode) for _ in range(ROUNDS)]
-            print(f"| {name} | {' | '.join(map(cell, zip(*rounds, strict=True)))} |", flush=True)
+    for name, arguments in PROGRAMS.items():
+        rounds = [first_and_later(arguments) for _ in range(ROUNDS)]
+        print(f"| {name} | {' | '.join(map(cell, zip(*rounds, strict=True)))} |", flush=True)
 
 
 if __name__ == "__main__":
