@@ -1,102 +1,34 @@
-"""The figures of docs/privacy.md and docs/reasons.md, on held-out rows.
+"""The tables of docs/privacy.md, on held-out rows.
 
 python benchmarks/privacy.py DATA_FOLDER [--parts withhold interview ...] [--sets health ...]
 
-"The decision" is the model's on the full row. Times are processor time.
+"The decision" is the model's on the full row. Times are processor time. Each part gives its rows
+of the table for one data set.
 """
 
 import argparse
 import time
-import warnings
-from dataclasses import dataclass
+from functools import partial
 from itertools import combinations
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from lightgbm import LGBMClassifier
+from held_out import DATA_SETS, MODELS, encoder, load, print_head, print_row, timed
 from scipy.special import comb
-from sklearn.compose import make_column_selector, make_column_transformer
-from sklearn.ensemble import RandomForestClassifier
-from sklearn.impute import SimpleImputer
-from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import train_test_split
 from sklearn.neighbors import NearestNeighbors
-from sklearn.neural_network import MLPClassifier
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 import counterfoil as cf
-from counterfoil.disclosure import ProtectedReasonWarning
+from counterfoil import demos
 
 CONFIDENCE = 0.95
 
 
-def encoder():
-    numbers = make_pipeline(SimpleImputer(strategy="median"), StandardScaler())
-    return make_column_transformer(
-        (numbers, make_column_selector(dtype_include="number")),
-        remainder=OneHotEncoder(handle_unknown="ignore", sparse_output=False),
-    )
-
-
-@dataclass
-class Task:
-    name: str
-    model: object
-    train: pd.DataFrame
-    test: pd.DataFrame
-    threshold: float
-
-    def __post_init__(self):
-        self.policy = {"outcome": {"threshold": self.threshold}}
-        self.explainer = cf.Explainer(self.model, self.train, policy=self.policy)
-        self.explainer.withhold(self.test.iloc[0], [])
-        self.decided = self.decide(self.test)
-
-    def decide(self, rows):
-        return (self.model.predict_proba(rows)[:, 1] >= self.threshold).astype(int)
-
-    def people(self, each):
-        """As many of each decision, with the weights that give back the true mix."""
-        for decision in (0, 1):
-            rows = self.test[self.decided == decision]
-            for _, fact in rows.iloc[:each].iterrows():
-                yield fact, decision, len(rows) / min(len(rows), each)
-
-
-def load(folder, name, kind=None):
-    models = {
-        "boosting": LGBMClassifier(random_state=0, n_jobs=1, verbose=-1),
-        "forest": RandomForestClassifier(min_samples_leaf=2, random_state=0),
-        "linear": LogisticRegression(max_iter=1_000),
-        "network": MLPClassifier((64, 32), early_stopping=True, random_state=0),
-    }
-    rows = pd.read_csv(next(folder.glob(f"{name}.csv*")), skipinitialspace=True, na_values="?")
-    label, wanted, unused, usual = {
-        "health": ("stroke", 1, ["id"], "boosting"),
-        "adult": ("Salary", ">50K", ["fnlwgt"], "boosting"),
-        "german_credit": ("default", 1, [], "boosting"),
-        "heloc": ("RiskPerformance", "Good", [], "network"),
-    }[name]
-    features, outcome = rows.drop(columns=[label, *unused]), (rows[label] == wanted).astype(int)
-    train, test, known, _ = train_test_split(features, outcome, test_size=0.4, random_state=0)
-    model = make_pipeline(encoder(), models[kind or usual]).fit(train, known)
-    flagged = np.quantile(model.predict_proba(test)[:, 1], 0.96)
-    return Task(name, model, train, test, float(flagged) if name == "health" else 0.5)
-
-
-def timed(call, *args, **keywords):
-    start = time.process_time()
-    return call(*args, **keywords), time.process_time() - start
-
-
 def shares(table, by, column):
-    """The weighted mean of a column in each group, and the group's size."""
-    return ", ".join(
-        f"{key}: {np.average(group[column], weights=group.weight):.1%} of {len(group)}"
-        for key, group in table.groupby(by)
-    )
+    """The weighted mean of a column in each group."""
+    groups = (group for _, group in table.groupby(by))
+    means = (f"{np.average(group[column], weights=group.weight):.1%}" for group in groups)
+    return ", ".join(means).replace("100.0", "100")
 
 
 def withhold(task, each):
@@ -110,13 +42,17 @@ def withhold(task, each):
                 row = replacement, w.outcome, w.confidence, w.outcome == decision, error, seconds
                 rows.append((*row, weight if weight > 1 else weight / 5))
     columns = ["replacement", "announced", "confidence", "right", "error", "seconds", "weight"]
-    for replacement, table in pd.DataFrame(rows, columns=columns).groupby("replacement"):
-        print(
-            f"  {replacement}: Brier {np.average(table.error, weights=table.weight):.4f};",
-            "claims come true",
-            shares(table[table.confidence >= CONFIDENCE], "announced", "right"),
-            f"; {table.seconds.median() * 1e3:.1f} ms",
-        )
+    nearest, random = (own for _, own in pd.DataFrame(rows, columns=columns).groupby("replacement"))
+    briers = (f"{np.average(own.error, weights=own.weight):.3f}" for own in (nearest, random))
+    sure = nearest[nearest.confidence >= CONFIDENCE]
+    return {
+        f"**`withhold`**, {each * 10} or more random subsets": "",
+        "Brier score: nearest rows, random rows": ", ".join(briers),
+        "Claims of 95% or more that come true, by announced outcome": shares(
+            sure, "announced", "right"
+        ),
+        "Median time, with one model call": f"{nearest.seconds.median() * 1e3:.0f} ms",
+    }
 
 
 def rare(task, each):
@@ -133,10 +69,18 @@ def rare(task, each):
             w = task.explainer.withhold(task.test.iloc[i][list({name, *others})])
             rows.append((w.confidence, w.outcome == task.decided[i]))
     table = pd.DataFrame(rows, columns=["claimed", "right"])
-    print(f"  Brier {((table.claimed - table.right) ** 2).mean():.4f}")
-    for band, some in table.groupby(pd.cut(table.claimed, [0, 0.8, 0.9499, 1]), observed=True):
-        print(f"  {band}: claimed {some.claimed.mean():.1%}, true {some.right.mean():.1%}", end="")
-        print(f" of {len(some)}")
+    bands = [
+        "Claimed, true (cases), for claims up to 80%",
+        "For claims from 80% to 95%",
+        "For claims of 95% or more",
+    ]
+    band_of = pd.cut(table.claimed, [0, 0.8, 0.9499, 1], labels=bands)
+    return {"**`withhold`** for people who share a rare category, or a number from a tail": ""} | {
+        band: f"{some.claimed.mean():.0%}, {some.right.mean():.0%} ({len(some)})"
+        if len(some)
+        else "none"
+        for band, some in ((band, table[band_of == band]) for band in bands)
+    }
 
 
 def interview(task, each):
@@ -150,10 +94,13 @@ def interview(task, each):
         rows.append((decision, state.outcome, state.outcome == decision, asked, seconds, weight))
     columns = ["decision", "announced", "right", "asked", "seconds", "weight"]
     table = pd.DataFrame(rows, columns=columns)
-    print("  agrees by decision", shares(table, "decision", "right"))
-    print("  agrees by announcement", shares(table, "announced", "right"))
-    print(f"  asks {np.average(table.asked, weights=table.weight):.0%} of the form", end=" ")
-    print(f"({shares(table, 'decision', 'asked')}); {table.seconds.median() * 1e3:.0f} ms a turn")
+    return {
+        f"**`interview`**, {each * 3} people per decision": "",
+        "Agrees with the decision, by decision": shares(table, "decision", "right"),
+        "Agrees with the decision, by announced outcome": shares(table, "announced", "right"),
+        "Share of the form asked": f"{np.average(table.asked, weights=table.weight):.0%}",
+        "Median time of a turn": f"{table.seconds.median() * 1e3:.0f} ms",
+    }
 
 
 def rescored(task, fact, shared, decision):
@@ -194,10 +141,17 @@ def minimize(task, each):
         counting.minimize(fact, CONFIDENCE)
         rows[-1] |= {"calls": len(sizes), "rows": sum(sizes)}
     table = pd.DataFrame(rows)
-    print("  rescored", shares(table, "decision", "rescored"))
-    means = table[["size", "signed", "absolute"]].mean()
-    print("  mean size, and in SHAP order:", means.round(2).to_dict())
-    print("  medians:", table[["calls", "rows", "seconds"]].median().round(2).to_dict())
+    calls, asked, seconds = table[["calls", "rows", "seconds"]].median()
+    return {
+        f"**`minimize`**, {each} people per decision": "",
+        "Confidence, rescored with the 100 nearest held-out rows": shares(
+            table, "decision", "rescored"
+        ),
+        "Mean size of the set, both decisions alike": f"{table['size'].mean():.2f}",
+        "In order of absolute Shapley value": f"{table.absolute.mean():.2f}",
+        "In order of Shapley value towards the decision": f"{table.signed.mean():.2f}",
+        "Median model calls, rows and time": f"{calls:.0f}; {asked:,.0f}; {seconds:.2f} s",
+    }
 
 
 def smallest(task, each):
@@ -211,15 +165,17 @@ def smallest(task, each):
         subsets = (s for k in range(size) for s in combinations(names, k))
         found.append(size)
         best.append(next((len(s) for s in subsets if suffices(task, fact, s, decision)), size))
-    print(f"  {np.mean(found):.2f} against {np.mean(best):.2f} features, for {len(best)} people")
+    sizes = f"{np.mean(found):.2f}, {np.mean(best):.2f} ({len(best)})"
+    return {"Mean size of the set, and by brute force (people)": sizes}
 
 
 def attributions(task, each):
     """Where there are ten features, against the definition, on a sample of 300 rows."""
     facts = [fact for fact, _, _ in task.people(each // 10)]
-    print(f"  {np.median([timed(task.explainer.attributions, f)[1] for f in facts]):.2f} s")
+    seconds = np.median([timed(task.explainer.attributions, fact)[1] for fact in facts])
+    row = "Median time of `attributions`; its largest error"
     if (count := task.train.shape[1]) > 10:
-        return
+        return {row: f"{seconds:.2f} s"}
     sample, codes, errors = task.train.iloc[:300], np.arange(2**count), []
     explainer = cf.Explainer(task.model, sample, policy=task.policy)
     members = codes[:, None] >> np.arange(count) & 1 == 1
@@ -231,85 +187,77 @@ def attributions(task, each):
         worth = task.model.predict_proba(rows)[:, 1].reshape(len(codes), -1).mean(axis=1)
         exact = np.array([weights @ (worth[codes | 1 << j] - worth) for j in range(count)])
         errors.append((explainer.attributions(fact) - exact).abs().sum() / np.abs(exact).sum())
-    print(f"  off by at most {max(errors):.3%}, for {len(errors)} people")
+    return {row: f"{seconds:.2f} s; {max(errors):.3%}"}
 
 
 def foils(task, each):
     """With a random quarter withheld. Does a foil hold for the person's true values?"""
     rng, rows = np.random.default_rng(0), []
-    for fact, decision, _ in task.people(each // 2):
+    for fact, decision, _ in task.people(each * 2):
         shared = fact[rng.random(len(fact)) > 0.25]
         result, seconds = timed(task.explainer.explain_withholding, shared, target=1 - decision)
+        if result.status == "already":
+            continue
         row = {"found": result.found, "seconds": seconds}
         if result.found:
             changed = task.test.loc[[fact.name]].assign(**result.foils.iloc[0].to_dict())
             row |= {"claimed": result.options[0].confidence}
-            row |= {"held": float(task.decide(changed)[0] != decision)}
+            row |= {"held": float(task.decide(changed.astype(task.test.dtypes))[0] != decision)}
         rows.append(row)
-    print(" ", pd.DataFrame(rows).mean().round(3).to_dict(), f"for {len(rows)} people")
+    table = pd.DataFrame(rows)
+    claimed, held = table[["claimed", "held"]].mean()
+    return {
+        f"**`explain_withholding`**, a quarter withheld, {each * 2} people per decision": "",
+        "A foil is found, where one is needed": f"{table.found.mean():.0%} of {len(table)}",
+        "Mean confidence claimed; foil holds for the true values": f"{claimed:.0%}; {held:.0%}",
+        "Median time": f"{table.seconds.median():.2f} s",
+    }
 
 
-def reasons(task, each):
-    """For people with the negative decision, against attributions with a million model rows."""
-    warnings.simplefilter("ignore", ProtectedReasonWarning)
-    seconds = timed(task.explainer.reasons, task.test.sample(2_000, replace=True, random_state=0))[
-        1
-    ]
-    facts = task.test[task.decided == 0].iloc[: 2 * each]
-    reseeded = cf.Explainer(task.model, task.train, policy=task.policy, seed=1)
-    found, again = (
-        [[reason.feature for reason in own] for own in explainer.reasons(facts)]
-        for explainer in (task.explainer, reseeded)
-    )
-    rows = []
-    for (_, fact), own, other in zip(facts.iterrows(), found, again, strict=True):
-        values = task.explainer.attributions(fact, outcome=0, budget=1_000_000)
-        top = list(values[values > 1e-9].nlargest(4).index)
-        rows.append((set(own) == set(top), own == top, own[:1] == top[:1], own[:3] == other[:3]))
-    table = pd.DataFrame(rows, columns=["same four", "same order", "same first", "other seed"])
-    print(
-        f"  10,000 rows, from 2,000: {5 * seconds:.0f} s; of {len(table)}:", table.sum().to_dict()
-    )
-
-
-def shap_times(task, each):
-    import shap
-
-    facts = task.test.sample(500, replace=True, random_state=0)
-    codes = pd.concat([task.train.iloc[:100], facts.iloc[:30]], ignore_index=True)
-
-    def by_codes(matrix):  # shap needs numbers, so a cell is the number of the row that holds it
-        cells = {n: codes[n].array[matrix[:, j].astype(int)] for j, n in enumerate(codes)}
-        return task.model.predict_proba(pd.DataFrame(cells))[:, 1]
-
-    firsts = {n: codes.groupby(n, dropna=False)[n].transform(lambda s: s.index[0]) for n in codes}
-    matrix = pd.DataFrame(firsts).to_numpy(float)
-    general = shap.Explainer(by_codes, matrix[:100])
-    general(matrix[100:102], silent=True)  # compiles
-    seconds = timed(general, matrix[110:], silent=True)[1] * 10_000 / 20
-    print(f"  shap's {type(general).__name__}, from 20 rows: {seconds:.0f} s")
-    if isinstance(task.model[-1], LGBMClassifier):
-        prepare = task.model[:-1].transform
-        trees = shap.TreeExplainer(task.model[-1], prepare(task.train.iloc[:100]))
-        seconds = timed(trees.shap_values, prepare(facts.iloc[:500]), check_additivity=False)[1]
-        print(f"  shap's TreeExplainer, from 500 rows: {seconds * 20:.0f} s")
+def locks(count):
+    """Five random locks on the credit demo, with one to three other features withheld."""
+    demo, rng, rows = demos.load("credit"), np.random.default_rng(0), []
+    explainer, names = demo.explainer(), list(demo.facts)
+    free = [name for name in names if not explainer.policy.feature(name).immutable]
+    for _ in range(count):
+        withheld = list(rng.choice(names, rng.integers(1, 4), replace=False))
+        locked = rng.choice([name for name in free if name not in withheld], 5, replace=False)
+        fact = demo.facts.iloc[rng.integers(len(demo.facts))]
+        wishes = {"features": {name: {"immutable": True} for name in locked}}
+        ask = partial(explainer.explain_withholding, fact, withheld, n=3, preferences=wishes)
+        result, seconds = timed(ask)
+        # The slow ones are timed again, as a first use of some code compiles it.
+        seconds = timed(ask)[1] if seconds > 0.8 else seconds
+        rows += [] if result.status == "already" else [(not result.found, seconds)]
+    print_head("With five locks", "Requests", "Median time", "Longest")
+    for is_failure, seconds in pd.DataFrame(rows).groupby(0)[1]:
+        times = (f"{own:.2f} s" for own in (seconds.median(), seconds.max()))
+        print_row("None is found" if is_failure else "A foil is found", str(len(seconds)), *times)
 
 
 def main():
-    every = withhold, rare, interview, minimize, smallest, attributions, foils, reasons, shap_times
-    parts = {part.__name__: part for part in every}
+    usual = withhold, rare, interview, minimize, foils
+    parts = {part.__name__: part for part in (*usual, smallest, attributions)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
-    parser.add_argument("--sets", nargs="+", default=["health", "adult", "heloc"])
-    parser.add_argument("--model", choices=["boosting", "forest", "linear", "network"])
-    parser.add_argument("--each", type=int, default=50, help="scales the people per decision")
+    parser.add_argument("--parts", nargs="*", choices=parts, default=list(parts)[: len(usual)])
+    parser.add_argument(
+        "--sets", nargs="+", choices=DATA_SETS, default=["health", "adult", "heloc"]
+    )
+    parser.add_argument("--model", choices=MODELS)
+    parser.add_argument("--each", type=int, default=20, help="scales the people per decision")
+    parser.add_argument("--locks", type=int, default=150, help="requests with five locks")
     options = parser.parse_args()
-    for name in options.sets:
-        task = load(options.folder, name, options.model)
+    if options.parts:
+        tasks = [load(options.folder, name, options.model) for name in options.sets]
+        print_head("", *(DATA_SETS[task.name] for task in tasks))
+        print_row("Features; model", *(f"{t.train.shape[1]}; {MODELS[t.kind]}" for t in tasks))
         for part in options.parts:
-            print(f"{name}: {part}")
-            parts[part](task, options.each)
+            columns = [parts[part](task, options.each) for task in tasks]
+            for row in columns[0]:
+                print_row(row, *(column[row] for column in columns))
+    if options.locks:
+        locks(options.locks)
 
 
 if __name__ == "__main__":
