@@ -44,8 +44,8 @@ class ForMostDonors(Validity):
         answers = [own for own, *_ in self.variations.run(together(asked))]
         return replace(self, lower=tuple(zip(levels, answers, strict=True)))._lowered()
 
-    def weaker(self, fact: Floats, is_reachable: bool) -> Self | None:
-        return super().weaker(fact, is_reachable) or (self._lowered() if self.lower else None)
+    def weaker(self, reached: float) -> Self | None:
+        return super().weaker(reached) or (self._lowered() if self.lower else None)
 
     def exactly(self, engine: Engine, facts: Records, query: Query) -> Asking[Self]:
         yield from ()  # the fact's answers are exact already

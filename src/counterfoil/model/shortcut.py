@@ -39,6 +39,7 @@ class Start(NamedTuple):
     """Prepared facts, from which their variations are assembled."""
 
     facts: Floats
+    is_covered: Flags  # per cell
     prepared: Floats
     sources: Ints  # per output, the feature whose missing, rare or new cell has set it; else -1
 
@@ -81,8 +82,9 @@ class Shortcut:
         """Prepare the facts. Only cells that it does not cover need the real preprocessing."""
         covered, width = self._covers(facts, facts.matrix), len(self.template)
         sources = np.full((len(facts), width), -1, np.int16)
-        start = Start(facts.matrix, np.empty((len(facts), width)), sources)
-        blank = Start(np.full((1, covered.shape[1]), np.nan), self.template[None], sources[:1])
+        start = Start(facts.matrix, covered, np.empty((len(facts), width)), sources)
+        nothing = np.full((1, covered.shape[1]), np.nan)
+        blank = Start(nothing, np.ones(nothing.shape, bool), self.template[None], sources[:1])
         rows, first = np.where(covered, facts.matrix, np.nan), np.zeros(len(facts), np.int64)
         unused = np.zeros(len(facts), bool)
         _assemble(self.effects, self.template, blank, rows, first, start.prepared, unused)
@@ -228,7 +230,7 @@ def _assemble(
                 if not effects.low[j] <= x <= effects.high[j]:
                     is_left[i] = True
                     break
-                for k in range(len(target)):
+                for k in range(0 if start.is_covered[fact_index[i], j] else len(target)):
                     target[k] = template[k] if sources[k] == j else target[k]
                 outputs = effects.outputs[effects.first_output[j] : effects.first_output[j + 1]]
                 values, width = effects.values[effects.first_value[j] :], len(outputs)

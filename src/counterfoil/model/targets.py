@@ -152,7 +152,7 @@ class Goal(NamedTuple):
     def unreachable(cls, fact: Answers) -> Self:
         """One that no row meets."""
         none = np.zeros(fact.logits.shape[1], bool)
-        return cls(NO_LABEL, 0, inf, inf, False, none, True, none)
+        return cls(NO_LABEL, 0, 1e30, inf, False, none, True, none)
 
     def as_target(self, asked: Target, decision: Decision) -> Target:
         """The target that was `asked`, in the model's own labels and with the default filled in."""

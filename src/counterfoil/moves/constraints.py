@@ -21,6 +21,7 @@ _MOST_KEPT = 64  # combinations of stopped clocks
 
 class Constraints:
     """`base` is the policy's own; what the preferences leave alone is taken from it.
+    What they say of a feature may be the same as in `like`, and is then taken from there.
 
     They are for facts that have a reading of every clock but the `stopped` ones. `around` turns to
     the right ones for its fact.
@@ -33,20 +34,14 @@ class Constraints:
         settings: Settings,
         base: "Constraints | None" = None,
         stopped: frozenset[str] = frozenset(),
+        like: "Constraints | None" = None,
     ) -> None:
         schema, policy, own = sample.schema, settings.policy, settings.preferences
         for name in own.features:
             schema.position(name, "features")
         self.settings, self._sources = settings, (sample, chains, base)
         self._relaxed: dict[str, Constraints] = {}
-        self.domains: list[FeatureDomain] = [
-            base.domains[j]
-            if base and own.feature(name).model_fields_set <= {"weight"}
-            else feature_domain(
-                schema.columns[j], sample.profiles[j], chains.get(j), settings.layers(name)
-            )
-            for j, name in enumerate(schema.names)
-        ]
+        self.domains: list[FeatureDomain] = [self._domain(j, name, like) for j, name in enumerate(schema.names)]
         derived = {name: text for name in schema.names if (text := policy.feature(name).derived)}
         self.clocks, self._stopped = Clocks(schema, policy), stopped
         self._by_stopped: dict[frozenset[str], Constraints] = {}
@@ -94,14 +89,14 @@ class Constraints:
         if (key := repr(limits)) not in self._relaxed:
             sample, chains, base = self._sources
             settings = Settings(self.settings.policy, without(self.settings.preferences, limits))
-            self._relaxed[key] = Constraints(sample, chains, settings, base)
+            self._relaxed[key] = Constraints(sample, chains, settings, base, like=self)
         return self._relaxed[key]
 
     def around(self, fact: Floats) -> Moves:
         if (stopped := self.clocks.stopped(fact)) != self._stopped:
             if (own := self._by_stopped.get(stopped)) is None:
                 sample, chains, base = self._sources
-                own = Constraints(sample, chains, self.settings, base or self, stopped)
+                own = Constraints(sample, chains, self.settings, base or self, stopped, like=self)
                 if len(self._by_stopped) < _MOST_KEPT:
                     self._by_stopped[stopped] = own
             return own.around(fact)
@@ -155,6 +150,14 @@ class Constraints:
         stated = self.settings.rules  # the clocks' own rules come after these
         rules = dict.fromkeys(stated[i] for i in moves.program.rule[broken] if i < len(stated))
         return np.flatnonzero(beyond).tolist(), list(rules)
+
+    def _domain(self, j: int, name: str, like: "Constraints | None") -> FeatureDomain:
+        (sample, chains, base), layers = self._sources, self.settings.layers(name)
+        if like and like.settings.preferences.feature(name) is layers[1]:
+            return like.domains[j]
+        if base and layers[1].model_fields_set <= {"weight", "immutable"}:
+            return base.domains[j].locked() if layers[1].immutable else base.domains[j]
+        return feature_domain(sample.schema.columns[j], sample.profiles[j], chains.get(j), layers)
 
 
 @jit

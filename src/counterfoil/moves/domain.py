@@ -30,6 +30,9 @@ class FeatureDomain:
     most: float = inf  # the largest change
     most_share: float = inf  # and as a share of the current value
 
+    def locked(self) -> "FeatureDomain":
+        return FeatureDomain(routes=self.routes)
+
 
 def feature_domain(
     column: Column, profile: Profile, chain: Chain | None, layers: tuple[Feature, Feature]
@@ -49,9 +52,7 @@ def feature_domain(
         limits = limits if chain is None else _categories(column, chain, layers, limits)
     else:
         limits = _numbers(column, profile, layers, limits)
-    if any(layer.immutable for layer in layers):
-        return FeatureDomain(routes=limits.routes)
-    return limits
+    return limits.locked() if any(layer.immutable for layer in layers) else limits
 
 
 def _refuse_misfits(column: Column, layer: Feature) -> None:

@@ -7,6 +7,7 @@ from counterfoil.search.archive import Archive
 from counterfoil.search.lockstep import Asking
 from counterfoil.search.problem import Problem
 from counterfoil.search.shortlist import Shortlist, rank
+from counterfoil.search.validity import Rating
 
 _ROWS_PER_LOOK = 1_000  # at the clock, where there is a time limit
 
@@ -29,11 +30,17 @@ class Candidates:
         """Whether any row gets the outcome, valid or not."""
         return bool(self.archive.plain_margins[: self.asked].max() > 0)
 
-    def reaching(self, most: int) -> Floats:
-        """The rows that get the outcome most clearly, valid or not."""
-        margins = self.archive.plain_margins[: self.asked]
-        best = np.argsort(-margins, kind="stable")[:most]
-        return self.archive.rows[best[margins[best] > 0]]
+    @property
+    def nearness(self) -> float:
+        """How near the best row is to the outcome; or, once one has that, to being valid."""
+        return float(self._followed.max())
+
+    @property
+    def shares(self) -> Floats:
+        """As a `Rating` has them, but next to nothing for a row that was rejected."""
+        archive, asked = self.archive, slice(self.asked)
+        rating = Rating(archive.margins[asked], archive.leads[asked], archive.plain_margins[asked])
+        return np.where(archive.costs[asked] < np.inf, rating.shares, 1e-9 * rating.shares)
 
     def is_late(self) -> bool:
         self.timed_out |= self.problem.is_late
@@ -68,12 +75,18 @@ class Candidates:
 
     def best_miss(self) -> int:
         """The cheapest of the rows that come nearest; the fact itself if none comes nearer."""
-        margins = self.archive.margins if self.is_reachable else self.archive.plain_margins
-        margins, costs = margins[: self.asked], self.archive.costs[: self.asked]
+        margins, costs = self._followed, self.archive.costs[: self.asked]
         is_cheap = costs < self.shortlist.ratings[0] / 2
         margins = np.where(is_cheap & (margins < 0), margins, -np.inf)
+        if margins.max() == -np.inf:
+            return 0
         near = margins >= margins.max() - 0.02 * (margins.max() - margins[0])
         return int(np.where(near, costs, np.inf).argmin())
+
+    @property
+    def _followed(self) -> Floats:
+        margins = self.archive.margins if self.is_reachable else self.archive.plain_margins
+        return margins[: self.asked]
 
     def _rank(self, start: int) -> None:
         rank(self.problem.objective, self.archive, self.shortlist, start, np.empty(self.asked))

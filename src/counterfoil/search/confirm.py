@@ -25,7 +25,7 @@ def confirm(problem: Problem, found: Paths) -> Asking[Finding | None]:
 
     met, told = validity.goal.is_met(answers).tolist(), validity.fact_answers
     is_same_fact = told.agree(answers.take(slice(1))) and answers.decided[0] == told.decided[0]
-    if not is_same_fact or met[0] != validity.goal.is_met(told)[0] or None in foils:
+    if not is_same_fact or met[0] != validity.is_fact_met or None in foils:
         return None
     fact, *missed = locate(ends, answers, problem.engine.coherence, problem.objective.scorer)
     is_failure = not (foils or met[0])

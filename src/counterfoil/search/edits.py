@@ -4,7 +4,7 @@ import numpy as np
 
 from counterfoil._arrays import Floats, Ints
 from counterfoil._jit import copy, differs, jit, jit_inner
-from counterfoil.moves.legal import NONE, Moves, can_move, repair, snap
+from counterfoil.moves.legal import NONE, Moves, can_move, count_changes, repair, snap
 from counterfoil.search.archive import Archive, add
 
 SHARES = (0.03, 0.1, 0.25, 0.5)  # by which polishing shrinks a change
@@ -13,13 +13,19 @@ _STEPS = 24  # in which many spare changes are taken back
 
 @jit_inner
 def revert(moves: Moves, archive: Archive, parent: int, j: int) -> int:
-    """Take one change back, and any that a rule ties to it. Returns the row's position."""
+    """Take one change back, and any that a rule ties to it.
+
+    Returns the row's position, unless a rule then needs another change in its place.
+    """
     row = archive.scratch[0]
     if not differs(archive.rows[parent, j], moves.fact[j]) or moves.is_derived[j]:
         return NONE
     copy(archive.rows[parent], row)
     row[j] = moves.fact[j]
-    return add(archive, row, np.nan, parent, j) if repair(moves, row, j) else NONE
+    if not repair(moves, row, j):
+        return NONE
+    i = add(archive, row, np.nan, parent, j)
+    return i if count_changes(moves, row) < count_changes(moves, archive.rows[parent]) else NONE
 
 
 @jit_inner

@@ -102,6 +102,7 @@ class Paths(NamedTuple):
     timed_out: bool = False
     trace: Trace | None = None
     reaching: Floats | None = None  # without a foil: some rows that got the outcome all the same
+    reached: float = 0.0  # and the share of the margin that the best of them has
 
 
 @dataclass(frozen=True)

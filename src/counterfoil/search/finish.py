@@ -27,8 +27,8 @@ def finish(problem: Problem, proposal: Proposal) -> Asking[Paths]:
         paths = paths._replace(timed_out=problem.is_late)
         if not len(rows):
             return paths
-        margins, _, plain_margins = yield from problem.validity.rate(problem.moves, rows)
-        paths = paths._replace(reaching=rows[plain_margins > 0][:_CHOICES])
+        rating = yield from problem.validity.rate(problem.moves, rows)
+        paths, margins = _with_reaching(paths, rows, rating.shares), rating.margins
         if margins.max() <= 0:
             is_nearer = problem.validity.rate_fact(problem.moves).margins[0] < margins.max()
             return paths._replace(nearest_miss=rows[margins.argmax()] if is_nearer else None)
@@ -39,13 +39,17 @@ def finish(problem: Problem, proposal: Proposal) -> Asking[Paths]:
         add_all(candidates.archive, rows)
         yield from candidates.ask(whole=True)
     foils, archive = (yield from Pruning(candidates).foils()), candidates.archive
-    miss = 0 if foils else candidates.best_miss()
-    return paths._replace(
-        foils=foils,
-        nearest_miss=archive.rows[miss].copy() if miss else None,
-        timed_out=paths.timed_out or candidates.timed_out,
-        reaching=None if foils else candidates.reaching(_CHOICES),
-    )
+    paths = paths._replace(foils=foils, timed_out=paths.timed_out or candidates.timed_out)
+    if foils:
+        return paths
+    miss = candidates.best_miss()
+    paths = paths._replace(nearest_miss=archive.rows[miss].copy() if miss else None)
+    return _with_reaching(paths, archive.rows, candidates.shares)
+
+
+def _with_reaching(paths: Paths, rows: Floats, shares: Floats) -> Paths:
+    best = np.argsort(-shares, kind="stable")[:_CHOICES]
+    return paths._replace(reaching=rows[best[shares[best] > 0]], reached=float(shares.max()))
 
 
 def rehearse_finishing(problem: Problem, rows: Floats) -> list[Asking[Any]]:

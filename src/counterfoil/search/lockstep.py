@@ -4,7 +4,7 @@ A search is written for one fact, as a generator: it yields rows and is sent the
 It cannot tell whether it runs alone, so its result does not depend on the batch.
 """
 
-from collections.abc import Generator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
@@ -54,6 +54,18 @@ def together(searches: Sequence[Asking[Any]]) -> Asking[list[Any]]:
             own = slice(start, start := start + len(call.rows))
             replies[i] = [each.take(own) for each in answers]
         calls.clear()
+
+
+def until(search: Asking[Result], is_needless: Callable[[], bool]) -> Asking[Result | None]:
+    """A search that gives up, with None, as soon as its result is not needed."""
+    answers = None
+    while not is_needless():
+        try:
+            call = search.send(answers)  # type: ignore[arg-type]
+        except StopIteration as end:
+            return end.value  # type: ignore[no-any-return]
+        answers = yield call
+    return None
 
 
 def _joined(calls: list[Call]) -> Call:

@@ -35,7 +35,7 @@ class Problem:
         constraints: The limits and rules, for any fact.
         validity: What it takes for a row to count as a foil. `rate` asks it.
         deadline: When `time_limit` is up, on the clock of `time.monotonic`.
-        known: Rows that get the outcome, from an earlier search that asked for more margin.
+        known: The best rows of an earlier search, which asked for more margin or had more limits.
         is_hint: It is enough to show that some foil exists.
         foresight: Takes rows that may be needed later along with a call. A batch has none.
     """

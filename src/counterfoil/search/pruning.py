@@ -30,7 +30,7 @@ class Pruning:
 
     def foils(self) -> Asking[list[tuple[Floats, float]]]:
         """The steps and the cost of each foil, the cheapest first."""
-        candidates, polishes = self._candidates, _POLISHES
+        candidates, polishes = self._candidates, 0 if self._problem.is_hint else _POLISHES
         while True:
             chosen = candidates.shortlist.chosen()
             yield from self.examine(chosen, polishes > 0 and not candidates.is_late())
@@ -80,7 +80,8 @@ class Pruning:
 
     def _drop_spike(self, i: int) -> None:
         archive, self._spikes = self._candidates.archive, self._spikes + 1
-        most = _SPIKE * archive.costs[i] if self._spikes < _PATIENCE * self._problem.n else np.inf
+        patience = 2 if self._problem.is_hint else _PATIENCE * self._problem.n
+        most = _SPIKE * archive.costs[i] if self._spikes < patience else np.inf
         option = kinds(self._problem.moves, archive.rows[[i]])[0]
         option[self._spare(i)] = 0
         is_near = archive.costs[: self._candidates.asked] <= most

@@ -15,7 +15,7 @@ from counterfoil.search.engine import Engine
 from counterfoil.search.findings import Finding, Foil, Paths
 from counterfoil.search.finish import finish
 from counterfoil.search.foresight import Foresight
-from counterfoil.search.lockstep import Asking, Call, Result, together
+from counterfoil.search.lockstep import Asking, Call, Result, together, until
 from counterfoil.search.method import Proposal, propose
 from counterfoil.search.problem import Problem
 from counterfoil.search.query import Query
@@ -76,41 +76,64 @@ def _rehearse_start(
 
 def explain(problem: Problem) -> Asking[Finding]:
     """Foils; else the user's own limits that stand in the way of one."""
-    finding = yield from _search(problem)
-    if finding.is_failure and own_limits(problem.settings.preferences):
-        return replace(finding, relaxations=(yield from _relaxations(problem)))
-    return finding
+    settled, paths = yield from _search(problem)
+    confirming = _confirm(settled, paths)
+    if paths.foils or paths.timed_out or problem.validity.is_fact_met:
+        finding = yield from confirming
+        relaxations = (yield from _relaxations(problem, paths)) if finding.is_failure else ()
+    else:  # their last call is then the same one
+        finding, relaxations = yield from together([confirming, _relaxations(problem, paths)])
+    return replace(finding, relaxations=relaxations) if finding.is_failure else finding
 
 
-def _search(problem: Problem) -> Asking[Finding]:
-    method, validity, paths = problem.query.method, problem.validity, Paths()
-    if not validity.goal.is_met(validity.fact_answers)[0]:
-        paths = yield from finish(problem, (yield from propose(method, problem)))
-        is_reachable = paths.reaching is not None and len(paths.reaching) > 0
-        if not paths.foils and (weaker := validity.weaker(problem.fact, is_reachable)):
-            return (yield from _search(replace(problem, validity=weaker, known=paths.reaching)))
+def _search(problem: Problem) -> Asking[tuple[Problem, Paths]]:
+    """Also returns the problem that it has settled for."""
+    if problem.validity.is_fact_met:
+        return problem, Paths()
+    paths = yield from finish(problem, (yield from propose(problem.query.method, problem)))
+    # A hint does not stop at a part of the margin, as each try is a search.
+    reached = paths.reached * (1e-9 if problem.is_hint else 1)
+    if not paths.foils and (weaker := problem.validity.weaker(reached)):
+        return (yield from _search(replace(problem, validity=weaker, known=paths.reaching)))
+    return problem, paths
+
+
+def _confirm(problem: Problem, paths: Paths) -> Asking[Finding]:
     if finding := (yield from confirm(problem, paths)):
         return finding
-    if validity.exact:  # the model disagrees with itself, and not just with its shortcut
+    if problem.validity.exact:  # the model disagrees with itself, and not just with its shortcut
         raise ModelError(BY_CHANCE)
-    exact = yield from validity.exactly(problem.engine, problem.facts, problem.query)
-    return (yield from _search(replace(problem, validity=exact)))
+    exact = yield from problem.validity.exactly(problem.engine, problem.facts, problem.query)
+    return (yield from _confirm(*(yield from _search(replace(problem, validity=exact)))))
 
 
-def _relaxations(problem: Problem) -> Asking[list[tuple[list[Limit], Finding]]]:
+def _relaxations(problem: Problem, failed: Paths) -> Asking[list[tuple[list[Limit], Finding]]]:
     """Limits whose removal gives a foil: each one that does so alone, else a few together."""
+    known = None if failed.nearest_miss is None else failed.nearest_miss[None]
+    hint = replace(problem, known=known, is_hint=True, foresight=None)
+    helpful: list[list[Limit]] = []
 
     def without(limits: list[Limit]) -> Problem:
         constraints = problem.constraints.without(limits)
         query = replace(problem.query, settings=constraints.settings, n=1)
-        return replace(problem, query=query, constraints=constraints, is_hint=True, foresight=None)
+        return replace(hint, query=query, constraints=constraints)
 
-    limits = own_limits(problem.settings.preferences)
+    def foil_without(limits: list[Limit], is_last_resort: bool = False) -> Asking[Finding | None]:
+        search = _search(without(limits))
+        ended = yield from until(search, lambda: is_last_resort and bool(helpful))
+        if ended is None or not ended[1].foils:
+            return None
+        helpful.append(limits)
+        finding = yield from _confirm(*ended)
+        return finding if finding.foils else None
+
+    if not (limits := own_limits(problem.settings.preferences)):
+        return []
     tried = [[limit] for limit in limits[:_MOST_LIMITS_TRIED_ALONE] if len(limits) > 1]
-    *alone, free = yield from together([_search(without(some)) for some in [*tried, limits]])
-    if found := [pair for pair in zip(tried, alone, strict=True) if pair[1].foils]:
+    *alone, free = yield from together([*map(foil_without, tried), foil_without(limits, True)])
+    if found := [(some, own) for some, own in zip(tried, alone, strict=True) if own]:
         return sorted(found, key=lambda pair: pair[1].foils[0].cost or 0)
-    if not free.foils:
+    if not free:
         return []
     needed = [limit for limit in limits if _is_crossed(problem, limit, free.foils[0])]
     return [(needed, replace(free, query=without(needed).query))] if needed else []

@@ -27,6 +27,12 @@ class Rating(NamedTuple):
     leads: Floats  # the margin over what stands in the fact's way alone
     plain_margins: Floats  # positive if the row as it is gets the outcome from the model
 
+    @property
+    def shares(self) -> Floats:
+        """How much of the margin that it needs each row has: from 0 without the outcome to 1."""
+        has = np.maximum(self.plain_margins, 0)
+        return np.asarray(has / (has - np.minimum(self.margins, -1e-300)))
+
 
 @dataclass(frozen=True)
 class Validity:
@@ -70,6 +76,11 @@ class Validity:
         return cls(goal, 0, answers, engine.noise.blank, engine.is_whole, robustness=robustness)
 
     @property
+    def is_fact_met(self) -> bool:
+        """Whether the fact itself has the outcome."""
+        return bool(self.goal.is_met(self.fact_answers)[0])
+
+    @property
     def can_prove(self) -> bool:
         """Whether a row that it never settles for is sure to miss the outcome."""
         return not self.robustness
@@ -83,11 +94,11 @@ class Validity:
         """What to start again with, if the model disagrees with its shortcut."""
         return self.of(engine, facts, self.fact_index, query, exact=True)
 
-    def weaker(self, fact: Floats, is_reachable: bool) -> Self | None:
-        """What to settle for if no row is valid, though perhaps some get the outcome."""
-        if not is_reachable:
+    def weaker(self, reached: float) -> Self | None:
+        """What to settle for if no row is valid, given the best row's `Rating.shares`."""
+        if not reached:
             return None
-        if self.durability and not self.is_weakened:
+        if self.durability and not self.is_weakened and reached >= _SETTLE_FOR:
             return replace(self, durability=self.durability * _SETTLE_FOR, is_weakened=True)
         if self.durability or self.under_rivals:
             return replace(self, durability=0.0, under_rivals=False, is_weakened=True)

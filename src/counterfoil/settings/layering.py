@@ -101,12 +101,15 @@ def own_limits(preferences: Policy) -> list[Limit]:
 
 
 def without(preferences: Policy, limits: Iterable[Limit]) -> Policy:
-    keys = preferences.given()
+    keys = {key: getattr(preferences, key) for key in preferences.model_fields_set}
     for feature, key, value in limits:
         if key == "rules":
             keys[key] = [rule for rule in keys[key] if rule != value]
-        else:
-            del (keys if feature is None else keys["features"][feature])[key]
+        elif feature is None:
+            del keys[key]
+        else:  # the other features stay the very objects that they were
+            rest = {k: v for k, v in keys["features"][feature].given().items() if k != key}
+            keys["features"] = keys["features"] | {feature: rest}
     return load(keys)
 
 
@@ -166,9 +169,10 @@ def _completes_a_range(policy: Policy, rule: str) -> bool:
 def _refuse_widening(policy: Policy, preferences: Policy) -> None:
     pairs: list[tuple[str, str, Strict, Strict]] = [("", "max_changes", policy, preferences)]
     for name, own in preferences.features.items():
-        pairs += [(f"features.{name}.", key, policy.feature(name), own) for key in FEATURE_LIMITS]
-    for section, key, theirs, ours in pairs:
-        limit, wish = getattr(theirs, key), getattr(ours, key)
+        if theirs := policy.features.get(name):
+            pairs += [(f"features.{name}.", key, theirs, own) for key in FEATURE_LIMITS]
+    for section, key, *layers in pairs:
+        limit, wish = (getattr(layer, key) for layer in layers)
         if limit is not None and wish is not None and _widens(key, limit, wish):
             raise SettingsError(
                 f"'{section}{key}' = {wish!r} would widen the policy, which says {limit!r}. "

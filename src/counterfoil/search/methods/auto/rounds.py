@@ -40,6 +40,11 @@ class _Search:
         )
 
     @property
+    def can_exhaust(self) -> bool:
+        is_worth_it = not (self.problem.is_hint or self.problem.validity.is_dear)
+        return is_worth_it and self.legal_rows <= TUNING.exhaustible
+
+    @property
     def has_foil(self) -> bool:
         return bool(self.state.shortlist.places[0])
 
@@ -56,13 +61,14 @@ class _Search:
 
     def ask(self) -> Asking[None]:
         start, archive = self.candidates.asked, self.state.archive
+        if archive.size[0] == start:
+            return
         if self.problem.foresight and self.has_sparse_foil:  # this round may find nothing better
             best = archive.rows[self.state.shortlist.chosen()]
             self.problem.foresight.expect(partial(rehearse_finishing, self.problem, best))
         yield from self.candidates.ask()
-        if self.candidates.asked > start:
-            archive.leads[start:] = getattr(archive, self._followed)[start:]
-            absorb(self.state, start, np.empty(self.candidates.asked))
+        archive.leads[start:] = getattr(archive, self._followed)[start:]
+        absorb(self.state, start, np.empty(self.candidates.asked))
 
     def follow_margin(self) -> None:
         """Forget the curves, and learn them of the margin itself in place of the lead."""
@@ -76,13 +82,14 @@ def search(problem: Problem) -> Asking[Proposal]:
     run = _Search(problem)
     if problem.known is not None:
         add_all(run.with_room(len(problem.known)).archive, problem.known)
-    if not (exhaustive := (yield from _exhaust(run, TUNING.few_rows))):
+    if not (exhaustive := run.legal_rows <= TUNING.few_rows and (yield from _exhaust(run))):
         yield from _explore(run)
-        yield from _rescue(run)
+        if not problem.validity.is_weakened:  # else an earlier search has looked further afield
+            yield from _rescue(run)
+        yield from run.ask()
         if run.has_foil:
             yield from _improve(run)
-        if not (problem.is_hint or problem.validity.is_dear):
-            exhaustive = yield from _exhaust(run, TUNING.exhaustible)
+        exhaustive = run.can_exhaust and (yield from _exhaust(run))
     archive, chosen = run.state.archive, run.state.shortlist.chosen()
     rows, costs = archive.rows[chosen], archive.costs[chosen]
     return Proposal(rows, costs, exhaustive=exhaustive, candidates=run.candidates)
@@ -98,25 +105,26 @@ def _explore(run: _Search) -> Asking[None]:
     is_guided, gap = run.problem.validity.with_trend, -float(run.state.archive.leads[0])
     _sweep(run, _promising(run), 1, least=TUNING.useless * gap if is_guided else -np.inf)
     yield from run.ask()
+    # Where all gains together fall short, the proposals share the first rescue's call.
     if not run.has_sparse_foil:
         _propose(run)
-        if not run.state.curves.peaks.any():
-            add_distant_rows(run.with_room(TUNING.first_donors), TUNING.first_donors, 0)
-        yield from run.ask()
+        if not run.problem.is_hint and run.state.curves.peaks.sum() >= gap:
+            yield from run.ask()
 
 
 def _rescue(run: _Search) -> Asking[None]:
     """Climb from the nearest miss, and look further afield, until a sparse row is valid."""
-    candidates, nearest = run.candidates, -np.inf
-    for turn in range(TUNING.rescues):
+    candidates, nearest, is_hint = run.candidates, -np.inf, run.problem.is_hint
+    for turn in range(TUNING.hint_rescues if is_hint else TUNING.rescues):
         if run.has_sparse_foil or (run.has_foil and turn > 1) or candidates.is_late():
             return
-        margins = run.state.archive.plain_margins[: candidates.asked]
-        is_climbing = margins.max() - nearest > -margins.max() * TUNING.climb
-        if turn >= TUNING.sure_rescues - run.problem.is_hint and not is_climbing:
+        before, nearest = nearest, candidates.nearness
+        is_climbing = nearest - before > abs(nearest) * TUNING.climb
+        if turn >= (1 if is_hint else TUNING.sure_rescues) and not is_climbing:
             return
-        nearest = margins.max()
-        if turn == 1 and not run.has_foil:
+        if turn and run.can_exhaust:
+            return
+        if turn == 1 and not (run.has_foil or is_hint):
             run.follow_margin()  # following the lead over the other classes found nothing
         elif turn:  # on the last turn's curves, in the same call
             _propose(run)
@@ -133,8 +141,8 @@ def _improve(run: _Search) -> Asking[None]:
     ratings = shortlist.ratings[: shortlist.wanted]
     # Of many foils, one always gains a bit.
     enough = TUNING.progress ** (min(run.problem.n, 5) / run.effort)
-    for turn in range(1 if run.problem.is_hint else TUNING.rounds * run.effort):
-        if run.candidates.is_late():
+    for turn in range(TUNING.rounds * run.effort):
+        if run.candidates.is_late() or (turn and run.problem.is_hint and run.has_sparse_foil):
             return
         if turn == 1 and run.effort > 1:
             _sweep(run, _promising(run), run.effort, limit=ratings[0])
@@ -152,9 +160,9 @@ def _improve(run: _Search) -> Asking[None]:
                 return
 
 
-def _exhaust(run: _Search, most: int) -> Asking[bool]:
+def _exhaust(run: _Search) -> Asking[bool]:
     """Try all that is left, where the legal rows are few."""
-    if run.legal_rows > most or run.candidates.is_late():
+    if run.candidates.is_late():
         return False
     exhaust(run.with_room(int(run.legal_rows)), np.empty(len(run.problem.fact), np.int64))
     yield from run.ask()
@@ -173,9 +181,9 @@ def _scope(run: _Search) -> float:
     """The dearer the best foil, the more rows are cheaper, and the more it pays to look."""
     best = float(run.state.shortlist.ratings[0])
     if best == np.inf:
-        return 2.0  # one that no single change gives is dear
+        return 0.3 if run.problem.is_hint else 2.0  # one that no single change gives is dear
     least = 1.0 if run.effort > 1 else 0.3
-    return min(max(best / TUNING.usual_cost, least), 4.0)
+    return min(max(best / TUNING.usual_cost, least), 1.0 if run.problem.is_hint else 4.0)
 
 
 def _sweep(

@@ -16,9 +16,9 @@ class Tuning(NamedTuple):
 
     # Real rows with the wanted outcome lead off a flat score.
     donors: int = 32
-    first_donors: int = 3  # tried whole at once, if no single change gains anything
     strangers: int = 100  # more random rows with each rescue, for outcomes that no donor has
     rescues: int = 8  # at most
+    hint_rescues: int = 3  # for a relaxation, which starts from the nearest miss
     sure_rescues: int = 3  # later ones must be earned
     climb: float = 0.05  # by a gain of this share of the way that is left
     sparse: int = 12  # changes; a row with more was borrowed whole, and can be bettered
@@ -26,7 +26,7 @@ class Tuning(NamedTuple):
     # A round is one call of the model.
     quota: int = 36  # rows: fewer need more calls, and more are proposed on stale curves
     durable_quota: int = 44  # as a durable foil mostly gets a single round
-    tries: float = 2.6  # proposals per row of the quota, as most cannot win a place
+    tries: float = 2.8  # proposals per row of the quota, as most cannot win a place
     usual_cost: float = 5.0  # a dearer foil gets more tries, as more rows could beat it
     promise: float = 0.25  # a durable foil's cost above that, times the last gain, earns a round
     rounds: int = 8  # at most
