@@ -1,13 +1,17 @@
 """Compiled code can be stepped through, and its cache is never stale."""
 
 import ast
+import copy
 import os
 import pickle
 import shutil
 import subprocess
 import sys
+from itertools import product
 from pathlib import Path
+from typing import NamedTuple
 
+import numba
 import numpy as np
 import pytest
 
@@ -85,6 +89,61 @@ def test_where_code_is_kept_and_that_an_edit_elsewhere_renews_it(tmp_path):
     (blocked := package / "_jit/__pycache__").touch()  # read-only, even for root
     assert run(3, home) == 3 and len(written(home)) == 2
     assert run(4, blocked) == 4
+
+
+def pick_and_put(table, i, j, x):
+    table[i, j] = max(table[i, -1], x, table[0][j])
+    return table[np.uint64(1), j] + min(x, table[i, j]), min(i, j, 1), max(i, x)
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32, np.int32, np.bool_])
+def test_the_compilers_shortcuts_agree_with_numba(dtype, tmp_path, monkeypatch):
+    monkeypatch.setattr(cache, "_FOLDERS", [tmp_path])
+    ours, numbas = _jit.jit(pick_and_put), numba.njit(pick_and_put)
+    for view in (np.asarray, np.transpose, lambda table: table[::2, ::-1]):
+        for i, j, x in product([0, -2], [2, -3], [-1.5, 40.5, np.nan][: 2 + (dtype == np.float64)]):
+            a, b = (view((np.arange(30).reshape(5, 6) % 7).astype(dtype)) for _ in range(2))
+            assert repr(ours(a, i, j, x)) == repr(numbas(b, i, j, x))
+            np.testing.assert_array_equal(a, b)
+
+
+class Pair(NamedTuple):
+    whole: int
+    part: float
+
+
+@_jit.by_reference
+class Inner(NamedTuple):
+    flag: bool
+    small: np.float32
+    cube: np.ndarray
+
+
+@_jit.by_reference
+class Outer(NamedTuple):
+    pair: Pair
+    inner: Inner
+    count: int
+
+
+def read_fields(outer):
+    inner = outer.inner
+    return (
+        outer.pair.whole,
+        outer.pair.part,
+        inner.flag,
+        inner.small,
+        inner.cube[1, 2, 1],
+        outer.count,
+    )
+
+
+def test_each_kind_of_field_is_read_by_its_address(tmp_path, monkeypatch):
+    monkeypatch.setattr(cache, "_FOLDERS", [tmp_path])
+    read, cube = _jit.jit(read_fields), np.arange(48).reshape(2, 3, 8)
+    for flag, view in [(True, cube), (False, cube[:, :, ::3])]:
+        outer = Outer(Pair(-7, 0.25), Inner(flag, np.float32(1.5), view), 2**40)
+        assert read(outer) == read(copy.deepcopy(outer)) == read_fields(outer)
 
 
 def test_an_inner_kernel_refuses_python_and_pickles_by_name():

@@ -7,11 +7,11 @@ which would otherwise cost more than the work whenever one hands a tuple of arra
 | Module | Its job |
 | --- | --- |
 | `kernel` | Finds a function's compiled code on disk, or has it made. |
-| `pipeline` | Python's bytecode to LLVM's language. |
+| `pipeline` | Bytecode to LLVM's language, with shortcuts in `inference` and `lowering`. |
 | `linking` | LLVM's language to machine code. |
 | `reference` | Passes named tuples by their address. |
 
-These four use numba's internals, which is why the project bounds its version.
+They use numba's internals, which is why the project bounds its version.
 """
 
 from collections.abc import Callable

@@ -5,19 +5,20 @@ hundreds of words for a search's state. Here that happens once per tuple. numba'
 needs the reference counting that the kernels do without.
 """
 
-from functools import partial
+import ctypes
 from hashlib import blake2b
+from itertools import accumulate
+from struct import calcsize, pack_into
 from typing import Any, TypeVar, cast
 
 import numpy as np
-from numba import typeof, types
+from numba import _helperlib, typeof, types
 from numba._dispatcher import compute_fingerprint
 from numba.core import cgutils
 from numba.core.typing.templates import AttributeTemplate
 from numba.extending import (
     NativeValue,
     infer_getattr,
-    intrinsic,
     lower_getattr_generic,
     models,
     register_model,
@@ -25,16 +26,19 @@ from numba.extending import (
     unbox,
 )
 
-from counterfoil._jit.kernel import Kernel
-
 Class = TypeVar("Class", bound=type)
 
-_WORDS = 11  # per field: the descriptor of an array with up to three axes
 _KINDS: dict[tuple[Any, ...], "_Reference"] = {}  # as working one out takes longer than a search
+_write_descriptor = ctypes.PYFUNCTYPE(ctypes.c_int, ctypes.py_object, ctypes.c_void_p)(
+    cast(Any, _helperlib).c_helpers["adapt_ndarray"]
+)
 
 
 def by_reference(named_tuple: Class) -> Class:
-    """Compiled code can then read its fields by name and pass it on, but not make or return one."""
+    """Compiled code can then read its fields by name and pass it on, but not make or return one.
+
+    A field is an array, a number, a tuple of numbers, or another such named tuple.
+    """
     del named_tuple._asdict  # type: ignore[attr-defined]  # by which numba tells a named tuple
     fields = enumerate(named_tuple.__annotations__.values())
     nested = [k for k, kind in fields if isinstance(kind, type) and issubclass(kind, _Stored)]
@@ -53,16 +57,23 @@ class _OnFirstUse:
     def __get__(self, value: Any, owner: type) -> Any:
         if value is None:
             return self
-        parts, kinds = list(value), []
+        parts, kinds, own = list(value), [], vars(value)
         for k in value._nested:
             parts[k] = value[k]._address
             kinds.append(value[k]._numba_type_._code)
-        plain, own = tuple(parts), vars(value)
-        if (kind := _KINDS.get(key := (owner, compute_fingerprint(plain), *kinds))) is None:
-            kind = _KINDS[key] = _Reference(value._fields, types.Tuple([*map(typeof, value)]))
+        if (kind := _KINDS.get(key := (owner, compute_fingerprint(tuple(parts)), *kinds))) is None:
+            kind = _KINDS[key] = _Reference(value._fields, tuple(map(typeof, value)))
         # Two threads may get here at once. Then both write the same to the same memory.
-        memory = own.setdefault("_memory", np.empty(_WORDS * len(plain), np.int64))
-        own["_address"], own["_numba_type_"] = _store(plain, memory), kind
+        memory = own.setdefault("_memory", (ctypes.c_int64 * (kind.offsets[-1] // 8))())
+        address = ctypes.addressof(memory)
+        for part, layout, offset in zip(parts, kind.layouts, kind.offsets, strict=False):
+            if isinstance(part, np.ndarray):
+                _write_descriptor(part, address + offset)
+            elif isinstance(part, tuple):
+                pack_into(layout, memory, offset, *part)
+            else:
+                pack_into(layout, memory, offset, part)
+        own["_address"], own["_numba_type_"] = address, kind
         return own[self._name]
 
 
@@ -73,33 +84,25 @@ class _Stored:
         """A copy has other addresses."""
 
 
-@intrinsic  # type: ignore[untyped-decorator]
-def _write(_: Any, parts: Any, memory: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        assert context.get_abi_sizeof(values[0].type) <= 8 * _WORDS * len(parts)
-        start = context.make_array(memory)(context, builder, values[1]).data
-        builder.store(values[0], builder.bitcast(start, values[0].type.as_pointer()))
-        return builder.ptrtoint(start, cgutils.intp_t)
-
-    return types.intp(parts, memory), generate
-
-
-@partial(Kernel, inner=False)
-def _store(parts: Any, memory: Any) -> Any:
-    return _write(parts, memory)
-
-
 class _Reference(types.Type):  # type: ignore[misc]
-    def __init__(self, names: tuple[str, ...], parts: Any) -> None:
-        self.names, self.parts = names, parts
+    def __init__(self, names: tuple[str, ...], parts: tuple[Any, ...]) -> None:
+        self.names, self.parts, self.layouts = names, parts, [*map(_layout, parts)]
+        self.offsets = [0, *accumulate(calcsize(layout + "0q") for layout in self.layouts)]
         name = blake2b(f"{names}{parts}".encode(), digest_size=8)
         super().__init__(f"&{name.hexdigest()}")
 
 
-@register_model(_Reference)
-class _Address(models.PrimitiveModel):  # type: ignore[misc]
-    def __init__(self, manager: Any, kind: _Reference) -> None:
-        super().__init__(manager, kind, manager.lookup(kind.parts).get_value_type().as_pointer())
+def _layout(kind: Any) -> str:
+    """Of a field in memory, in the letters of `struct`."""
+    if isinstance(kind, types.Array):  # five words, then the shape and the strides
+        return f"{5 + 2 * kind.ndim}P"
+    if isinstance(kind, _Reference):
+        return "P"
+    numbers = kind if isinstance(kind, types.BaseTuple) else [kind]
+    return "".join(np.dtype(number.name).char for number in numbers)
+
+
+register_model(_Reference)(models.OpaqueModel)
 
 
 @unbox(_Reference)  # type: ignore[untyped-decorator]
@@ -107,7 +110,7 @@ def _locate(kind: _Reference, value: Any, call: Any) -> Any:
     number = call.pyapi.object_getattr_string(value, "_address")
     address = call.pyapi.long_as_voidptr(number)
     call.pyapi.decref(number)
-    return NativeValue(call.builder.bitcast(address, call.context.get_value_type(kind)))
+    return NativeValue(address)
 
 
 @infer_getattr
@@ -120,6 +123,8 @@ class _Fields(AttributeTemplate):  # type: ignore[misc]
 
 @lower_getattr_generic(_Reference)  # type: ignore[untyped-decorator]
 def _read(context: Any, builder: Any, kind: _Reference, address: Any, name: str) -> Any:
-    field = builder.load(cgutils.gep_inbounds(builder, address, 0, kind.names.index(name)))
+    k = kind.names.index(name)
+    start = builder.gep(address, [cgutils.intp_t(kind.offsets[k])], inbounds=True)
+    field = builder.load(builder.bitcast(start, context.get_value_type(kind.parts[k]).as_pointer()))
     field.set_metadata("invariant.load", builder.module.add_metadata([]))  # so loops read it once
     return field
