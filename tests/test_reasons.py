@@ -273,6 +273,22 @@ def test_a_pipelines_rows_are_prepared_once(loans, is_sparse, monkeypatch):
     assert explainer.reasons(data[:8]) == expected and sum(prepared) < 8 * 15
 
 
+def test_another_policy_keeps_what_was_learnt_of_the_model(loans):
+    explainer, policy = (
+        cf.Explainer(spy := Spy(merit), loans),
+        {"features": {"debt": {"label": "X"}}},
+    )
+    explainer.reasons(loans[:1])
+    other = explainer.with_policy(policy)
+    spy.calls.clear()
+    found = other.reasons(loans[:5], 9)
+    assert sum(map(len, spy.calls)) < 5 * 30
+    assert found == cf.Explainer(merit, loans, policy=policy).reasons(loans[:5], 9)
+    cut = {"outcome": {"threshold": 0, "favourable": True}}
+    fresh = cf.Explainer(merit, loans, policy=cut)
+    assert other.with_policy(cut).reasons(loans[:5]) == fresh.reasons(loans[:5])
+
+
 def test_a_person_for_whom_the_cheap_way_fails_gets_the_model_itself(loans):
     """The model is additive for everyone in the sample, but not for this income."""
 

@@ -87,7 +87,7 @@ class Explainer(Privacy, Letters):
         other = object.__new__(type(self))
         other._adopt(self._fitted.with_policy(load(policy)), self._rivals)
         refuse_slips(other.engine, policy, self.policy)
-        return other
+        return other._inherit(self)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write everything but the model to a file that only its owner can read.

@@ -71,7 +71,7 @@ class Shortcut:
             rows = np.where(shortcut._covers(sample, other) & two_thirds, other, sample.matrix)
             real = box.prepare(sample.for_model(rows, fact_index))
             own = shortcut.prepare(sample, shortcut.start(sample), rows, fact_index)
-            same = np.allclose(_dense(own), _dense(real), 1e-9, 1e-9, equal_nan=True)
+            same = np.allclose(dense(own), dense(real), 1e-9, 1e-9, equal_nan=True)
             scores = [box.finish(prepared, decide=False).scores for prepared in (own, real)]
             is_proven = same and np.mean(_close(*scores)) > 0.99
             return shortcut._extended(sample) if is_proven else None
@@ -93,7 +93,7 @@ class Shortcut:
             fact_index, features = np.nonzero(~covered & (self.plain == self.plain))
             rows = facts.matrix[np.r_[rest, fact_index]]
             rows[len(rest) + np.arange(len(fact_index)), features] = self.plain[features]
-            prepared = _dense(self.box.prepare(facts.for_model(rows, np.r_[rest, fact_index])))
+            prepared = dense(self.box.prepare(facts.for_model(rows, np.r_[rest, fact_index])))
             start.prepared[rest] = prepared[: len(rest)]
             cells, outputs = np.nonzero(~_close(prepared[len(rest) :], start.prepared[fact_index]))
             start.sources[fact_index[cells], outputs] = features[cells]
@@ -105,10 +105,8 @@ class Shortcut:
         _assemble(self.effects, self.template, start, rows, fact_index, prepared, is_left)
         if is_left.any():
             left = facts.for_model(rows[is_left], fact_index[is_left])
-            prepared[is_left] = _dense(self.box.prepare(left))
-        if isinstance(self.like, pd.DataFrame):
-            return pd.DataFrame(prepared, columns=self.like.columns, copy=False)
-        return type(self.like)(prepared) if sparse.issparse(self.like) else prepared
+            prepared[is_left] = dense(self.box.prepare(left))
+        return shaped_like(self.like, prepared)
 
     def _covers(self, records: Records, rows: Floats) -> Flags:
         """Cells whose effect is known: not missing, rare, new or out of range."""
@@ -133,10 +131,10 @@ class Shortcut:
         widest = replace(self, effects=self.effects._replace(low=far[0], high=far[1]))
         first = sample.take([0])
         try:
-            real = _dense(self.box.prepare(first.for_model(rows, fact_index)))
+            real = dense(self.box.prepare(first.for_model(rows, fact_index)))
         except Exception:  # the pipeline refuses such values
             return self
-        own = _dense(widest.prepare(first, widest.start(first), rows, fact_index))
+        own = dense(widest.prepare(first, widest.start(first), rows, fact_index))
         goes_on = np.isclose(own, real, 1e-9, 1e-9, equal_nan=True).all(axis=1)
         ends[sides[goes_on], features[goes_on]] = far[sides[goes_on], features[goes_on]]
         return replace(self, effects=self.effects._replace(low=low, high=high))
@@ -164,7 +162,7 @@ class Shortcut:
         prepared = box.prepare(sample.for_model(rows, np.zeros(len(rows), np.int64)))
         if prepared.shape[1] > _MAX_WIDTH:
             return None
-        template, *blocks = np.split(_dense(prepared), np.cumsum([*map(len, probes)])[:-1])
+        template, *blocks = np.split(dense(prepared), np.cumsum([*map(len, probes)])[:-1])
         outputs, values = [], []
         for j, (block, probe) in enumerate(zip(blocks, probes[1:], strict=True)):
             outputs.append(np.flatnonzero(~_close(block, template).all(axis=0)))
@@ -193,7 +191,15 @@ class Shortcut:
         return cls(box, effects, plain, template[0], prepared[:0].copy())
 
 
-def _dense(prepared: Any) -> Floats:
+def shaped_like(like: Any, prepared: Floats) -> Any:
+    """Prepared rows as a frame, a sparse matrix or an array, whichever `like` is."""
+    if isinstance(like, pd.DataFrame):
+        return pd.DataFrame(prepared, columns=like.columns, copy=False)
+    return type(like)(prepared) if sparse.issparse(like) else prepared
+
+
+def dense(prepared: Any) -> Floats:
+    """Prepared rows of any of those kinds, as an array."""
     cells = prepared.toarray() if sparse.issparse(prepared) else prepared
     return np.ascontiguousarray(cells, float)
 

@@ -1,11 +1,9 @@
 """Any other pipeline: only its last step is asked, about mixes of rows that are prepared once."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
-import pandas as pd
-from scipy import sparse
 
 from counterfoil._arrays import Flags, Floats, Ints
 from counterfoil.disclosure.donors import chunks, finite
@@ -13,6 +11,7 @@ from counterfoil.disclosure.reasons.games import Game, Trials
 from counterfoil.disclosure.reasons.loops import mix_both_ways
 from counterfoil.disclosure.reasons.preparation import Preparation
 from counterfoil.model.blame import blaming
+from counterfoil.model.shortcut import dense, shaped_like
 from counterfoil.table import Records
 
 _CELLS_PER_CALL = 150_000  # more leave the processor's cache, which halves a network's speed
@@ -72,15 +71,3 @@ class LastStepGame(Game):
         with blaming(box, self.facts, "a fact or a variation of it"):
             output = box.finish(shaped_like(self.preparation.like, rows), decide=False)
             return self.trials.donors.decision.answers(output).scores[:, self.trials.column]
-
-
-def dense(prepared: Any) -> Floats:
-    return np.ascontiguousarray(
-        prepared.toarray() if sparse.issparse(prepared) else prepared, float
-    )
-
-
-def shaped_like(like: Any, rows: Floats) -> Any:
-    if isinstance(like, pd.DataFrame):
-        return pd.DataFrame(rows, columns=like.columns, copy=False)
-    return type(like)(rows) if sparse.issparse(like) else rows
