@@ -13,9 +13,9 @@ from itertools import product
 import numpy as np
 import pandas as pd
 from scipy.special import expit
-from sklearn.compose import make_column_selector, make_column_transformer
+from sklearn.compose import ColumnTransformer, make_column_selector
 from sklearn.linear_model import LogisticRegression
-from sklearn.pipeline import Pipeline
+from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 import counterfoil as cf
@@ -46,12 +46,14 @@ class Stopwatch:
         return answers
 
 
-class TimedPipeline(Pipeline):
-    def predict_proba(self, rows):
-        return Stopwatch.time(super().predict_proba, rows)
+class TimedEncoder(ColumnTransformer):
+    def transform(self, rows):
+        return Stopwatch.time(super().transform, rows)
 
-    def predict(self, rows):
-        return Stopwatch.time(super().predict, rows)
+
+class TimedRegression(LogisticRegression):
+    def decision_function(self, rows):
+        return Stopwatch.time(super().decision_function, rows)
 
 
 def make_table(width, categories, correlation):
@@ -85,11 +87,9 @@ def function(data, labels):
 
 def pipeline(data, labels):
     """A logistic regression on every column."""
-    encoder = make_column_transformer(
-        (StandardScaler(), make_column_selector(dtype_include="number")), remainder=OneHotEncoder()
-    )
-    steps = [("encoder", encoder), ("regression", LogisticRegression(C=0.01))]
-    return TimedPipeline(steps).fit(data, labels.astype(int))
+    numbers = ("numbers", StandardScaler(), make_column_selector(dtype_include="number"))
+    encoder = TimedEncoder([numbers], remainder=OneHotEncoder())
+    return make_pipeline(encoder, TimedRegression(C=0.01)).fit(data, labels.astype(int))
 
 
 def timed(action):
