@@ -92,8 +92,8 @@ def test_where_code_is_kept_and_that_an_edit_elsewhere_renews_it(tmp_path):
 
 
 def pick_and_put(table, i, j, x):
-    table[i, j] = max(table[i, -1], x, table[0][j])
-    return table[np.uint64(1), j] + min(x, table[i, j]), min(i, j, 1), max(i, x)
+    table[i, j] = max(table[i, -1] + 0, x, table[0][j] * 2)
+    return table[np.uint64(1), j] + min(x, table[i, j] + 0), min(i, j, 1), max(i, x)
 
 
 @pytest.mark.parametrize("dtype", [np.float64, np.float32, np.int32, np.bool_])

@@ -87,5 +87,5 @@ def _serve(name: str, port: int, workers: int | None) -> None:
 
     with TemporaryDirectory() as folder:  # the administrator edits a copy of the policy
         policy = Path(folder, "policy.toml")
-        preload = partial(import_module, "counterfoil.demos")
+        preload = partial(import_module, f"counterfoil.demos.{name}")
         start(build, policy, port, workers=workers, preload=preload)

@@ -2,6 +2,7 @@
 
 from importlib import import_module
 
+from counterfoil._extras import require
 from counterfoil.demos.demo import Demo
 from counterfoil.errors import SettingsError, suggest
 
@@ -22,6 +23,7 @@ def load(name: str) -> Demo:
 
     Raises:
         SettingsError: There is no such demo.
+        CounterfoilError: The extra is not installed.
 
     Example:
         >>> demo = demos.load("credit")
@@ -29,5 +31,6 @@ def load(name: str) -> Demo:
     """
     if name not in NAMES:
         raise SettingsError(f"There is no demo {name!r}. {suggest(name, NAMES)}")
+    require("sklearn", "demo")
     demo: Demo = import_module(f"counterfoil.demos.{name}").build()
     return demo

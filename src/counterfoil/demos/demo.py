@@ -6,10 +6,6 @@ from typing import Any
 
 import pandas as pd
 from babel.numbers import format_percent
-from sklearn.compose import make_column_selector, make_column_transformer
-from sklearn.linear_model import LogisticRegression
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from counterfoil._extras import require
 from counterfoil.errors import CounterfoilError
@@ -67,6 +63,11 @@ def dataset(package: str, name: str) -> pd.DataFrame:
 
 
 def logistic_model(rows: pd.DataFrame, labels: Any) -> Any:
+    from sklearn.compose import make_column_selector, make_column_transformer
+    from sklearn.linear_model import LogisticRegression
+    from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import OneHotEncoder, StandardScaler
+
     encoder = make_column_transformer(
         (StandardScaler(), make_column_selector(dtype_include="number")),
         remainder=OneHotEncoder(handle_unknown="ignore", sparse_output=False),
