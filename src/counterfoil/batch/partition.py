@@ -1,22 +1,19 @@
 """The one function behind files, Dask and Spark: a frame of facts in, a flat table out."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from counterfoil.batch.sifting import sift, sound_rows
 from counterfoil.disclosure import Reason
-from counterfoil.errors import DataError, ModelError, SettingsError
+from counterfoil.errors import SettingsError
 from counterfoil.explainer import Explainer
-from counterfoil.model import Answers, ModelUnavailableError
-from counterfoil.model.oracle import refuse_gaps
 from counterfoil.results import Batch, flat
 from counterfoil.search import Method
 from counterfoil.settings import Policy, SettingsLike
-
-Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -105,32 +102,7 @@ def explain_sound(
         )
 
     # Bad rows are found first with a cheap call, so that the good ones still advance together.
-    sift(lambda some: decide(explainer, some), facts, problems)
-    return sift(explain, facts[~facts.index.isin(list(problems))], problems)
-
-
-def decide(explainer: Explainer, rows: pd.DataFrame) -> Answers:
-    """The model's answers for rows as they are."""
-    records = explainer.schema.read(rows)
-    answers = explainer.decide(records)
-    refuse_gaps(answers, records, "the facts", np.arange(len(rows)))
-    return answers
-
-
-def sift(
-    function: Callable[[pd.DataFrame], Result], rows: pd.DataFrame, problems: dict[int, str]
-) -> list[tuple[pd.Index, Result]]:
-    """The results for runs of good rows. Halving finds the bad ones, which join the `problems`."""
-    try:
-        return [(rows.index, function(rows))] if len(rows) else []
-    except ModelUnavailableError:  # no row is at fault, so the run stops and can be resumed
-        raise
-    except (DataError, ModelError) as error:
-        if len(rows) == 1:
-            problems[rows.index[0]] = str(error)
-            return []
-    halves = rows.iloc[: len(rows) // 2], rows.iloc[len(rows) // 2 :]
-    return [result for half in halves for result in sift(function, half, problems)]
+    return sift(explain, sound_rows(explainer, facts, problems), problems)
 
 
 def beside(others: pd.DataFrame, table: pd.DataFrame, rows: Any = None) -> pd.DataFrame:

@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from counterfoil.batch.partition import beside, decide, sift
+from counterfoil.batch.partition import beside
+from counterfoil.batch.sifting import decide, sift, sound_rows
 from counterfoil.errors import CounterfoilError, DataError
 from counterfoil.explainer import Explainer
 from counterfoil.files.cells import as_written
@@ -19,6 +20,7 @@ from counterfoil.model import Answers, Goal, Target
 from counterfoil.results.flat import CUT_OFF, ERROR, stamp
 from counterfoil.results.targets import read_target, target_text
 from counterfoil.search import runner
+from counterfoil.search.lockstep import Asking, together
 from counterfoil.search.validity import Validity
 from counterfoil.settings.feature import FEATURE_LIMITS
 from counterfoil.table import Records, changed
@@ -102,45 +104,46 @@ class _Judge:
     def verdicts(
         self, foils: pd.DataFrame, about: Mapping[int, Issued], problems: dict[int, str]
     ) -> dict[int, dict[str, Any]]:
-        """By the foils' numbers. One that cannot be checked joins the `problems` instead."""
-        verdicts = {}
-        for index, (answers, *rivals) in sift(self._answers, foils, problems):
-            records = self._context.schema.read(foils.loc[index])
-            for i, number in enumerate(index):
-                foil, answer = about[number], answers.take(slice(i, i + 1))
-                target = self._read_target(self._target or foil.target)
-                goal = Goal.of(target, self._context.decision, answer)
-                try:
-                    breach = self._limits.breach(records, i, foil.before)
-                    breach = breach or self._slip(records.take([i]), foil, goal, answer)
-                    verdicts[number] = self._verdict(foil, target, goal, answer, breach)
-                    verdicts[number]["rivals_held"] = sum(
-                        bool(goal.is_met(rival.take([i]))[0]) for rival in rivals
-                    )
-                except CounterfoilError as error:
-                    problems[number] = str(error)
-        return verdicts
+        """By the foils' numbers. One that the model refuses joins the `problems` instead."""
+        sound = sound_rows(self._explainer, foils, problems)
+        runs = sift(partial(self._verdicts, about), sound, problems)
+        return {n: one for index, own in runs for n, one in zip(index, own, strict=True)}
 
-    def _answers(self, foils: pd.DataFrame) -> list[Answers]:
-        """The model's, then each rival's."""
-        rows, rivals = self._context.schema.read(foils), self._explainer.engine.rivals
-        theirs = (rival.exact(rows)(rows.matrix, np.arange(len(rows))) for rival in rivals)
-        return [decide(self._explainer, foils), *theirs]
+    def _verdicts(self, about: Mapping[int, Issued], foils: pd.DataFrame) -> list[dict[str, Any]]:
+        engine, records = self._explainer.engine, self._context.schema.read(foils)
+        answers, each = decide(self._explainer, foils), np.arange(len(records))
+        rivals = [rival.exact(records)(records.matrix, each) for rival in engine.rivals]
 
-    def _slip(self, row: Records, foil: Issued, goal: Goal, answer: Answers) -> str | None:
+        def judge(i: int, foil: Issued) -> Asking[dict[str, Any]]:
+            answer = answers.take(slice(i, i + 1))
+            target = self._read_target(self._target or foil.target)
+            goal = Goal.of(target, self._context.decision, answer)
+            held = sum(bool(goal.is_met(rival.take([i]))[0]) for rival in rivals)
+            try:
+                breach = self._limits.breach(records, i, foil.before)
+                breach = breach or (yield from self._slip(records, i, foil, goal, answer))
+                return self._verdict(foil, target, goal, answer, breach) | {"rivals_held": held}
+            except CounterfoilError as error:
+                return {"status": ERROR, "reason": str(error)}
+
+        judges = [judge(i, about[number]) for i, number in enumerate(foils.index)]
+        return runner.run(engine, records, together(judges))
+
+    def _slip(
+        self, foils: Records, i: int, foil: Issued, goal: Goal, answer: Answers
+    ) -> Asking[str | None]:
         """Why a foil that has the outcome is still not valid under the policy."""
         engine = self._explainer.engine
         robustness = engine.settings.tastes.robustness
         if not (robustness and goal.is_met(answer)[0]):
             return None
-        guide = engine.noise.guide(
-            goal, answer
-        )  # a margin is there to be used up, so none is asked
-        validity = Validity(goal, 0, answer, guide, engine.is_whole, True, robustness)
-        moves = engine.base.around(row.edited(foil.before).matrix[0])
-        margins, *_ = runner.run(engine, row, validity.rate(moves, row.matrix))
-        share = f"{validity.robustness:.0%}"
-        return None if margins[0] > 0 else f"It fails if a change is missed by {share}."
+        # A margin is there to be used up, so none is asked.
+        guide = engine.noise.guide(goal, answer)
+        validity = Validity(goal, i, answer, guide, engine.is_whole, True, robustness)
+        moves = engine.base.around(foils.take([i]).edited(foil.before).matrix[0])
+        rating = yield from validity.rate(moves, foils.matrix[i, None])
+        share = f"{robustness:.0%}"
+        return None if rating.margins[0] > 0 else f"It fails if a change is missed by {share}."
 
     def _verdict(
         self, foil: Issued, target: Target, goal: Goal, answer: Answers, breach: str | None

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -109,7 +108,8 @@ def link(
     refuse_overwriting([out], [model, data, facts, policy, keys_file])
     import pandas as pd
 
-    from counterfoil.batch.partition import beside, decide, sift
+    from counterfoil.batch.partition import beside
+    from counterfoil.batch.sifting import sound_rows
     from counterfoil.customers import Keys
     from counterfoil.customers.links import LinkMaker
     from counterfoil.files import write_atomically
@@ -127,14 +127,13 @@ def link(
         for rows, others, problems in reader.chunks(facts, explainer):
             references = case_references(others, id_column)
             table: dict[int, tuple[str | None, ...]] = {}
-            for decided, _ in sift(partial(decide, explainer), rows, problems):
-                records = explainer.schema.read(rows.loc[decided])
-                for i, number in enumerate(decided):
-                    try:
-                        made = maker.link(records, i, references.get(number))
-                        table[number] = made.url, made.id, made.expires.isoformat(), None
-                    except DataError as error:
-                        problems[number] = str(error)
+            records = explainer.schema.read(sound_rows(explainer, rows, problems))
+            for i, number in enumerate(records.index):
+                try:
+                    made = maker.link(records, i, references.get(number))
+                    table[number] = made.url, made.id, made.expires.isoformat(), None
+                except DataError as error:
+                    problems[number] = str(error)
             counts["made"] += len(table)
             for number, problem in sorted(problems.items()):
                 table[number] = None, None, None, problem

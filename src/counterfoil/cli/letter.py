@@ -66,7 +66,7 @@ def letter(
     is_text = _is_text(format, template)
     if out.exists() and (not out.is_dir() or any(out.iterdir())):
         raise CounterfoilError(f"{out} is in use, and letters could get mixed. Name a new folder.")
-    from counterfoil.batch.partition import sift
+    from counterfoil.batch.sifting import sift, sound_rows
     from counterfoil.files import write_atomically
 
     closing, reader = _paragraphs(notices), inputs.reader(decimal, columns, percent)
@@ -95,7 +95,7 @@ def letter(
     out.mkdir(0o700, parents=True, exist_ok=True)
     for rows, others, problems in reader.chunks(facts, explainer):
         references = case_references(others, id_column)
-        for numbers, letters in sift(compose, rows, problems):
+        for numbers, letters in sift(compose, sound_rows(explainer, rows, problems), problems):
             records = explainer.schema.read(rows.loc[numbers])
             for i, (number, own) in enumerate(zip(numbers, letters, strict=True)):
                 reference = references.get(number)
