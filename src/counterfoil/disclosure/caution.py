@@ -6,11 +6,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from counterfoil._arrays import Flags, Floats
+from counterfoil._arrays import Flags, Floats, Ints
 from counterfoil.disclosure.forecast import Forecast
+from counterfoil.disclosure.forecaster import evenly
 from counterfoil.disclosure.questionnaire import Questionnaire
 from counterfoil.disclosure.variations import Variations
-from counterfoil.model import Answers
+from counterfoil.model import Answers, Goal
 from counterfoil.model.decision import NO_LABEL
 from counterfoil.search import Engine, Query
 from counterfoil.search.lockstep import Asking, together
@@ -19,7 +20,7 @@ from counterfoil.settings import Policy, Settings, parse
 from counterfoil.table import Records
 
 _FEW = 12  # donors
-_SLACK = 0.25  # by which their share may fall short of the confidence by chance
+_SLACK = 0.1  # by which their share may fall short of the confidence
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,7 @@ class ForMostDonors(Validity):
     """A row is valid if it reaches the goal with the withheld values of enough donors."""
 
     variations: Variations = field(kw_only=True)
+    few: Ints = field(kw_only=True)  # from `spread_donors`
     level: float = field(kw_only=True)  # the confidence that is asked for
     lower: tuple[tuple[float, Answers], ...] = ()  # to settle for, each with the fact's answers
 
@@ -54,10 +56,9 @@ class ForMostDonors(Validity):
     def answers(self, rows: Floats) -> Asking[list[Answers]]:
         """For each row, the answer of the donor on whom reaching the confidence hinges.
 
-        Most rows of a search are hopeless, which a few typical donors are enough to show.
+        Most rows of a search are hopeless, which a few donors are enough to show.
         """
-        givers = self.variations.forecaster.typical_donors(_FEW)
-        few = yield from self.variations.answers(rows, givers[None], self.exact)
+        few = yield from self.variations.answers(rows, self.few[None], self.exact)
         margins = [self.goal.rate(each)[0].reshape(len(rows), _FEW) for each in few]
         edges = np.argsort(margins, kind="stable")[..., int((1 - self.level) * _FEW)]
         found = [*map(Answers.take, few, edges + np.arange(len(rows)) * _FEW)]
@@ -83,6 +84,15 @@ class ForMostDonors(Validity):
             return margins[deciding], forecast.answers.take([deciding])
         scores, logits, _ = forecast.answers.take([0])  # too many donors got no answer
         return -np.inf, Answers(scores * np.nan, logits * np.nan, np.array([NO_LABEL]))
+
+
+def spread_donors(variations: Variations, goal: Goal) -> Ints:
+    """A few that stand for the donors like the person, from the least to the most helpful."""
+    forecaster = variations.forecaster
+    asking = variations.answers(forecaster.record.matrix, forecaster.near[None], exact=True)
+    margins, _ = goal.rate(variations.run(asking)[0])
+    order = np.argsort(margins.astype(np.float32), kind="stable")  # round-off breaks no tie
+    return np.asarray(forecaster.near[order[evenly(forecaster.near_weights[order], _FEW)]])
 
 
 def locked(settings: Settings, questionnaire: Questionnaire, visible: Flags) -> Settings:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from counterfoil._arrays import Frame
-from counterfoil.disclosure.caution import ForMostDonors, locked
+from counterfoil.disclosure.caution import ForMostDonors, locked, spread_donors
 from counterfoil.disclosure.forecaster import Forecaster
 from counterfoil.disclosure.report import Report
 from counterfoil.disclosure.variations import Pair, Variations
@@ -119,6 +119,7 @@ def explain(
         under_rivals=bool(engine.rivals),
         with_trend=query.settings.durability > 0,
         variations=variations,
+        few=spread_donors(variations, goal),
         level=levels[0],
     ).at(levels, fact.matrix[0])
     problem = Problem(engine, fact, query, engine.constraints(query.settings), validity, until)
