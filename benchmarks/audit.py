@@ -43,6 +43,7 @@ def gaps():
 
     rng, audits = np.random.default_rng(0), 100
     limits = {"region": {"immutable": True}, "income": {"max_change": 20}}
+    print("| That intersection needs | Audits that report a gap |\n| --- | --- |")
     for burden in (0, 5, 10):
 
         def model(rows, burden=burden):
@@ -57,9 +58,9 @@ def gaps():
             batch = explainer.explain_many(people(rng, 400), 1)
             table = batch.audit(["sex", "region"], actions=0, protected=[]).gaps
             found.append(len(table if burden == 0 else table.query("group == 'f, b' and worse")))
-        print(
-            f"burden {burden}: {np.count_nonzero(found)} of {runs} audits report a gap", flush=True
-        )
+        needs = f"{burden} more" if burden else "The same income as the others"
+        group = "that" if burden else "any"
+        print(f"| {needs} | {np.count_nonzero(found)} of {runs}, for {group} group |", flush=True)
 
 
 def banded_adult(folder):
@@ -84,10 +85,8 @@ def report(name, model, rows, edits, seconds):
         print(f"  {is_helped.mean():.0%} {edit}")
     fewest = counts.min(axis=0)
     helped = np.isfinite(fewest)
-    print(
-        f"{name}: {helped.mean():.1%} of {len(refused):,} helped, "
-        f"with {fewest[helped].mean():.2f} changes, in {seconds:.0f} processor seconds"
-    )
+    print(f"Of {len(refused):,} who are refused:")
+    print(f"| {name} | {helped.mean():.1%} | {fewest[helped].mean():.2f} | {seconds:.0f} |")
 
 
 def actions(folder):
@@ -101,7 +100,7 @@ def actions(folder):
     audit = explainer.explain_many(rows, 1).audit("sex")
     seconds, own = time.process_time() - start, audit.actions.query("by == ''")
     edits = [{c["feature"]: c["value"] for c in changes} for changes in own["changes"]]
-    report("Counterfoil", model, rows, edits, seconds)
+    report("Counterfoil, with its searches", model, rows, edits, seconds)
     print(f"It counts {own['share_so_far'].max():.1%} itself.", *audit.gaps["text"], sep="\n")
 
 
@@ -148,7 +147,7 @@ def memory(count):
     command += ["--target", "approved", "--by", "sex", "--by", "region", "--out", "audit.html"]
 
     def measure(facts, workers):
-        (rows := people(rng, facts)).to_csv("facts.csv", index_label="customer")
+        people(rng, facts).to_csv("facts.csv", index_label="customer")
         start, peak = time.perf_counter(), 0
         process = psutil.Popen([*command, "--workers", str(workers)], stdout=subprocess.DEVNULL)
         while process.poll() is None:
@@ -157,15 +156,15 @@ def memory(count):
                 peak = max(peak, sum(one.memory_info().rss for one in family))
             time.sleep(0.1)
         assert process.returncode == 0
-        return (
-            f"{facts:,} facts, {(model.predict(rows) == 'refused').mean():.0%} refused, "
-            f"--workers {workers}: {time.perf_counter() - start:.0f} s, {peak / 2**20:.0f} MB"
-        )
+        seconds = time.perf_counter() - start
+        return f"| {facts:,} | {workers} | {seconds:.0f} | {peak / 2**20:,.0f} MB |"
 
     with TemporaryDirectory() as scratch, chdir(scratch):
         joblib.dump(model, "model.joblib")
         sample.to_csv("sample.csv", index=False)
         measure(100, 1)  # compiles, if that is still to do
+        print(f"{(model.predict(sample) == 'refused').mean():.0%} are refused.")
+        print("| Facts | Workers | Seconds | Peak memory |\n| --- | --- | --- | --- |")
         for facts, workers in ((count // 10, 1), (count, 1), (count, 2)):
             print(measure(facts, workers), flush=True)
 

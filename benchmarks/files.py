@@ -1,7 +1,7 @@
 """Speed and memory of `counterfoil explain` against the library, on the Adult data,
 and of each command on made-up tables of several sizes.
 
-python benchmarks/files.py DATA_FOLDER [start] [throughput] [workers] [sizes] [--facts 100000]
+python benchmarks/files.py DATA_FOLDER [throughput] [sizes] [--facts 10000]
 """
 
 import argparse
@@ -22,17 +22,17 @@ import sys, time, joblib, pandas, counterfoil
 explainer = counterfoil.Explainer.load("saved", joblib.load("model.joblib"))
 facts = pandas.read_csv(sys.argv[1])
 explainer.explain(facts[:1], ">50K")
-start = time.perf_counter(), time.process_time()
+start = time.perf_counter()
 explainer.explain_many(facts, ">50K")
-print(time.perf_counter() - start[0], time.process_time() - start[1])
+print(time.perf_counter() - start)
 """
 SIZES = [
-    (50, 3, "csv"),
-    (100_000, 10, "csv"),
-    (1_000_000, 10, "csv"),
-    (1_000_000, 10, "parquet"),
-    (100_000, 10, "xlsx"),
-    (100_000, 300, "csv"),
+    (50, 3, "CSV"),
+    (100_000, 10, "CSV"),
+    (1_000_000, 10, "CSV"),
+    (1_000_000, 10, "Parquet"),
+    (20_000, 10, "xlsx"),
+    (10_000, 300, "CSV"),
 ]
 
 
@@ -84,25 +84,20 @@ def explain(name, *options):
     return measure([*EXPLAIN, "--data", "saved", "--facts", f"{name}.csv", *options])
 
 
-def start(facts):
-    bare = [sys.executable, "-c", "import joblib; joblib.load('model.joblib')"]
-    runs = [(measure([*COMMAND, "--help"]), measure(bare), explain("one")) for _ in range(5)]
-    for name, costs in zip(
-        ("--help", "the model alone", "one fact"), zip(*runs, strict=True), strict=True
-    ):
-        print(f"{name}: {median(cost.seconds for cost in costs):.2f} s")
-
-
 def throughput(facts):
+    bare = [sys.executable, "-c", "import joblib; joblib.load('model.joblib')"]
+    runs = [(measure([*COMMAND, "--help"]), measure(bare), explain("one")) for _ in range(3)]
+    helping, loading, single = (median(c.seconds for c in own) for own in zip(*runs, strict=True))
+    print("| What | Measured |\n| --- | --- |")
+    print(f"| `counterfoil --help` | {helping:.2f} s |")
+    print(f"| One fact | {single:.1f} s, of which loading the model takes {loading:.1f} s |")
     for name, count in (("tenth", facts // 10), ("all", facts)):
-        print(f"{count:,} facts, command: {explain(name, '--out', 'out.csv')}")
-    seconds = subprocess.check_output([sys.executable, "-c", LIBRARY, "all.csv"], text=True)
-    print(f"{facts:,} facts, explain_many alone, seconds and processor: {seconds.strip()}")
-
-
-def workers(facts):
-    one, two = (explain("all", "--out", "out.csv", "--workers", n).seconds for n in "12")
-    print(f"{facts:,} facts: one worker {one:.1f} s, two {two:.1f} s, {one / two:.2f} times")
+        one = explain(name, "--out", "out.csv")
+        print(f"| {count:,} facts | {one.seconds:.1f} s, and {one.megabytes:.0f} MB at the peak |")
+    two = explain("all", "--out", "out.csv", "--workers", "2").seconds
+    print(f"| {facts:,} facts, two workers | {two:.1f} s, {one.seconds / two:.1f} times as fast |")
+    alone = float(subprocess.check_output([sys.executable, "-c", LIBRARY, "all.csv"], text=True))
+    print(f"| {facts:,} facts, `explain_many` alone | {alone:.1f} s |\n")
 
 
 def make_table(rows, columns, ending):
@@ -134,17 +129,20 @@ def make_table(rows, columns, ending):
 def sizes(facts):
     model = ["--model", "sized.joblib", "--allow-pickle"]
     saved = [*model, "--data", "sized"]
-    for rows, columns, ending in SIZES:
-        apart(make_table, rows, columns, ending)
+    print("| Rows and columns | `init` | `save` | `explain` | `recheck` | Peak memory |")
+    print("| --- | --- | --- | --- | --- | --- |")
+    for rows, columns, name in SIZES:
+        apart(make_table, rows, columns, ending := name.lower())
         commands = {
             "init": [f"table.{ending}"],
             "save": [*model, "--data", f"table.{ending}", "--out", "sized"],
             "explain": [*saved, "--facts", "some.csv", "--out", "report.csv"],
             "recheck": [*saved, "--results", "report.csv"],
         }
-        costs = {name: measure([*COMMAND, name, *options]) for name, options in commands.items()}
-        cells = [f"{n} {c.processor:.1f} s, {c.megabytes:.0f} MB" for n, c in costs.items()]
-        print(f"{rows:,} x {columns} {ending}: {'; '.join(cells)}", flush=True)
+        costs = [measure([*COMMAND, command, *options]) for command, options in commands.items()]
+        times = " | ".join(f"{cost.processor:.1f}" for cost in costs)
+        peak = max(cost.megabytes for cost in costs)
+        print(f"| {rows:,} \N{MULTIPLICATION SIGN} {columns}, {name} | {times} | {peak:.0f} MB |")
 
 
 def apart(function, *arguments):
@@ -154,11 +152,11 @@ def apart(function, *arguments):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (start, throughput, workers, sizes)}
+    parts = {part.__name__: part for part in (throughput, sizes)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=lambda path: Path(path).resolve())
     parser.add_argument("parts", nargs="*", default=list(parts))
-    parser.add_argument("--facts", type=int, default=100_000)
+    parser.add_argument("--facts", type=int, default=10_000)
     arguments = parser.parse_args()
     os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
     with TemporaryDirectory() as scratch:
