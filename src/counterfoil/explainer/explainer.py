@@ -381,7 +381,7 @@ def _in_chunks(
     engine: Engine, facts: Records, queries: list[Query], until: float, workers: int, progress: bool
 ) -> list[Finding]:
     workers = min(count_workers(workers), max(len(facts), 1))
-    most = _CELLS_PER_CHUNK // max(facts.matrix.shape[1], 16)
+    most = _CELLS_PER_CHUNK // min(max(facts.matrix.shape[1], 16), 250)
     size = max(min(most, -(-len(facts) // workers)), 1)
     chunks = [slice(start, start + size) for start in range(0, len(facts), size)]
     tasks = ((facts.take(chunk), queries[chunk], until) for chunk in chunks)

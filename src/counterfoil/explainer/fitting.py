@@ -126,14 +126,9 @@ class FittedState:
         learnt = [learn_rival(k, m, self.oracle, common, outcome) for k, m in enumerate(rivals, 1)]
         marks = [behaviour(answers, oracle.decision) for oracle, answers in learnt]
         oracles = tuple(oracle for oracle, _ in learnt)
-        return replace(
-            self,
-            stability=Stability(
-                Noise(sample, self.answers, responses, self.estimates.coherence.sample_size),
-                oracles,
-                marks,
-            ),
-        )
+        noise = Noise(sample, self.answers, responses, self.estimates.coherence.sample_size)
+        noise.fit_neighbours(self.oracle.decision.kind == "probability")
+        return replace(self, stability=Stability(noise, oracles, marks))
 
     def assemble(self) -> tuple[Engine, Context]:
         assert self.stability is not None

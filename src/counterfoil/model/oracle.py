@@ -25,6 +25,8 @@ BY_CHANCE = (
 )
 _CELLS_PER_CALL = 500_000  # bounds the memory that a model's own encoding takes
 _CHEAP_CELLS = 20_000  # that add little to a call, unless the model is slow for each row
+_USUAL_ROWS = 100  # that a search takes along with a call
+_NEXT_TO_NOTHING = 0.001  # seconds
 
 
 @dataclass(frozen=True)
@@ -39,29 +41,19 @@ class Oracle:
     @classmethod
     def learn(cls, box: BlackBox, sample: Records, outcome: Outcome) -> tuple[Self, Answers]:
         """Find out what the model's output means. Also returns its answers on the sample."""
-        fact_index, began = np.arange(len(sample)), perf_counter()
+        fact_index = np.arange(len(sample))
         with _advising(box), blaming(box, sample, SAMPLE):
             output = _output(box, sample, sample.matrix, fact_index, decide=True)
-        for_all = perf_counter() - began
         few = fact_index[: min(2, box.calls.max_rows or 2)]
         box.known_rows = sample.for_model(sample.matrix[few], few)
         decision = Decision.learn(box, output, outcome)
         answers = decision.answers(output)
         refuse_gaps(answers, sample, SAMPLE, fact_index)
         oracle = cls(box, decision, Shortcut.find(box, sample))
-        seconds = []
-        for some in (fact_index[: min(len(fact_index) // 2 + 1, 200)][::-1], few):
-            began = perf_counter()
-            with _advising(box):
-                refuse_chance(oracle.exact(sample)(sample.matrix[some], some), answers.take(some))
-            seconds.append((perf_counter() - began, len(some)))
-        (for_some, count), (per_call, _) = seconds
-        # The lower of two estimates, as a pause of the machine can only raise one.
-        per_row = min((for_all - per_call) / len(sample), (for_some - per_call) / count)
-        if 100 * per_row > max(per_call, 0.005):
-            return oracle, answers
-        most = min(_CHEAP_CELLS // sample.matrix.shape[1], box.calls.max_rows or _CHEAP_CELLS)
-        return replace(oracle, cheap_rows=most), answers
+        few = fact_index[: min(len(fact_index) // 2 + 1, 200)][::-1]
+        with _advising(box):
+            refuse_chance(oracle.exact(sample)(sample.matrix[few], few), answers.take(few))
+        return replace(oracle, cheap_rows=oracle._count_cheap_rows(sample)), answers
 
     @property
     def is_quick_exact(self) -> bool:
@@ -86,11 +78,31 @@ class Oracle:
 
         return self._in_parts(facts, call, _CELLS_PER_CALL * 4 // start.prepared.shape[1])
 
+    def _count_cheap_rows(self, sample: Records) -> int:
+        """By timing the model. It decides how rows are put into calls, and never an answer."""
+        some = sample.take(slice(min(self.box.calls.max_rows or _USUAL_ROWS, _USUAL_ROWS)))
+        ask, fact_index = self.quick(some), np.arange(len(some))
+
+        def seconds(rows: int) -> float:
+            began = perf_counter()
+            ask(some.matrix[:rows], fact_index[:rows])
+            return perf_counter() - began
+
+        per_call = seconds(2)
+        if self.shortcut and per_call < _NEXT_TO_NOTHING:
+            return 0
+        # A slow call is timed again, as the machine may have paused.
+        if all(seconds(len(some)) > 2 * per_call + 5 * _NEXT_TO_NOTHING for _ in range(2)):
+            return 0
+        return min(_CHEAP_CELLS // some.matrix.shape[1], self.box.calls.max_rows or _CHEAP_CELLS)
+
     def _whole(self, facts: Records, decide: bool) -> Ask:
         def call(rows: Floats, fact_index: Ints) -> Output:
             return _output(self.box, facts, rows, fact_index, decide)
 
-        return self._in_parts(facts, call, _CELLS_PER_CALL // max(len(facts.schema.inputs), 25))
+        # Each call builds every column, so even a wide table's calls must not be many.
+        width = min(max(len(facts.schema.inputs), 25), 250)
+        return self._in_parts(facts, call, _CELLS_PER_CALL // width)
 
     def _in_parts(self, facts: Records, call: Callable[[Floats, Ints], Output], size: int) -> Ask:
         def ask(rows: Floats, fact_index: Ints) -> Answers:

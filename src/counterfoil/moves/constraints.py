@@ -41,7 +41,9 @@ class Constraints:
             schema.position(name, "features")
         self.settings, self._sources = settings, (sample, chains, base)
         self._relaxed: dict[str, Constraints] = {}
-        self.domains: list[FeatureDomain] = [self._domain(j, name, like) for j, name in enumerate(schema.names)]
+        self.domains: list[FeatureDomain] = [
+            self._domain(j, name, like) for j, name in enumerate(schema.names)
+        ]
         derived = {name: text for name in schema.names if (text := policy.feature(name).derived)}
         self.clocks, self._stopped = Clocks(schema, policy), stopped
         self._by_stopped: dict[frozenset[str], Constraints] = {}

@@ -1,5 +1,6 @@
 """What a foil needs beyond the outcome, if it is to last: a margin, and no spike to stand on."""
 
+from collections import Counter
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -19,6 +20,7 @@ from counterfoil.table import Sample
 
 FURTHER = (0.12, 0.28, 0.45, 0.6)  # shares of their change by which numbers are tried further out
 _SMALL = 0.5  # in MADs: a smaller change goes as much further as one of this size
+_NEIGHBOURS = 10  # pairs of classes that are fitted at set-up; others are at their first use
 
 
 @by_reference
@@ -63,14 +65,25 @@ class Noise:
         logits = np.pad(self.responses.logits, ((0, more), (0, 0), (0, 0)))
         return replace(self, answers=answers, responses=self.responses._replace(logits=logits))
 
+    def fit_neighbours(self, is_odds: bool) -> None:
+        """Of many classes, fit those that border on each other now, so that no person waits."""
+        if self.answers.logits.shape[1] > 2:
+            pairs = np.sort(np.argsort(self.answers.logits, axis=1)[:, -2:]).tolist()
+            for pair, _ in Counter(map(tuple, pairs)).most_common(_NEIGHBOURS):
+                self._guide(Contrast(*pair), 0.0, is_odds)
+
     def _guide(self, contrast: Contrast, boundary: float, is_odds: bool) -> Guide:
         if (key := (contrast, boundary, is_odds)) not in self._guides:
+            # One fit serves both directions, and is the same whichever is asked for first.
+            up, down = sorted([contrast, Contrast(contrast.other, contrast.wanted)], reverse=True)
+            at = boundary if contrast == up else -boundary
             logits, weights = self.answers.logits, self.sample.weights
             # Rows that a third class wins say little about these two.
-            weights = weights * np.exp(logits[:, [*contrast]].max(axis=1) - logits.max(axis=1))
+            weights = weights * np.exp(logits[:, [*up]].max(axis=1) - logits.max(axis=1))
             weights = (weights + 1e-12) * self.sample_size / self.sample.weights.sum()
-            surrogate = Surrogate.fit(self.sample, contrast.of(logits), weights, boundary, is_odds)
-            self._guides[key] = Guide(contrast, surrogate, self.responses)
+            rising, falling = Surrogate.fit(self.sample, up.of(logits), weights, at, is_odds)
+            self._guides[up, at, is_odds] = Guide(up, rising, self.responses)
+            self._guides[down, -at, is_odds] = Guide(down, falling, self.responses)
         return self._guides[key]
 
     @cached_property

@@ -16,7 +16,7 @@ from counterfoil._jit import by_reference
 from counterfoil.search.additive import Knots
 from counterfoil.table import Category, Sample
 
-_CELLS = 100_000  # of the sample, in at least the first 1,000 rows
+_CELLS = 100_000  # of the sample, in at least the first 3,000 rows
 _KNOTS = 6  # per number: enough to bend, too few to follow noise
 # Prior precisions. What few rows decide is left to the residual, as retraining moves it most.
 _SLOPE_RIDGE = 10.0
@@ -44,12 +44,13 @@ class Surrogate(NamedTuple):
     @classmethod
     def fit(
         cls, sample: Sample, contrasts: Floats, weights: Floats, boundary: float, is_odds: bool
-    ) -> Self:
+    ) -> tuple[Self, Self]:
         """By logistic regression on the squashed contrasts, so that it fits best at `boundary`.
 
-        `weights` say how many of the data's rows each row stands for.
+        `weights` say how many of the data's rows each row stands for. The second result is for the
+        opposite contrast.
         """
-        count = max(_CELLS // sample.matrix.shape[1], 1_000)
+        count = max(_CELLS // sample.matrix.shape[1], 3_000)
         kept = np.flatnonzero(weights > 0.01 * weights.max())
         share, kept = min(count / len(kept), 1), kept[:count]
         matrix, contrasts, weights = (
@@ -78,19 +79,19 @@ class Surrogate(NamedTuple):
         information = weights @ _slope(np.clip(contrasts, -30, 30)) + 1
         error = min(np.sqrt(parameters / information), 1.0) if is_odds else 0.0
         trends = _trends(knots, heights, basis.T @ weights, sample)
-        past = contrasts[contrasts > 0]
-        usual_lead = float(np.quantile(past, 0.75)) if len(past) else np.inf
         heights *= bandwidth
         heights[knots.start[0] : knots.start[1]] += boundary
-        return cls(
-            knots,
-            heights,
-            trends,
-            float(noise * bandwidth),
-            float(error),
-            float(bandwidth),
-            usual_lead,
+        sizes = float(noise * bandwidth), float(error), float(bandwidth)
+        own, opposite = (
+            cls(knots, sign * heights, sign * trends, *sizes, _usual_lead(sign * contrasts))
+            for sign in (1, -1)
         )
+        return own, opposite
+
+
+def _usual_lead(contrasts: Floats) -> float:
+    past = contrasts[contrasts > 0]
+    return float(np.quantile(past, 0.75)) if len(past) else np.inf
 
 
 def _knots(sample: Sample, j: int, rows: int) -> Floats:

@@ -100,10 +100,17 @@ search.starts_blind = True  # type: ignore[attr-defined]
 
 def _explore(run: _Search) -> Asking[None]:
     if _is_wide(run):
-        _sweep(run, _movable(run), GLANCE)
+        if len(movable := _movable(run)) > TUNING.glances:  # the surrogate tells which to try
+            _sweep(run, movable, GLANCE, least=np.inf)
+        _sweep(run, _promising(run, TUNING.glances), GLANCE)
         yield from run.ask()
     is_guided, gap = run.problem.validity.with_trend, -float(run.state.archive.leads[0])
-    _sweep(run, _promising(run), 1, least=TUNING.useless * gap if is_guided else -np.inf)
+    _sweep(
+        run,
+        _promising(run, TUNING.close_looks),
+        1,
+        least=TUNING.useless * gap if is_guided else -np.inf,
+    )
     yield from run.ask()
     # Where all gains together fall short, the proposals share the first rescue's call.
     if not run.has_sparse_foil:
@@ -128,8 +135,13 @@ def _rescue(run: _Search) -> Asking[None]:
             run.follow_margin()  # following the lead over the other classes found nothing
         elif turn:  # on the last turn's curves, in the same call
             _propose(run)
-        resolution = GLANCE if _is_wide(run) and turn != 2 else 1 + turn // 2
-        _sweep(run, _movable(run), resolution, centre=candidates.best_miss())
+        features, resolution = _movable(run), 1 + turn // 2
+        if _is_wide(run) and turn == 3:
+            features = _promising(run, TUNING.close_looks)
+        elif _is_wide(run):  # at all features once, as the surrogate may have missed some
+            is_lost = turn == 1 and not run.has_foil
+            features, resolution = features if is_lost else _promising(run, TUNING.glances), GLANCE
+        _sweep(run, features, resolution, centre=candidates.best_miss())
         if not run.has_foil:
             donors, strangers = TUNING.donors // (1 if turn else 4), TUNING.strangers * turn
             add_distant_rows(run.with_room(donors + strangers), donors, strangers)
@@ -145,7 +157,7 @@ def _improve(run: _Search) -> Asking[None]:
         if run.candidates.is_late() or (turn and run.problem.is_hint and run.has_sparse_foil):
             return
         if turn == 1 and run.effort > 1:
-            _sweep(run, _promising(run), run.effort, limit=ratings[0])
+            _sweep(run, _promising(run, TUNING.close_looks), run.effort, limit=ratings[0])
         before, dearer = _quality(ratings), float(ratings[0])
         _propose(run)
         yield from run.ask()
@@ -199,7 +211,14 @@ def _sweep(
         if resolution != GLANCE
         else TUNING.levels
     )
-    sweep(run.with_room(each * len(features)), features, centre, resolution, limit, least)
+    sweep(
+        run.with_room(each * len(features) * (least < np.inf)),
+        features,
+        centre,
+        resolution,
+        limit,
+        least,
+    )
 
 
 def _movable(run: _Search) -> Ints:
@@ -214,13 +233,13 @@ def _is_wide(run: _Search) -> bool:
     )
 
 
-def _promising(run: _Search) -> Ints:
-    """All features that can move; of a wide table, those that gained most for their cost."""
+def _promising(run: _Search, most: int) -> Ints:
+    """All features that can move; of a wide table, those that gain most for their cost."""
     if not _is_wide(run):
         return _movable(run)
     curves, features = run.state.curves, _movable(run)
     worth = (curves.gains / (curves.base_costs + 1e-9)).max(axis=1)[features]
-    return np.sort(features[np.argsort(-worth, kind="stable")[: TUNING.close_looks]])
+    return np.sort(features[np.argsort(-worth, kind="stable")[:most]])
 
 
 def _quality(ratings: Floats) -> float:

@@ -12,7 +12,8 @@ class Tuning(NamedTuple):
     growth: float = 3.0  # of the steps, since what is near matters most
     levels: int = 12  # per category; of more, those that cost least and fit best
     useless: float = 0.03  # of the fact's gap; a durable foil is not built on a smaller gain
-    close_looks: int = 32  # features of a wide table that get a whole sweep
+    glances: int = 96  # features of a wide table that are tried at their ends
+    close_looks: int = 32  # those of them that get a whole sweep
 
     # Real rows with the wanted outcome lead off a flat score.
     donors: int = 32
