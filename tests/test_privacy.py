@@ -391,6 +391,31 @@ class TestFoils:
         ).explain_withholding({"pets": 0}, confidence=0.95)
         assert not result.found and "still" not in str(result)
 
+    def test_they_hold_for_rivals(self):
+        data = pd.DataFrame({"saved": np.arange(500) % 50, "luck": np.arange(500) // 50})
+        mild, strict = (lambda r, bar=bar: r["saved"] + r["luck"] > bar for bar in (20, 35))
+        alone, both = (
+            cf.Explainer(mild, data, rivals=rivals).explain_withholding({"saved": 3}, target=True)
+            for rivals in ([], [strict])
+        )
+        assert 20 < alone.foils["saved"][0] < 35 < both.foils["saved"][0]
+
+    def test_a_donors_gap_reaches_the_model_as_the_sample_writes_it(self):
+        data = pd.DataFrame({"saved": np.arange(500) % 50, "luck": np.arange(500) // 50})
+        seen, policy = set(), {"features": {"luck": {"missing": [-9]}}}
+
+        def model(rows):
+            seen.update(rows["luck"])
+            return rows["saved"] + rows["luck"] > 20
+
+        explainer = cf.Explainer(model, data.replace({"luck": {0: -9}}), policy=policy)
+        seen.clear()
+        result = explainer.explain_withholding({"saved": 3}, target=True)
+        assert result.foils["saved"][0] >= 30 and seen == {-9, *range(1, 10)}
+
+    def test_with_nothing_withheld_they_are_certain(self, lender):
+        assert lender.explain_withholding(PERSON, []).options[0].confidence == 1
+
     def test_the_searches_without_each_lock_share_the_models_calls(self, model, loans):
         sizes = []
 

@@ -16,7 +16,7 @@ from sklearn.ensemble import (
 )
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder, QuantileTransformer
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, QuantileTransformer
 from support import Spy, chance, fit_pipeline, make_loans, merit
 from xgboost import XGBClassifier
 
@@ -271,6 +271,16 @@ def test_a_pipelines_rows_are_prepared_once(loans, is_sparse, monkeypatch):
 
     monkeypatch.setattr(BlackBox, "prepare", counted)
     assert explainer.reasons(data[:8]) == expected and sum(prepared) < 8 * 15
+
+
+def test_a_last_step_that_needs_categories_gets_them(loans):
+    data, labels = loans[["income", "debt", "job_years"]][:400], merit(loans[:400]) > 0
+    years = pd.CategoricalDtype(range(99))
+    trees = LGBMClassifier(n_estimators=3, num_leaves=99, min_child_samples=1, n_jobs=1, verbose=-1)
+    typed = FunctionTransformer(lambda rows: rows.astype({"job_years": years}))
+    model = make_pipeline(typed, trees).fit(data, labels ^ (np.arange(400) % 3 == 0))
+    expected = cf.Explainer(lambda rows: model.predict_proba(rows), data).reasons(data[:3])
+    assert cf.Explainer(model, data).reasons(data[:3]) == expected
 
 
 def test_another_policy_keeps_what_was_learnt_of_the_model(loans):

@@ -14,6 +14,8 @@ from counterfoil.model import Answers
 from counterfoil.search import runner
 from counterfoil.search.lockstep import Asking, Call, Result
 
+_MOST_KEPT = 200_000  # donors in the forecasts that are kept, which bounds the memory
+
 
 class Pair(NamedTuple):
     """The two forecasts for a variation. A foil must pass both."""
@@ -47,11 +49,15 @@ class Variations:
     def forecasts(self, rows: Floats, exact: bool) -> Asking[list[list[Pair]]]:
         """Per row, its forecasts. Searches at lower confidences come back to the same rows."""
         keys = [(row.tobytes(), exact) for row in rows]
-        new = np.array([i for i, key in enumerate(keys) if key not in self._known], int)
+        found = [self._known.get(key, []) for key in keys]
+        new = np.flatnonzero([not pairs for pairs in found])
         for some in chunks(len(new), 2 * self.forecaster.cells):
-            found = yield from self._forecasts(rows[new[some]], exact)
-            self._known.update(zip([keys[i] for i in new[some]], found, strict=True))
-        return [self._known[key] for key in keys]
+            asked = yield from self._forecasts(rows[new[some]], exact)
+            for i, pairs in zip(new[some], asked, strict=True):
+                found[i] = pairs
+                if len(self._known) * self.forecaster.rows < _MOST_KEPT:
+                    self._known[keys[i]] = pairs
+        return found
 
     def _forecasts(self, rows: Floats, exact: bool) -> Asking[list[list[Pair]]]:
         forecaster, count = self.forecaster, len(rows)

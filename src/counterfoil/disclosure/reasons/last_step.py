@@ -4,10 +4,12 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+import pandas as pd
+from scipy import sparse
 
 from counterfoil._arrays import Flags, Floats, Ints
 from counterfoil.disclosure.donors import chunks, finite
-from counterfoil.disclosure.reasons.games import Game, Trials
+from counterfoil.disclosure.reasons.games import Game, Trials, agree
 from counterfoil.disclosure.reasons.loops import mix_both_ways
 from counterfoil.disclosure.reasons.preparation import Preparation
 from counterfoil.model.blame import blaming
@@ -15,6 +17,8 @@ from counterfoil.model.shortcut import dense, shaped_like
 from counterfoil.table import Records
 
 _CELLS_PER_CALL = 150_000  # more leave the processor's cache, which halves a network's speed
+_PROOF = 100  # donors
+_REBUILT = np.ndarray | pd.DataFrame | sparse.spmatrix | sparse.sparray  # by `shaped_like`
 _LEAST_ROWS = 2_000  # or the calls themselves would take the time
 
 
@@ -25,30 +29,44 @@ class LastStep:
 
     @classmethod
     def find(cls, trials: Trials) -> Self | None:
-        if not trials.donors.engine.oracle.box.is_pipeline:
+        """None unless the last step takes plain numbers, and then gives the model's own scores."""
+        donors = trials.donors
+        preparation = donors.engine.oracle.box.is_pipeline and Preparation.find(donors, dense)
+        if not preparation or not isinstance(preparation.like, _REBUILT):
             return None
-        preparation = Preparation.find(trials.donors, dense)
-        return cls(trials, preparation) if preparation else None
+        found, some = cls(trials, preparation), slice(_PROOF)
+        try:
+            scores = found.scores(preparation.of_donors[some].copy())
+        except Exception:  # such as a step that needs its categories as such
+            return None
+        return found if agree(scores, trials.scores(donors.matrix[some])).all() else None
+
+    def scores(self, rows: Floats) -> Floats:
+        """Of prepared rows, which the model may edit."""
+        box, like = self.preparation.box, self.preparation.like
+        output = box.finish(shaped_like(like, rows), decide=False)
+        return self.trials.donors.decision.answers(output).scores[:, self.trials.column]
 
     def game(self, facts: Records) -> Game:
-        return LastStepGame(self.trials, self.preparation, facts, self.preparation.of_facts(facts))
+        return LastStepGame(self.trials, self, facts, self.preparation.of_facts(facts))
 
 
 @dataclass(frozen=True)
 class LastStepGame(Game):
     asks_model = True
-    preparation: Preparation
+    step: LastStep
     facts: Records
     of_facts: Floats
 
     def worth(self, owners: Ints, own: Flags, givers: Ints) -> Floats:
-        known = self.preparation
+        known = self.step.preparation
         return self._scores(
             np.where(own[:, known.features], self.of_facts[owners], known.of_donors[givers])
         )
 
     def gains(self, owners: Ints, features: Ints, trials: slice, differs: Flags) -> Floats:
-        known, gains, width = self.preparation, np.zeros(differs.shape), self.of_facts.shape[1]
+        known, gains = self.step.preparation, np.zeros(differs.shape)
+        width = len(known.features)
         coalitions = np.ascontiguousarray(self.trials.coalitions[trials][:, known.features])
         pairs, steps = np.nonzero(differs)
         for some in chunks(len(pairs), 2 * width, max(_CELLS_PER_CALL, _LEAST_ROWS * width)):
@@ -67,7 +85,5 @@ class LastStepGame(Game):
         return gains
 
     def _scores(self, rows: Floats) -> Floats:
-        box = self.preparation.box
-        with blaming(box, self.facts, "a fact or a variation of it"):
-            output = box.finish(shaped_like(self.preparation.like, rows), decide=False)
-            return self.trials.donors.decision.answers(output).scores[:, self.trials.column]
+        with blaming(self.step.preparation.box, self.facts, "a fact or a variation of it"):
+            return self.step.scores(rows)
