@@ -5,6 +5,7 @@
 The whole app runs in this process, with links, receipts and the administrator's page turned on.
 """
 
+import gc
 import json
 import os
 import time
@@ -133,6 +134,7 @@ def measure(size):
 
 
 def main():
+    gc.set_threshold(50_000)  # as the command does
     results = [measure(size) for size in SIZES]
     heads = [", ".join(f"{number:,}" for number in size) for size in SIZES]
     rows = [["Rows, columns, most levels", *heads], ["---"] * (1 + len(SIZES))]

@@ -21,7 +21,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from itertools import cycle, islice
 from pathlib import Path
-from statistics import mean, median
+from statistics import median
 from tempfile import TemporaryDirectory
 
 os.environ["OMP_NUM_THREADS"] = "1"  # as in the service's workers
@@ -38,8 +38,11 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
 from counterfoil.cli import inputs
+from counterfoil.service.compiling import compile_search
+from counterfoil.service.operations import Operations
 
 CLIENTS, CROWD, WANTED = 32, 100, ">50K"
+HEAD = "| Measure | Result |\n| --- | --- |"
 
 
 def prepare(data, folder):
@@ -60,6 +63,10 @@ def prepare(data, folder):
     return test[model.predict(test) != WANTED].to_dict("records")
 
 
+def row(measure, result):
+    print(f"| {measure} | {result} |", flush=True)
+
+
 @contextmanager
 def server(folder):
     options = "--model model.joblib --allow-pickle --data sample.csv --port 0"
@@ -70,9 +77,10 @@ def server(folder):
             port = int(re.search(r":(\d+)/", process.stdout.readline())[1])
             own = psutil.Process(process.pid)
             spent = [sum(p.cpu_times()[:2]) for p in (own, *own.children())]
-            print(
-                f"Ready after {time.perf_counter() - start:.1f} s. Processor time: "
-                f"{spent[0]:.1f} s in the server, beside {max(spent[1:]):.1f} s in a worker"
+            row(
+                "Start, once the search is compiled",
+                f"Ready after {time.perf_counter() - start:.1f} s, with {spent[0]:.1f} s of "
+                f"processor time in the server and {max(spent[1:]):.1f} s in a worker",
             )
             wait_until(lambda: has_all_workers(port))
             yield port, own
@@ -125,10 +133,16 @@ def ask_all(port, facts, clients):
     return [parts[i % clients][i // clients] for i in range(len(facts))], rate
 
 
-def overhead(port, facts, folder):
+def warmed_up(folder):
+    """The server's explainer. It compiles all that the server needs, so that its start does not."""
     model, reader = str(folder / "model.joblib"), inputs.reader(None, None, None)
     explainer = inputs.explainer(model, folder / "sample.csv", None, True, reader)
-    explainer.explain(facts[-1], WANTED, n=10)
+    compile_search()
+    Operations(explainer).warm_up()
+    return explainer
+
+
+def overhead(port, facts, explainer):
     library, served = [], []
     with connect(port) as connection:
         for fact in facts[:300]:
@@ -140,29 +154,36 @@ def overhead(port, facts, folder):
             served.append(1_000 * (time.perf_counter() - middle))
             assert json.loads(body) == json.loads(explanation.to_json())
     extra = [b - a for a, b in zip(library, served, strict=True)]
-    print(
-        f"Median: library {median(library):.1f} ms, HTTP {median(served):.1f} ms. "
-        f"HTTP adds {median(extra):.1f} ms (mean {mean(extra):.1f} ms)"
+    row(
+        f"One explanation, median of {len(extra)}",
+        f"{median(library):.0f} ms from the library; HTTP adds {median(extra):.0f} ms",
     )
 
 
 def throughput(port, facts):
     in_turn, alone = ask_all(port, facts[:960], 1)
     at_once, together = ask_all(port, facts[:960], CLIENTS)
-    print(
-        f"1 client: {alone:.0f}/s. {CLIENTS} clients: {together:.0f}/s, "
-        f"{together / alone:.2f} times. Identical answers: {in_turn == at_once}"
+    assert in_turn == at_once
+    row("One client", f"{alone:.0f} explanations a second")
+    row(
+        f"{CLIENTS} clients",
+        f"{together:.0f} a second, {together / alone:.1f} times as many, with identical answers",
     )
 
 
 def memory(port, facts, process):
-    endless = cycle(facts)
-    for done in range(1_000, 10_001, 1_000):
-        ask_all(port, list(islice(endless, 1_000)), CLIENTS)
+    endless, sizes = cycle(facts), []
+    for more in (1_000, 9_000):
+        ask_all(port, list(islice(endless, more)), CLIENTS)
         # The proportional set size counts a library that all of them share only once.
         parts = [p.memory_full_info() for p in (process, *process.children(recursive=True))]
         pss, rss = (sum(getattr(part, key) for part in parts) / 1e6 for key in ("pss", "rss"))
-        print(f"After {done:,} requests: {pss:.0f} MB PSS, {rss:.0f} MB RSS", flush=True)
+        sizes.append(f"{pss:,.0f}")
+    row(
+        "Memory of all processes, from 1,000 to 10,000 requests",
+        f"{' to '.join(sizes)} MB, with shared libraries counted once (PSS); "
+        f"{rss:,.0f} MB of summed RSS",
+    )
 
 
 def crowd(port, facts, process, folder):
@@ -207,12 +228,15 @@ def crowd(port, facts, process, folder):
             done.set()
     lost = sum(one.exception() is not None for one in clients)
     middle, high, most = np.quantile(waits, [0.5, 0.99, 1])
-    print(
-        f"{CROWD} clients for {time.perf_counter() - start:.0f} s: {len(waits):,} answers, {lost} "
-        f"lost. Statuses: {dict(Counter(statuses))}. Seconds to an answer: median {middle:.2f}, "
-        f"99% {high:.1f}, most {most:.1f}. "
-        f"New model after {swap:.0f} s, new worker after {mend:.0f} s"
+    refusals = [f"{n} with status {code}" for code, n in Counter(statuses).items() if code != 200]
+    print(f"\n{HEAD}")
+    row(f"Answers in {time.perf_counter() - start:.0f} s", f"{len(waits):,}, and {lost} lost")
+    row("Refusals, each retried", ", ".join(refusals) or "None")
+    row(
+        "Time to an answer", f"Median {middle:.1f} s; 99% within {high:.1f} s; at most {most:.1f} s"
     )
+    row("From `SIGHUP` until the new model answers", f"{swap:.0f} s")
+    row("Until the killed worker is replaced", f"{mend:.0f} s")
 
 
 def main():
@@ -222,9 +246,11 @@ def main():
     arguments = parser.parse_args()
     with TemporaryDirectory() as name:
         facts = prepare(arguments.data, folder := Path(name))
+        explainer = warmed_up(folder)
+        print(HEAD)
         with server(folder) as (port, process):
             if "overhead" in arguments.parts:
-                overhead(port, facts, folder)
+                overhead(port, facts, explainer)
             if "throughput" in arguments.parts:
                 throughput(port, facts)
             if "memory" in arguments.parts:

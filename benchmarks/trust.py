@@ -40,10 +40,9 @@ def compare(http, client, operation, question):
     assert reply == (200, plain().content)
     pairs = [(milliseconds(plain), milliseconds(encrypted)) for _ in range(ROUNDS)]
     before, after = map(median, zip(*pairs, strict=True))
-    print(
-        f"{operation:8} reply {len(reply[1]):6,} bytes, plain {before:5.1f} ms, encrypted "
-        f"{after:5.1f} ms, median difference {median(b - a for a, b in pairs):+.2f} ms"
-    )
+    name = f"`{operation}`" + (f", {question['n']} options" if "n" in question else "")
+    difference = median(b - a for a, b in pairs)
+    print(f"| {name} | {before:.1f} ms | {after:.1f} ms | {difference:.2f} ms |")
 
 
 def main(folder):
@@ -61,7 +60,9 @@ def main(folder):
             httpx.Client(base_url=plain, trust_env=False) as http,
             Client(attested, trust, allow_simulator=True) as client,
         ):
-            print(f"handshake {median(milliseconds(client.verify) for _ in range(20)):.1f} ms")
+            handshake = median(milliseconds(client.verify) for _ in range(20))
+            print(f"The handshake takes {handshake:.0f} ms with swtpm.\n")
+            print("| Operation | Plain | Encrypted | Median difference |\n" + "| --- " * 4 + "|")
             compare(http, client, "schema", {})
             compare(http, client, "what-if", {"fact": fact})
             compare(http, client, "explain", {"fact": fact, "n": 3})

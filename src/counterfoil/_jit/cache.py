@@ -51,9 +51,11 @@ def _folders() -> list[Path]:
     digest = blake2b(repr(setting).encode(), digest_size=8)
     for path in sources():
         digest.update(path.read_bytes())
-    usual = [Path(__file__).with_name("__pycache__"), user_cache_dir("counterfoil", False)]
-    chosen = numba.config.CACHE_DIR
-    return [Path(root, digest.hexdigest()) for root in ([chosen] if chosen else usual)]
+    if chosen := numba.config.CACHE_DIR:
+        return [Path(chosen, digest.hexdigest()).absolute()]
+    usual = [Path(__file__).with_name("__pycache__"), Path(user_cache_dir("counterfoil", False))]
+    # For a user without a home, the second is "~" in whatever folder the program is started in.
+    return [root / digest.hexdigest() for root in usual if root.is_absolute()]
 
 
 _FOLDERS = _folders()  # now, as an upgrade may replace the files under a running program
