@@ -74,8 +74,8 @@ class Letter:
             "decision": narrator.head(explanation.fact),
             "reasons": [{"text": reason.text, "code": reason.code} for reason in self.reasons],
             "options": [
-                {"text": narrator.sentence(o), "notes": narrator.notes(o, explanation.fact)}
-                for o in explanation.options
+                {"text": option.text, "notes": narrator.notes(option)}
+                for option in (narrator.worded(o, explanation.fact) for o in explanation.options)
             ],
             "no_option": None if explanation.found or self._is_met else explanation.reason,
             "details": [

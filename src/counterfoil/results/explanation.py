@@ -18,6 +18,7 @@ from counterfoil.results.serial import (
     ExplanationData,
     LimitData,
     RelaxationData,
+    WordedOption,
     exclusion,
     to_data,
     to_json,
@@ -300,7 +301,7 @@ class Explanation:
             text=str(self),
             target=self.target,
             fact=self.fact,
-            foils=[self.narrator.worded(o, self.fact) for o in self.options],
+            foils=self._worded,
             nearest_miss=self.nearest_miss,
             relaxations=relaxations,
             assumptions=self.assumptions,
@@ -358,12 +359,12 @@ class Explanation:
     def __str__(self) -> str:
         narrator = self.narrator
         blocks = [narrator.head(self.fact)]
-        for number, option in enumerate(self.options, 1):
+        for number, option in enumerate(self._worded, 1):
             title = (
                 f"{narrator.words.say('option', number=number)}: " if len(self.options) > 1 else ""
             )
-            notes = (f"  - {note}" for note in narrator.notes(option, self.fact))
-            blocks.append("\n".join([title + narrator.sentence(option), *notes]))
+            notes = (f"  - {note}" for note in narrator.notes(option))
+            blocks.append("\n".join([title + option.text, *notes]))
         return "\n\n".join(block for block in [*blocks, "\n".join(self.remarks())] if block)
 
     __repr__ = __str__
@@ -374,6 +375,10 @@ class Explanation:
     def __reduce__(self) -> tuple[Any, ...]:
         """A pickled result leaves the explainer behind, and with it the sample."""
         return type(self), (self._fact, self.finding, self._context, None)
+
+    @cached_property
+    def _worded(self) -> list[WordedOption]:
+        return [self.narrator.worded(option, self.fact) for option in self.options]
 
     @cached_property
     def _reader(self) -> Reader:

@@ -61,17 +61,17 @@ class Narrator:
             text += " " + words.say(message, changes=self.changes("is_change", following))
         return text
 
-    def notes(self, option: Option, fact: Step) -> list[str]:
+    def notes(self, option: WordedOption) -> list[str]:
         """What else to know of a foil: ranges, reasons, advice and cautions."""
-        words, worded = self.words, self.worded(option, fact)
-        notes = [note for change in worded.words for note in (change.range, change.why) if note]
+        words = self.words
+        notes = [note for change in option.words for note in (change.range, change.why) if note]
         if len(option.steps) > 1 and (words.detail > 1 or _has_detour(option)):
             steps = words.say("then").join(map(self._step, option.steps))
             notes.append(words.say("steps", steps=steps))
         for change in option.changes:
             if advice := words.text(words.policy.feature(change.feature).advice):
                 notes.append(words.say("advice", label=words.title(change.feature), advice=advice))
-        notes += worded.cautions
+        notes += option.cautions
         if words.detail > 2:
             figures = {"distance": option.distance, "cost": option.cost or 0.0}
             notes.append(
