@@ -1,6 +1,7 @@
 """The last call: the user's own model confirms each foil, its roles and its ranges."""
 
 from dataclasses import replace
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -13,33 +14,52 @@ from counterfoil.search.lockstep import Asking, together
 from counterfoil.search.problem import Problem
 from counterfoil.search.ranges import Trial
 from counterfoil.search.steps import plan
-from counterfoil.search.validity import Validity
 
 
 def confirm(problem: Problem, found: Paths) -> Asking[Finding | None]:
     """None if the model disagrees with what the search was told."""
-    validity, moves = replace(problem.validity, exact=True), problem.moves
+    validity, moves, goal = (
+        replace(problem.validity, exact=True),
+        problem.moves,
+        problem.validity.goal,
+    )
     ends = np.array([problem.fact, *([] if found.nearest_miss is None else [found.nearest_miss])])
-    checks = [_foil(problem, validity, steps, cost) for steps, cost in found.foils]
-    (answers, *_), *foils = yield from together([validity.answers(ends), *checks])
-
-    met, told = validity.goal.is_met(answers).tolist(), validity.fact_answers
-    is_same_fact = told.agree(answers.take(slice(1))) and answers.decided[0] == told.decided[0]
-    if not is_same_fact or met[0] != validity.is_fact_met or None in foils:
+    drafts = [_Draft.of(problem, steps, cost) for steps, cost in found.foils]
+    told = np.concatenate([ends, *(draft.steps for draft in drafts)])
+    tried = np.concatenate([told, *(trial.rows for draft in drafts for trial in draft.trials)])
+    (answers, *rivals), *ratings = yield from together(
+        [validity.answers(tried), *(validity.rate(moves, draft.reverts) for draft in drafts)]
+    )
+    margins, before = goal.rate(answers)[0].tolist(), validity.fact_answers
+    is_same_fact = before.agree(answers.take(slice(1))) and answers.decided[0] == before.decided[0]
+    if not is_same_fact or (is_met := margins[0] > 0) != validity.is_fact_met:
         return None
-    fact, *missed = locate(ends, answers, problem.engine.coherence, problem.objective.scorer)
-    is_failure = not (foils or met[0])
+    if any(rating.margins[-1] <= 0 for rating in ratings):
+        return None
+
+    points = locate(told, answers, problem.engine.coherence, problem.objective.scorer)
+    distances, held = moves.distance.to(told).tolist(), [*map(goal.is_met, rivals)]
+    foils, last, of_trials = [], len(ends) - 1, iter(margins[len(told) :])
+    for draft, rating in zip(drafts, ratings, strict=True):
+        first, last = last + 1, last + len(draft.steps)
+        foil = Foil(
+            steps=points[first : last + 1],
+            distance=distances[last],
+            cost=draft.cost,
+            purposes=roles.purposes(problem, draft.reverts, rating),
+            ranges={t.feature: t.range(told[last], margins[last], of_trials) for t in draft.trials},
+            is_durable=False if validity.is_weakened else True if validity.durability else None,
+            rivals_held=sum(bool(each[last]) for each in held),
+        )
+        foils.append(foil)
+    is_failure, is_miss = not (foils or is_met), len(ends) > 1 and margins[1] <= 0
     return Finding(
         query=problem.query,
-        status=_failure(problem, found)
-        if is_failure
-        else Status.FOUND
-        if foils
-        else Status.ALREADY,
-        goal=validity.goal,
-        fact=fact,
+        status=Status.FOUND if foils else Status.ALREADY if is_met else _failure(problem, found),
+        goal=goal,
+        fact=points[0],
         foils=foils,
-        nearest_miss=Foil(missed, moves.distance.to(ends)[1]) if missed and not met[1] else None,
+        nearest_miss=Foil(points[1:2], distances[1]) if is_miss else None,
         timed_out=found.timed_out,
         broken_rules=problem.constraints.violations(moves, moves.fact)[1] if is_failure else [],
         trace=found.trace,
@@ -52,30 +72,20 @@ def rehearse_confirming(problem: Problem, rows: Floats) -> list[Asking[Finding |
     return [confirm(problem, Paths(paths))]
 
 
-def _foil(problem: Problem, validity: Validity, steps: Floats, cost: float) -> Asking[Foil | None]:
-    moves, row, goal = problem.moves, steps[-1], validity.goal
-    numbers = [j for j in problem.changes(row) if not moves.is_category[j]]
-    trials = [Trial.of(moves, validity.guide, row, j) for j in numbers]
-    tried, reverts = np.concatenate([steps, *(t.rows for t in trials)]), roles.reverts(problem, row)
-    (answers, *rivals), rating = yield from together(
-        [validity.answers(tried), validity.rate(moves, np.vstack([reverts, row]))]
-    )
-    if rating.margins[-1] <= 0:
-        return None
-    margins, ranges, start = goal.rate(answers)[0].tolist(), {}, len(steps)
-    for trial in trials:
-        own = margins[start : (start := start + len(trial.rows))]
-        ranges[trial.feature] = trial.range(row[trial.feature], margins[len(steps) - 1], own)
-    at_foil = slice(len(steps) - 1, len(steps))
-    return Foil(
-        steps=locate(steps, answers, problem.engine.coherence, problem.objective.scorer),
-        distance=float(moves.distance.to(row[None])[0]),
-        cost=cost,
-        purposes=roles.purposes(problem, row, reverts, rating._make(part[:-1] for part in rating)),
-        ranges=ranges,
-        is_durable=False if validity.is_weakened else True if validity.durability else None,
-        rivals_held=sum(bool(goal.is_met(rival.take(at_foil))[0]) for rival in rivals),
-    )
+class _Draft(NamedTuple):
+    """A foil, with the rows that its ranges and roles rest on."""
+
+    steps: Floats
+    cost: float
+    trials: list[Trial]
+    reverts: Floats
+
+    @classmethod
+    def of(cls, problem: Problem, steps: Floats, cost: float) -> Self:
+        moves, guide, row = problem.moves, problem.validity.guide, steps[-1]
+        numbers = [j for j in problem.changes(row) if not moves.is_category[j]]
+        trials = [Trial.of(moves, guide, row, j) for j in numbers]
+        return cls(steps, cost, trials, roles.reverts(problem, row))
 
 
 def locate(

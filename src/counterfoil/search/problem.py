@@ -19,7 +19,7 @@ from counterfoil.search.objective import Objective
 from counterfoil.search.query import Query
 from counterfoil.search.validity import Validity
 from counterfoil.settings import Settings
-from counterfoil.table import Records, changed
+from counterfoil.table import Records
 
 
 @dataclass(frozen=True)
@@ -107,6 +107,8 @@ class Problem:
     def shown(self) -> Floats:
         """The decisive changes of options that must not come again, a row for each."""
         rows = np.array(self.query.shown, float).reshape(-1, len(self.fact))
+        if not len(rows):
+            return rows
         # Every foil would repeat an option that changes nothing, such as one already followed.
         return rows[kinds(self.moves, rows).any(axis=1)]
 
@@ -147,4 +149,4 @@ class Problem:
         Returns:
             Their positions.
         """
-        return np.flatnonzero(changed(row, self.fact) & ~self.moves.is_derived).tolist()
+        return [j for j, kind in enumerate(kinds(self.moves, row[None])[0].tolist()) if kind]

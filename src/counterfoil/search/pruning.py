@@ -16,7 +16,7 @@ from counterfoil.search.steps import plan
 
 _POLISHES = 2  # calls of the model that may go into making the numbers smaller
 _MANY = 4  # spare changes, from which they are taken back in bulk
-_SPIKE = 1.2  # rows like one on a spike are dropped with it, up to this many times its cost
+_SPIKE = 1.2  # with each spike, rows like it are dropped up to this much further in cost
 _PATIENCE = 8  # spikes per foil, after which all rows like one are dropped
 _FEW = 3  # changes of which one should be decisive, and rows per foil that are dropped for that
 
@@ -81,7 +81,7 @@ class Pruning:
     def _drop_spike(self, i: int) -> None:
         archive, self._spikes = self._candidates.archive, self._spikes + 1
         patience = 2 if self._problem.is_hint else _PATIENCE * self._problem.n
-        most = _SPIKE * archive.costs[i] if self._spikes < patience else np.inf
+        most = _SPIKE**self._spikes * archive.costs[i] if self._spikes < patience else np.inf
         option = kinds(self._problem.moves, archive.rows[[i]])[0]
         option[self._spare(i)] = 0
         is_near = archive.costs[: self._candidates.asked] <= most

@@ -4,6 +4,7 @@ A reader takes a range as a promise. So it is tried at round values, and in betw
 model's response dips; and it ends early where a dip nearby is as deep as the margin.
 """
 
+from collections.abc import Iterator
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -36,11 +37,10 @@ class Trial(NamedTuple):
         inward, count = _fill(moves, guide, foil, j, rows, needs)
         return cls(j, rows[:count], needs[:count], inward)
 
-    def range(self, value: float, margin: float, margins: list[float]) -> ValidRange:
-        """Around the foil's `value`, given its own margin and those of the rows."""
-        tried = list(
-            zip(self.rows[:, self.feature].tolist(), self.needs.tolist(), margins, strict=True)
-        )
+    def range(self, foil: Floats, margin: float, margins: Iterator[float]) -> ValidRange:
+        """Around the foil's value, given its own margin. It takes one of `margins` for each row."""
+        value, values = foil[self.feature], self.rows[:, self.feature].tolist()
+        tried = list(zip(values, self.needs.tolist(), margins, strict=False))
         ends = []
         for side in (tried[: self.inward], tried[self.inward :]):
             end, least = value, margin

@@ -12,26 +12,30 @@ from counterfoil.search.validity import Rating
 
 
 def reverts(problem: Problem, foil: Floats) -> Floats:
-    """The foil with each of its changes taken back alone."""
+    """The foil with each of its changes taken back alone, and last as it is."""
     changes = problem.changes(foil)
-    rows = np.tile(foil, (len(changes), 1))
-    rows[np.arange(len(changes)), changes] = problem.fact[changes]
-    with_derived(problem.moves, rows)
+    rows = foil[None].repeat(len(changes) + 1, axis=0)
+    for i, j in enumerate(changes):
+        rows[i, j] = problem.fact[j]
+    with_derived(problem.moves, rows[:-1])
     return rows
 
 
-def purposes(problem: Problem, foil: Floats, rows: Floats, rating: Rating) -> dict[int, Purpose]:
-    """By feature, given the foil's `reverts` and their rating."""
-    against = problem.validity.against_trend(problem.moves, foil).tolist()
+def purposes(problem: Problem, rows: Floats, rating: Rating) -> dict[int, Purpose]:
+    """By feature, given a foil's `reverts` and their rating."""
+    against = problem.validity.against_trend(problem.moves, foil := rows[-1]).tolist()
     found, changes = {}, problem.changes(foil)
-    for j, row, margin, _, plain_margin in zip(changes, rows, *rating, strict=True):
+    margins, leads, plain_margins = (part[:-1].tolist() for part in rating)
+    for j, row, margin, plain_margin in zip(
+        changes, rows[:-1], margins, plain_margins, strict=True
+    ):
         if plain_margin <= 0:
             found[j] = Purpose(Role.DECISIVE, against_trend=against[j])
         elif tie := _tie(problem, row, [k for k in changes if k != j]):
             found[j] = tie
         elif margin <= 0:
             found[j] = Purpose(Role.MARGIN, against_trend=against[j])
-    if needed := [(lead, j) for j, lead in zip(changes, rating.leads, strict=True) if j in found]:
+    if needed := [(lead, j) for j, lead in zip(changes, leads, strict=True) if j in found]:
         # Many small changes may each be less than the margin. Then the largest counts as decisive.
         _, most = min(needed)
         if Role.DECISIVE not in (purpose.role for purpose in found.values()):

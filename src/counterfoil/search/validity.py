@@ -75,7 +75,7 @@ class Validity:
         goal, robustness = Goal.unreachable(answers), query.settings.tastes.robustness
         return cls(goal, 0, answers, engine.noise.blank, engine.is_whole, robustness=robustness)
 
-    @property
+    @cached_property
     def is_fact_met(self) -> bool:
         """Whether the fact itself has the outcome."""
         return bool(self.goal.is_met(self.fact_answers)[0])
