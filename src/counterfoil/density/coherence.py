@@ -54,7 +54,7 @@ class RealismScorer(NamedTuple):
     fact: Floats
     fact_bins: Ints
     fact_affinities: Floats  # per bin, its summed affinity with the fact's values
-    fact_terms: Floats  # per sample row, its log kernel to the fact
+    fact_terms: Floats  # per row of the KDE, its log kernel to the fact
     fact_clash: Floats  # of one element
     fact_oddness: Floats  # per measure
     # Scratch, left as the last row that was measured had it
@@ -108,7 +108,7 @@ class Coherence:
             fact=fact,
             fact_bins=np.empty(features, np.int64),
             fact_affinities=np.zeros(bins, np.float32),
-            fact_terms=np.empty_like(points.log_weights),
+            fact_terms=np.empty(self._kde_rows, np.float32),
             fact_clash=np.zeros(1),
             fact_oddness=np.zeros(3),
             row_bins=np.empty(features, np.int64),
@@ -119,6 +119,12 @@ class Coherence:
         )
         _prepare(scorer)
         return scorer
+
+    def similarity(self, fact: Floats) -> Floats:
+        """Per row of the sample, its log kernel to the fact."""
+        terms = np.empty_like(self._broad.points.log_weights)
+        log_terms(self._broad.points, fact, 0, terms)
+        return terms
 
     def measure(self, rows: Floats, scorer: RealismScorer | None = None) -> Floats:
         """The three measures of each row. A scorer of a similar row makes that quicker."""

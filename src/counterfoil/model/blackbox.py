@@ -15,6 +15,7 @@ from counterfoil.model.adapters.mlflow import Pyfunc, Signed, signed
 from counterfoil.model.calls import Calls
 from counterfoil.model.remote import RemoteModel, is_address
 
+_FEW_ROWS = 2_000  # more are worth a library's overhead, and its threads
 _OPEN_IT = "Open a file or a folder with counterfoil.files.load_model."
 
 
@@ -88,11 +89,14 @@ class BlackBox:
         """Run a pipeline's preprocessing, which the scores and the decision then share."""
         return self.adapter.prepare(rows) if isinstance(self.adapter, Pipeline) else rows
 
-    def finish(self, prepared: Any, decide: bool) -> Output:
+    def finish(self, prepared: Any, decide: bool, quick: bool = False) -> Output:
         """Score prepared rows, which the model may edit."""
         last: Adapter = self.adapter.last if isinstance(self.adapter, Pipeline) else self.adapter
         count = prepared.shape[0] if hasattr(prepared, "shape") else len(prepared)
-        scores, labels = last.answer(prepared, decide)
+        if quick and not decide and isinstance(prepared, np.ndarray) and count <= _FEW_ROWS:
+            scores, labels = last.quick_scores(prepared), None
+        else:
+            scores, labels = last.answer(prepared, decide)
         if labels is not None and (labels := _per_row(labels, count)).ndim > 1:
             raise ModelError(SEVERAL_OUTPUTS)
         return Output(_per_row(scores, count), labels, list(getattr(scores, "columns", [])) or None)

@@ -72,7 +72,7 @@ class Shortcut:
             real = box.prepare(sample.for_model(rows, fact_index))
             own = shortcut.prepare(sample, shortcut.start(sample), rows, fact_index)
             same = np.allclose(dense(own), dense(real), 1e-9, 1e-9, equal_nan=True)
-            scores = [box.finish(prepared, decide=False).scores for prepared in (own, real)]
+            scores = box.finish(own, False, quick=True).scores, box.finish(real, False).scores
             is_proven = same and np.mean(_close(*scores)) > 0.99
             return shortcut._extended(sample) if is_proven else None
         except Exception:  # any pipeline that cannot be probed is simply called whole

@@ -12,7 +12,7 @@ from counterfoil.model.adapters.lightgbm import LightGBM
 from counterfoil.model.adapters.mlflow import Pyfunc
 from counterfoil.model.adapters.onnx import Onnx
 from counterfoil.model.adapters.servers import MlflowServer, OpenInferenceServer
-from counterfoil.model.adapters.sklearn import Estimator, Pipeline, is_search
+from counterfoil.model.adapters.sklearn import Estimator, Forest, Pipeline, is_search
 from counterfoil.model.adapters.statsmodels import Statsmodels
 from counterfoil.model.adapters.torch import Torch
 from counterfoil.model.adapters.xgboost import XGBoost
@@ -32,6 +32,7 @@ _ADAPTERS: tuple[type[Adapter], ...] = (
     Pyfunc,
     MlflowServer,
     OpenInferenceServer,
+    Forest,
     Estimator,
     Function,
 )

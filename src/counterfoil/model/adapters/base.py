@@ -8,7 +8,7 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from counterfoil._arrays import Frame
+from counterfoil._arrays import Floats, Frame
 from counterfoil.errors import ModelError
 
 # "logit" becomes a probability through the sigmoid or the softmax. "activation" is the last layer
@@ -70,6 +70,10 @@ class Adapter:
     def scores(self, rows: Frame) -> Any:
         """The most telling output that the model has."""
         return self.model.predict(rows)
+
+    def quick_scores(self, rows: Floats) -> Any:
+        """The same for a small matrix, without the library's overhead. It must prove equal."""
+        return self.scores(rows)
 
     def labels(self, rows: Frame) -> Any:
         """The model's own decision, if it `decides`."""

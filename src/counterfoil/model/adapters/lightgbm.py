@@ -3,9 +3,10 @@
 from collections.abc import Callable, Iterable
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from counterfoil._arrays import Frame
+from counterfoil._arrays import Floats, Frame
 from counterfoil.errors import ModelError
 from counterfoil.model.adapters.base import (
     Adapter,
@@ -34,6 +35,12 @@ class LightGBM(Adapter):
         if self.gives in ("logit", "activation"):
             return self.model.predict(self._coded(rows), raw_score=True)
         return getattr(self.model, "predict_proba", self.model.predict)(self._coded(rows))
+
+    def quick_scores(self, rows: Floats) -> Any:
+        if type(self.model).__module__ != "lightgbm.sklearn" or self.gives != "probability":
+            return self.scores(rows)
+        chances = self.model.booster_.predict(rows, num_threads=1)
+        return np.column_stack([1 - chances, chances]) if chances.ndim == 1 else chances
 
     def labels(self, rows: Frame) -> Any:
         return self.model.predict(self._coded(rows))

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from counterfoil._arrays import Frame
+from counterfoil._arrays import Floats, Frame
 from counterfoil.errors import ModelError
 from counterfoil.model.adapters.base import Adapter, comes_from, own_classes
 from counterfoil.model.adapters.lightgbm import LightGBM
@@ -80,6 +81,23 @@ class Estimator(Adapter):
             part = self._adapt(inner)
             if part is not None and part.feature_names:
                 yield part
+
+
+class Forest(Estimator):
+    """A random forest, which spends milliseconds on handing its trees to workers."""
+
+    @staticmethod
+    def accepts(model: Any) -> bool:
+        is_own = type(model).__module__ == "sklearn.ensemble._forest"
+        return is_own and Estimator.accepts(model) and getattr(model, "n_outputs_", 0) == 1
+
+    def quick_scores(self, rows: Floats) -> Any:
+        numbers, trees = np.ascontiguousarray(rows, np.float32), self.model.estimators_
+        return sum(tree.tree_.predict(numbers) for tree in trees) / len(trees)
+
+    def _inspect(self) -> None:
+        super()._inspect()
+        self.decides = False  # its `predict` is defined as the class with the highest probability
 
 
 class Pipeline(Estimator):

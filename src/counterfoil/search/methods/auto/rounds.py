@@ -53,6 +53,12 @@ class _Search:
         best = self.state.archive.rows[self.state.shortlist.places[0]]
         return is_sparse(self.problem.moves, best)
 
+    @property
+    def may_be_done(self) -> bool:
+        """Whether the rows that wait for their answers may well bring nothing better."""
+        waiting = self.state.archive.size[0] - self.candidates.asked
+        return waiting < TUNING.durable_quota * self.problem.n and self.has_sparse_foil
+
     def with_room(self, rows: int) -> State:
         """The state, for compiled code that adds up to this many rows."""
         if (archive := self.candidates.with_room(rows)) is not self.state.archive:
@@ -63,7 +69,7 @@ class _Search:
         start, archive = self.candidates.asked, self.state.archive
         if archive.size[0] == start:
             return
-        if self.problem.foresight and self.has_sparse_foil:  # this round may find nothing better
+        if self.problem.foresight and self.may_be_done:
             best = archive.rows[self.state.shortlist.chosen()]
             self.problem.foresight.expect(partial(rehearse_finishing, self.problem, best))
         yield from self.candidates.ask()

@@ -34,10 +34,8 @@ class State(NamedTuple):
     @classmethod
     def of(cls, candidates: Candidates, effort: int) -> Self:
         problem, donors = candidates.problem, np.empty(TUNING.donors, np.int64)
-        similarity, (scores, _, decided) = (
-            problem.objective.scorer.fact_terms,
-            problem.engine.answers,
-        )
+        similarity = problem.engine.coherence.similarity(problem.fact)
+        scores, _, decided = problem.engine.answers
         count = _nearest(similarity, problem.validity.goal, scores, decided, donors)
         return cls(
             objective=problem.objective,
