@@ -217,6 +217,18 @@ def test_a_fact_that_breaks_a_rule_is_mended_or_told(explainer, fact):
     assert "already breaks a rule about job_years" in stuck.reason
 
 
+@pytest.mark.parametrize(
+    "model", [lambda r: r["debt"] < 9_000, lambda r: 0.5 - r["debt"] / 1e5 + 0.09]
+)
+def test_a_broken_rule_is_mended_where_either_of_two_changes_would_do(loans, model):
+    rule = "if guarantor then home != 'own'"
+    facts = loans.query("debt > 12_000 and guarantor and home == 'own'").iloc[:10]
+    batch = cf.Explainer(model, loans, policy={"rules": [rule]}).explain_many(facts, 1)
+    assert batch.found.all() and batch.best.query("guarantor and home == 'own'").empty
+    for e in batch:
+        assert e.changes["role"].tolist() == ["decisive", "accompanying"]
+
+
 def test_a_fact_outside_a_range_may_stay_there(explainer, fact):
     best = explainer.explain_many(fact, preferences={"features": {"age": {"max": 25}}}).best
     assert not differences(best, fact)["age"].item()

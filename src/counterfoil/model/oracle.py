@@ -74,7 +74,9 @@ class Oracle:
             start = shortcut.start(facts)
 
         def call(rows: Floats, fact_index: Ints) -> Output:
-            return self.box.finish(shortcut.prepare(facts, start, rows, fact_index), decide, quick=True)
+            return self.box.finish(
+                shortcut.prepare(facts, start, rows, fact_index), decide, quick=True
+            )
 
         return self._in_parts(facts, call, _CELLS_PER_CALL * 4 // start.prepared.shape[1])
 

@@ -115,7 +115,7 @@ def derive(moves: Moves, row: Floats) -> None:
 
 @jit_inner
 def _multiple(times: float, unit: float) -> float:
-    return times * unit if unit >= 1 else times / np.round(1 / unit, 9)
+    return times * unit if unit >= 1 else times / (np.rint(1e9 / unit) / 1e9)
 
 
 @jit_inner

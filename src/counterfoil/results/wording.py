@@ -4,12 +4,19 @@ import re
 from collections.abc import Iterable, Mapping
 from datetime import date, datetime, time
 from decimal import Decimal
+from functools import cache
 from math import floor, log10
 from typing import Any
 
 from babel.dates import format_date, format_datetime
 from babel.lists import format_list
-from babel.numbers import format_decimal, format_percent, format_scientific
+from babel.numbers import (
+    NumberPattern,
+    format_decimal,
+    format_percent,
+    format_scientific,
+    parse_pattern,
+)
 
 from counterfoil.languages import catalogue
 from counterfoil.results.context import Context
@@ -22,6 +29,11 @@ _MONEY = ("$", "£", "€", "USD", "GBP", "EUR", "CHF")
 
 def _tame(text: str) -> str:
     return _CONTROL.sub(" ", text)
+
+
+@cache
+def _pattern(least_decimals: int) -> NumberPattern:
+    return parse_pattern(f"#,##0.{'0' * least_decimals}".rstrip("."))
 
 
 class Wording:
@@ -117,8 +129,7 @@ class Wording:
         digits = Decimal(value if isinstance(value, int) else repr(float(value)))
         if abs(value) >= 1e18 or 0 < abs(value) < 1e-12:
             return format_scientific(digits, "0.#E0", self._locale, False)
-        pattern = f"#,##0.{'0' * least}".rstrip(".")
-        return format_decimal(digits.normalize() + 0, pattern, self._locale, False, grouped)
+        return format_decimal(digits.normalize() + 0, _pattern(least), self._locale, False, grouped)
 
     def percent(self, share: float, decimals: int = 0) -> str:
         return format_percent(

@@ -7,6 +7,7 @@ methods/   The default search, and the papers'.
 finish     For every method: round, prune, and plan the steps.
 confirm    The user's own model confirms each foil, and each change gets its role.
 runner     Runs all that for many facts in lockstep.
+foresight  Saves calls where one fact has no others to share them with.
 """
 
 from counterfoil.search.engine import Engine

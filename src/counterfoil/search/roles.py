@@ -2,8 +2,6 @@
 
 from collections.abc import Collection
 
-import numpy as np
-
 from counterfoil._arrays import Floats
 from counterfoil.moves.constraints import with_derived
 from counterfoil.search.findings import Purpose, Role

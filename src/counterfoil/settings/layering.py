@@ -109,7 +109,7 @@ def without(preferences: Policy, limits: Iterable[Limit]) -> Policy:
             del keys[key]
         else:  # the other features stay the very objects that they were
             rest = {k: v for k, v in keys["features"][feature].given().items() if k != key}
-            keys["features"] = keys["features"] | {feature: rest}
+            keys["features"] = keys["features"] | {feature: Feature(**rest)}
     return load(keys)
 
 

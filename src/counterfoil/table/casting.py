@@ -17,12 +17,12 @@ from counterfoil.table.dtypes import integer_bounds, is_polars, time_zone
 
 def from_pandas(series: pd.Series, rows: Ints | None) -> Cells:
     """The cells of a pandas column; only those in `rows`, if given."""
+    if isinstance(series.dtype, np.dtype) and series.dtype.kind in "biufMO":
+        return np.asarray(series.values if rows is None else series.values[rows])
     array = series.array
     if str(series.dtype) == "string_view[pyarrow]":  # Arrow cannot pick rows of this type
         array = pd.arrays.ArrowExtensionArray(pa.array(array).cast(pa.large_string()))
     array = array if rows is None else array.take(rows)
-    if isinstance(series.dtype, np.dtype) and series.dtype.kind in "biufMO":
-        return np.asarray(array)
     if isinstance(series.dtype, pd.ArrowDtype | pd.CategoricalDtype) and series.hasnans:
         # Converted together with a missing value, integers would be rounded to floats.
         cells, known = np.full(len(array), series.dtype.na_value, object), ~array.isna()

@@ -60,6 +60,12 @@ class Layout:
             self.keys[name]: casting.to_pandas(own, self.dtypes[name], index)
             for name, own in cells.items()
         }
+        first, *others = columns.values()
+        is_plain = isinstance(first, np.ndarray) and first.dtype.kind in "biuf"
+        if is_plain and all(own.dtype == first.dtype for own in others):
+            # One block is several times quicker to build, and for the model to read.
+            block = np.array([first, *others]).T
+            return pd.DataFrame(block, index, pd.Index(list(columns)), copy=False)
         return pd.DataFrame(columns, index=index, copy=False)
 
 

@@ -146,5 +146,7 @@ def _approach_neighbour(state: State, row: Floats, kept: int) -> int:
     terms = state.objective.scorer.terms
     size = max(len(terms) // 4, 1)
     first = size * pick(state, len(terms) // size)  # the nearest of a random quarter
-    neighbour = state.sample[first + terms[first : first + size].argmax()]
-    return copy_from_neighbour(state, row, neighbour, kept, skip_independent=True)
+    nearest = first
+    for i in range(first, first + size):
+        nearest = i if terms[i] > terms[nearest] else nearest
+    return copy_from_neighbour(state, row, state.sample[nearest], kept, skip_independent=True)
