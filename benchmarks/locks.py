@@ -2,10 +2,11 @@
 
     python benchmarks/locks.py DATA
 
-Times are processor time on one thread.
+Times are processor time on one thread. Each cell has the median and the most.
 """
 
 import argparse
+import gc
 import sys
 import time
 from pathlib import Path
@@ -36,11 +37,11 @@ def measure(name, model, data, facts, policy, locks):
         question = {"preferences": {"features": {n: {"immutable": True} for n in locked}}}
         calls.clear()
         if not counted.explain(fact := facts.iloc[[i % len(facts)]], 1, **question).found:
+            gc.collect()  # or a full collection, of a tenth of a second, falls on some fact
             start = time.process_time()
             timed.explain(fact, model.classes_[1], **question).to_json()
             runs.append((len(calls), (time.process_time() - start) * 1e3))
-    print(np.percentile(runs, [75, 90, 95], axis=0).round().T.tolist())
-    middle, most = np.median(runs, axis=0), np.max(runs, axis=0)
+    middle, most = np.percentile(runs, [50, 100], axis=0)
     cells = [f"{a:.0f} / {b:.0f}" for a, b in zip(middle, most, strict=True)]
     print(f"| {name} | {locks} of {len(names)} | {len(runs)} | {' | '.join(cells)} |", flush=True)
 

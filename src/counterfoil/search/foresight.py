@@ -60,4 +60,5 @@ class Foresight:
 
 
 def _keys(rows: Floats) -> list[bytes]:
-    return np.ascontiguousarray(rows).view(f"V{rows.itemsize * rows.shape[1]}").ravel().tolist()
+    whole_rows = np.ascontiguousarray(rows).view(f"V{rows.itemsize * rows.shape[1]}")
+    return list(whole_rows.ravel().tolist())
