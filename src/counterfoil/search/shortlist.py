@@ -98,20 +98,23 @@ def cost_cutoff(moves: Moves, archive: Archive, shortlist: Shortlist, row: Float
 def rank(
     objective: Objective, archive: Archive, shortlist: Shortlist, start: int, penalties: Floats
 ) -> None:
-    """Price the archive's rows from `start` on, and fill every place anew."""
-    moves = objective.moves
-    for i in range(start, archive.size[0]):
+    """Price the archive's rows from `start` on, and fill every place anew.
+
+    `penalties` is scratch, with a place for each row that has its answer.
+    """
+    moves, answered = objective.moves, len(penalties)
+    for i in range(start, answered):
         row, valid = archive.rows[i], archive.margins[i] > 0
         if was_shown(moves, shortlist, row):
             archive.costs[i] = np.inf
         elif np.isnan(archive.costs[i]):
             base = base_cost(objective, row)
             archive.costs[i] = with_oddness(objective, row, base, np.inf) if valid else base
-    for i in range(archive.size[0]):
+    for i in range(answered):
         penalties[i] = 0.0 if i > 0 and archive.margins[i] > 0 else np.inf
     for place in range(len(shortlist.places)):
         best, lowest = 0, np.inf
-        for i in range(archive.size[0]):
+        for i in range(answered):
             if place > 0 and penalties[i] < np.inf:
                 more = _penalty(moves, archive, shortlist, archive.rows[i], place - 1)
                 penalties[i] = max(penalties[i], more)
