@@ -7,6 +7,8 @@ from support import Spy, differences
 
 import counterfoil as cf
 from counterfoil.moves.grid import round_numbers
+from counterfoil.search.candidates import Candidates
+from counterfoil.search.edits import add_all
 
 
 def related(rows, columns):
@@ -98,3 +100,21 @@ def test_a_time_limit_leaves_no_needless_change(wide, monkeypatch):
     monkeypatch.setattr("time.monotonic", lambda: now[0])
     e = explainer.explain(fact, 1, preferences={"realism": 0}, time_limit=1)
     assert e.timed_out and sorted(e.changes["feature"]) == sorted(needed)
+
+
+def test_a_row_that_waits_for_its_answer_takes_no_place(explainer, fact):
+    def method(problem):
+        candidates, j = Candidates(problem, 8), problem.facts.schema.position("income", "")
+        rows = np.tile(problem.fact, (3, 1))
+        rows[:, j] = 150_000, 160_000, 140_000
+        add_all(candidates.archive, rows[:2])
+        yield from candidates.ask()
+        add_all(candidates.archive, rows[2:])
+        candidates.archive.margins[3] = 1.0  # as memory that was never set may have it
+        candidates.reject([1])
+        chosen.extend(candidates.shortlist.chosen())
+        return cf.search.Proposal(rows[:0], np.empty(0))
+
+    chosen = []
+    explainer.explain(fact, method=method, preferences={"realism": 0})
+    assert chosen == [2]

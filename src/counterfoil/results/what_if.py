@@ -74,9 +74,10 @@ class WhatIf(Step):
         # A formula that was only found in the sample gives way to what the person says.
         said = np.isin(schema.names, list(map(str, edits)))
         rows[:, said] = edited.matrix[:, said]
-        before = engine.oracle.exact(fact)(fact.matrix, first)
-        twice = engine.oracle.exact(edited)(rows[[0, 0]], first[[0, 0]])
-        refuse_chance(after := twice.take([0]), twice.take([1]))
+        ask = engine.oracle.exact(fact.followed_by(edited))
+        answers = ask(np.vstack([fact.matrix, rows, rows]), np.array([0, 1, 1]))
+        before, after, again = (answers.take([i]) for i in range(3))
+        refuse_chance(after, again)
         refuse_gaps(before, fact, "the facts", first)
         refuse_gaps(after, edited, "the edited facts", first)
         is_aimless = query.target == Target() and len(decision.labels) < 2

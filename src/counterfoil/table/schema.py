@@ -131,6 +131,13 @@ class Records:
         taken = replace(self, matrix=self.matrix[positions], raw=raw, index=self.index[positions])
         return taken._with_is_own(self.is_own)
 
+    def followed_by(self, other: "Records") -> "Records":
+        """These records, then the others, which have the same columns."""
+        raw = {name: np.concatenate([cells, other.raw[name]]) for name, cells in self.raw.items()}
+        matrix, index = np.vstack([self.matrix, other.matrix]), self.index.append(other.index)
+        both = replace(self, matrix=matrix, raw=raw, index=index)
+        return both._with_is_own(self.is_own and other.is_own)
+
     def for_model(self, rows: Floats, owners: Ints) -> Frame:
         """`rows` as the model takes them. Each is a variation of the record at its owner."""
         cells = self._cells(rows, owners)
