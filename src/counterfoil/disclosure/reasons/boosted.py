@@ -35,7 +35,8 @@ class Masks:
         if (preparation := Preparation.find(donors, trees.numbers)) is None:
             return None
         masks = _masks(trees, preparation, preparation.of_donors, donors.matrix.shape[1])
-        found = cls(trials, trees, preparation, *masks)
+        # The masks stand for the prepared donors from here on, and are far smaller.
+        found = cls(trials, trees, replace(preparation, of_donors=np.empty(0)), *masks)
         sums, true = found.scores(found.masks, found.of_donors), trials.scores(donors.matrix)
         for link in trials.links if np.isfinite(true).all() and np.ptp(sums) else ():
             # Near 0 and 1, a probability has too few digits left to tell its log-odds.

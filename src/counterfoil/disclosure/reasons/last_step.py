@@ -17,9 +17,9 @@ from counterfoil.model.shortcut import dense, shaped_like
 from counterfoil.table import Records
 
 _CELLS_PER_CALL = 150_000  # more leave the processor's cache, which halves a network's speed
+_LEAST_ROWS = 2_000  # or the calls themselves would take the time
 _PROOF = 100  # donors
 _REBUILT = np.ndarray | pd.DataFrame | sparse.spmatrix | sparse.sparray  # by `shaped_like`
-_LEAST_ROWS = 2_000  # or the calls themselves would take the time
 
 
 @dataclass(frozen=True)
