@@ -44,7 +44,7 @@ class LastStep:
     def scores(self, rows: Floats) -> Floats:
         """Of prepared rows, which the model may edit."""
         box, like = self.preparation.box, self.preparation.like
-        output = box.finish(shaped_like(like, rows), decide=False)
+        output = box.finish(shaped_like(like, rows), decide=False, quick=True)
         return self.trials.donors.decision.answers(output).scores[:, self.trials.column]
 
     def game(self, facts: Records) -> Game:
