@@ -104,7 +104,7 @@ for one in gc.get_objects():
     cold = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     left = {name.partition(":")[2] for name in cold if "counterfoil" in name}
     # These serve pipelines and boosted trees, and compile while such a model is warmed up.
-    assert left == {"_assemble", "sum_leaves", "sum_both_ways"}
+    assert left == {"_assemble", "sum_leaves", "sum_both_ways", "mix_both_ways"}
 
 
 def test_a_port_in_use_is_named():

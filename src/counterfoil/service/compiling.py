@@ -22,6 +22,7 @@ def compile_search() -> None:
     toy.explain(rows[:1], preferences={"features": {"number": {"immutable": True}}})
     toy.explain(rows[:1], method="foerster")
     toy.what_if(rows[:1], {"number": 7})
+    toy.engine.coherence.clashes(toy.sample.matrix[0])  # which only an odd row needs
     # A proposal with two changes that are needed and many to take back reaches all of the finish.
     wide = pd.DataFrame(np.random.default_rng(0).integers(10, size=(60, 7)), columns=[*"abcdefg"])
     both = Explainer(lambda rows: (rows["a"] > 4) & (rows["b"] > 4), wide, policy={"realism": 0})
