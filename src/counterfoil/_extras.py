@@ -1,5 +1,6 @@
 """Optional dependencies are imported on use."""
 
+import sys
 from importlib import import_module
 from typing import Any
 
@@ -12,5 +13,5 @@ def require(module: str, extra: str) -> Any:
     except ImportError as error:
         raise CounterfoilError(
             f"This needs {module.partition('.')[0]}, from Counterfoil's '{extra}' extra. "
-            f'In the Counterfoil folder, run: pip install ".[{extra}]"'
+            f'Run: "{sys.executable}" -m pip install "counterfoil[{extra}]"'
         ) from error

@@ -14,7 +14,7 @@ _SAMPLING = 0.35  # times the sampling error, which even a linear model has
 _DISTRUST = 0.4  # the share of a row's own residual that retraining is expected to undo
 _LEAST = 0.3  # times the usual margin, where the model is warier than its surrogate
 _MOST = 4.0  # times the usual margin, as a large residual may be a real interaction
-RIVALS_SPREAD = 1.2  # the rivals' standard deviations, which their mean lead must have to spare
+RIVALS_SPREAD = 1.6  # the rivals' standard deviations, which their mean lead must have to spare
 
 
 class Margin(NamedTuple):

@@ -62,7 +62,7 @@ def _read(objective: Objective, curves: Curves, table: Floats, j: int, x: float)
         return float(gains[at])
     if objective.moves.is_category[j]:
         return 0.0
-    if at in (0, count):
+    if not 0 < at < count:
         return float(gains[min(at, count - 1)])
     share = (x - values[at - 1]) / (values[at] - values[at - 1])
     return float(gains[at - 1] + share * (gains[at] - gains[at - 1]))
