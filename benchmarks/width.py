@@ -129,7 +129,8 @@ if __name__ == "__main__":
     parser.add_argument("--models", nargs="+", choices=models, default=list(models))
     parser.add_argument("--memory", action="store_true", help="set up again to trace the memory")
     arguments = parser.parse_args()
-    measure("correlated-mixed", function, TELLING, False)  # compiles, if that is still to do
+    for model in arguments.models:  # compiles, if that is still to do
+        measure("correlated-mixed", models[model], TELLING, False)
     for table in arguments.tables:
         heads = ["Columns", "Model", "Set-up", "Its model calls", "A fact", "Its model calls"]
         heads += ["Memory of set-up"] * arguments.memory
