@@ -385,6 +385,40 @@ class TestFoils:
             assert hint["score"] == pytest.approx(w.score) and w.confidence >= hint["confidence"]
             assert f"That is {int(hint['confidence'] * 100)}% sure" in way
 
+    @pytest.mark.parametrize("locked", [False, True])
+    @pytest.mark.parametrize("has_gap", [False, True])
+    def test_each_step_has_the_forecast_for_its_row(self, locked, has_gap):
+        data = pd.DataFrame(np.random.default_rng(0).integers(0, 10, (600, 3)), columns=[*"abc"])
+
+        def model(rows):
+            chances = (rows["a"] + rows["b"] + rows["c"] ** 2 / 30) / 26
+            is_halfway = (rows["a"] == 0) != (rows["b"] == 0)
+            return chances.mask(has_gap & is_halfway)
+
+        sample = data[(data["a"] > 0) & (data["b"] > 0) | (data["a"] + data["b"] == 0)]
+        explainer = cf.Explainer(model, sample, policy={"outcome": {"threshold": 0.5}})
+        locks = {"features": {"a": {"immutable": True}}} if locked else None
+        told = explainer.explain_withholding({"a": 0, "b": 0}, preferences=locks).to_dict()
+        *way, _ = (told["relaxations"][0]["foil"] if locked else told["foils"][0])["steps"]
+        assert way
+        for step in way:
+            if has_gap:
+                assert step["outcome"] is None and pd.isna(step["score"])
+            else:
+                w = explainer.withhold(step["values"])
+                assert (step["outcome"], step["score"]) == (w.outcome, pytest.approx(w.score))
+
+    def test_typicality_is_the_median_over_the_donors(self):
+        rng = np.random.default_rng(0)
+        data = pd.DataFrame({"saved": rng.normal(50, 10, 900), "luck": rng.normal(50, 10, 900)})
+        data["luck"] = data["luck"].round().mask(rng.random(900) < 0.15, 50)  # one typical value
+        explainer = cf.Explainer(lambda rows: rows["saved"] > 55, data.round())
+        told = explainer.explain_withholding({"saved": 50}, target=True).to_dict()
+        for row in (told["fact"], told["foils"][0]):
+            cases = (row["values"] | {"luck": luck} for luck in data["luck"][:60])
+            each = [explainer.what_if(case, {}).typicality for case in cases]
+            assert np.quantile(each, 0.25) <= row["typicality"] <= np.quantile(each, 0.75)
+
     def test_what_is_likelier_than_not_is_no_miss(self):
         result = cf.Explainer(
             lucky, LUCK, policy={"outcome": {"threshold": 0.5}}

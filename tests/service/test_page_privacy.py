@@ -252,3 +252,29 @@ def test_what_is_sensitive_is_asked_for_last_and_left_out_if_it_can_be(visit, lo
         assert last_request(page, "interview")["preferences"]["features"] == {
             "school_years": {"sensitivity": 5}
         }
+
+
+@pytest.mark.parametrize(
+    ("language", "way", "sure"),
+    [
+        ("English", "There is probably a way", "The chance that this works is {}%"),
+        ("Deutsch", "wahrscheinlich einen Weg", "dass das gelingt, beträgt {}"),
+        ("Español", "Probablemente hay una forma", "de que funcione es de {}"),
+    ],
+)
+def test_a_way_without_a_wish_says_how_sure_it_is(visit, loans, language, way, sure):
+    def model(rows):
+        return (rows["income"] > 45_000) & (rows["debt"] < loans["debt"].quantile(0.8))
+
+    policy = {"outcome": {"favourable": True, "labels": {"true": "approved", "false": "refused"}}}
+    with serving(cf.Explainer(model, loans[["income", "debt"]], policy=policy)) as client:
+        page = visit(client, link())
+        page.get_by_label("Keep private: debt").check()
+        press(page, "Show my options")
+        with page.expect_response("**/explain-withholding") as reply:
+            press(page, "I can't change this")
+        confidence = reply.value.json()["relaxations"][0]["foil"]["confidence"]
+        assert confidence < 0.95
+        page.get_by_label("Language").select_option(label=language)
+        expect(page.locator(".remedy")).to_contain_text(way)
+        expect(page.locator(".remedy")).to_contain_text(sure.format(int(confidence * 100)))

@@ -7,12 +7,11 @@ from typing import Any, Self
 import numpy as np
 
 from counterfoil._arrays import Flags, Floats, Ints
-from counterfoil.disclosure.forecast import Forecast
+from counterfoil.disclosure.forecast import Forecast, unanswered
 from counterfoil.disclosure.forecaster import evenly
 from counterfoil.disclosure.questionnaire import Questionnaire
 from counterfoil.disclosure.variations import Variations
 from counterfoil.model import Answers, Goal
-from counterfoil.model.decision import NO_LABEL
 from counterfoil.search import Engine, Query
 from counterfoil.search.lockstep import Asking, together
 from counterfoil.search.validity import Validity
@@ -82,8 +81,7 @@ class ForMostDonors(Validity):
         margins = self.goal.rate(forecast.answers)[0]
         if (deciding := forecast.deciding(margins, self.level)) is not None:
             return margins[deciding], forecast.answers.take([deciding])
-        scores, logits, _ = forecast.answers.take([0])  # too many donors got no answer
-        return -np.inf, Answers(scores * np.nan, logits * np.nan, np.array([NO_LABEL]))
+        return -np.inf, unanswered(forecast.answers)  # too many donors got no answer
 
 
 def spread_donors(variations: Variations, goal: Goal) -> Ints:

@@ -8,14 +8,16 @@ import numpy as np
 
 from counterfoil._arrays import Frame
 from counterfoil.disclosure.caution import ForMostDonors, locked, spread_donors
+from counterfoil.disclosure.forecast import unanswered
 from counterfoil.disclosure.forecaster import Forecaster
 from counterfoil.disclosure.report import Report
 from counterfoil.disclosure.variations import Pair, Variations
 from counterfoil.disclosure.withholding import WantedOutcome, Withholding
+from counterfoil.errors import ModelError
 from counterfoil.model import Answers, Goal
 from counterfoil.results import Change, Context, Explanation, Option
 from counterfoil.results.wording import Wording
-from counterfoil.search import Finding, Foil, Problem, Query, runner
+from counterfoil.search import Finding, Foil, Point, Problem, Query, runner
 from counterfoil.search.query import deadline
 
 LEVELS = (0.95, 0.8, 0.6)  # of confidence; by default, each is tried in turn
@@ -163,30 +165,43 @@ def explain(
 
 
 def _with_forecasts(finding: Finding, validity: ForMostDonors) -> tuple[Finding, dict[bytes, Pair]]:
-    """The finding with averages in place of single donors' answers, and the forecasts by row."""
+    """The finding with no row that rests on a single donor, and the forecasts by row."""
     variations, miss = validity.variations, finding.nearest_miss
     hints = [own.foils[0] for _, own in finding.relaxations]
     rows = [foil.point.row for foil in (*finding.foils, *hints, miss) if foil]
     forecasts = variations.run(variations.forecasts(np.array(rows), exact=True))
     pairs = {row.tobytes(): pair for row, (pair, *_) in zip(rows, forecasts, strict=True)}
 
-    def ending_with(foil: Foil, answers: Answers) -> Foil:
-        return replace(foil, steps=[*foil.steps[:-1], replace(foil.point, answers=answers)])
+    def told(point: Point, answers: Answers) -> Point:
+        return replace(point, answers=answers, typicality=variations.typicality(point.row))
 
     def averaged(foil: Foil) -> Foil:
+        way = [told(point, _on_the_way(point, variations)) for point in foil.steps[:-1]]
         # Where several labels are wanted, the likeliest one may be none of them.
         average = pairs[foil.point.row.tobytes()].like_row.average
-        return ending_with(foil, average._replace(decided=foil.point.answers.decided))
+        end = told(foil.point, average._replace(decided=foil.point.answers.decided))
+        return replace(foil, steps=[*way, end])
 
     if miss:  # one that would probably get the outcome is just not sure enough, and no miss
         average = min(pairs[miss.point.row.tobytes()], key=validity.confidence).average
-        miss = None if validity.goal.is_met(average)[0] else ending_with(miss, average)
+        is_met = validity.goal.is_met(average)[0]
+        miss = None if is_met else replace(miss, steps=[told(miss.point, average)])
     relaxations = [
         (limits, replace(own, foils=[averaged(own.foils[0])]))
         for limits, own in finding.relaxations
     ]
-    foils = [*map(averaged, finding.foils)]
-    return replace(finding, foils=foils, nearest_miss=miss, relaxations=relaxations), pairs
+    fact, foils = told(finding.fact, finding.fact.answers), [*map(averaged, finding.foils)]
+    finding = replace(finding, fact=fact, foils=foils, nearest_miss=miss, relaxations=relaxations)
+    return finding, pairs
+
+
+def _on_the_way(step: Point, variations: Variations) -> Answers:
+    """The forecast for a step. Unlike a foil, it may be a row for which the model has no answer."""
+    try:
+        ((pair, *_),) = variations.run(variations.forecasts(step.row[None], exact=True))
+    except ModelError:
+        return unanswered(step.answers)
+    return pair.like_row.average
 
 
 def _without(data: Any, secrets: set[str]) -> Any:

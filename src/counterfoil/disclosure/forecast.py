@@ -114,6 +114,12 @@ class Forecast:
         return np.asarray(np.round(self.answered * chances, 12))
 
 
+def unanswered(like: Answers) -> Answers:
+    """For one row that has neither an outcome nor a score."""
+    scores, logits, _ = like.take([0])
+    return Answers(scores * np.nan, logits * np.nan, np.array([NO_LABEL]))
+
+
 def leads(answers: Answers, label: int) -> Floats:
     """How far `label` is ahead of the strongest other label in each answer."""
     others = np.delete(answers.logits, label, axis=1)

@@ -15,6 +15,7 @@ from counterfoil.search import runner
 from counterfoil.search.lockstep import Asking, Call, Result
 
 _MOST_KEPT = 200_000  # donors in the forecasts that are kept, which bounds the memory
+_JUDGES = 25  # donors for a row's typicality; an odd number, so that the median is a whole percent
 
 
 class Pair(NamedTuple):
@@ -58,6 +59,13 @@ class Variations:
                 if len(self._known) * self.forecaster.rows < _MOST_KEPT:
                     self._known[keys[i]] = pairs
         return found
+
+    def typicality(self, row: Floats) -> float:
+        """The median with the withheld values of donors like the person, as a whole percent."""
+        forecaster, coherence = self.forecaster, self.forecaster.donors.engine.coherence
+        givers = forecaster.donors.matrix[forecaster.typical_donors(_JUDGES)]
+        hybrids = forecaster.with_derived(np.where(forecaster.person.shared, row, givers))
+        return float(np.floor(np.median(coherence.typicality(coherence.measure(hybrids)))))
 
     def _forecasts(self, rows: Floats, exact: bool) -> Asking[list[list[Pair]]]:
         forecaster, count = self.forecaster, len(rows)

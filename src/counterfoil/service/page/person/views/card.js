@@ -162,7 +162,7 @@ function why(option, change) {
   ];
 }
 
-/** With private values, a step's outcome is that of a cautious stand-in, and is not told. */
+/** With private values, a step's outcome is a forecast without a confidence, and is not told. */
 function step(option, point) {
   const isNews = point.outcome !== decision().value?.outcome || scoreNote(point);
   const outcome = [verdict(point), scoreNote(point)].filter(Boolean).join(". ");

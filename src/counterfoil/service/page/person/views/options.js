@@ -2,7 +2,7 @@
 
 import { button } from "../../common/controls.js";
 import { h } from "../../common/dom.js";
-import { outcomeOf } from "../../common/format.js";
+import { chance, outcomeOf } from "../../common/format.js";
 import { t } from "../../common/language.js";
 import { fieldNamed, state } from "../state/inputs.js";
 import { retry } from "../state/replies.js";
@@ -93,14 +93,21 @@ function nothingFound({ status, reason, relaxations, nearest_miss: miss }) {
   const remedies = relaxations
     .map(({ limits, foil }) => ({ limits: limitsBehind(limits), foil }))
     .filter(({ limits }, k, all) => k === all.findIndex((one) => isSameList(one.limits, limits)));
+  const isSure = (foil) => (foil.confidence ?? 1) === 1; // private values leave a doubt
   const remedy = ({ limits, foil }) =>
     h(
       "div.remedy",
       h(
         "p",
-        h("strong", t("options.relax", { wishes: wishesInWords(limits) })),
+        h(
+          "strong",
+          t(isSure(foil) ? "options.relax" : "options.relax_probably", {
+            wishes: wishesInWords(limits),
+          }),
+        ),
         " ",
         changesInWords(foil.changes, foil),
+        !isSure(foil) && ` ${t("options.relax_chance", { chance: chance(foil.confidence) })}`,
       ),
       button("primary", null, t("options.apply", { count: limits.length }), () => drop(limits)),
     );
