@@ -161,3 +161,16 @@ def test_an_unusual_foil_says_if_the_person_was_unusual_before(explainer, fact):
     assert "unusual" not in str(explainer.explain(odd, preferences=locked))
     detailed = explainer.explain(odd, preferences=locked | {"detail": 2})
     assert "unusual, as the present one is" in str(detailed)
+
+
+@pytest.mark.parametrize(("unit", "target"), [(0.05, 1), (10, cf.Target(min=110))])
+def test_a_step_for_which_the_model_has_no_answer_has_no_score(unit, target):
+    def model(rows):
+        has_gap = (rows["a"] == 1) != (rows["b"] == 1)
+        return np.where(has_gap, np.nan, (rows["a"] + rows["b"]) * unit)
+
+    data = pd.DataFrame(np.random.default_rng(0).integers(2, 10, (600, 2)), columns=["a", "b"])
+    e = cf.Explainer(model, data, policy={"detail": 3}).explain({"a": 1, "b": 1}, target)
+    first, last = json.loads(e.to_json())["foils"][0]["steps"]
+    assert (first["outcome"], first["score"]) == (None, None) and last["score"] > 0.5
+    assert "nan" not in f"{e} {e.to_html()}".lower()

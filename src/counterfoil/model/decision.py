@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from math import ceil, floor, log10
+from math import ceil, floor, isfinite, log10
 from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
@@ -177,14 +177,15 @@ class Decision:
     def outcome(self, answers: Answers, row: int = 0) -> Any:
         """A row's label, or its number; None if the model has no answer for it."""
         if not self.labels:
-            return float(answers.scores[row, 0])
+            return self.score(answers, 0, row)
         return None if answers.decided[row] == NO_LABEL else self.labels[answers.decided[row]]
 
     def score(self, answers: Answers, label: int, row: int = 0) -> float | None:
-        """The probability or score of a label, or the number; None if there are only labels."""
+        """The probability or score of a label, or the number; None if the model gives none."""
         if self.kind == "label":
             return None
-        return float(answers.scores[row, 0 if self.kind == "number" else label])
+        score = float(answers.scores[row, 0 if self.kind == "number" else label])
+        return score if isfinite(score) else None
 
     def _scores(self, raw: Cells, rows: int) -> Floats:
         if self.kind == "label":
