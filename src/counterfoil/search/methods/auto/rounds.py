@@ -87,6 +87,10 @@ def _improve(run: Run) -> Asking[None]:
         before, dearer = _quality(ratings), run.best_cost
         run.propose()
         yield from run.ask()
+        if turn == 0 and run.best_cost > TUNING.far_fetched and not problem.is_hint:
+            run.add_distant_rows(TUNING.donors // 4, 0)
+            yield from run.ask()
+            continue
         stalls = 0 if _quality(ratings) > before * enough else stalls + 1
         patience = 1 + run.effort // 2 + int(run.scope / 1.5) // problem.n
         # A foil with a margin need not be pressed to the line.

@@ -29,6 +29,7 @@ class Tuning(NamedTuple):
     durable_quota: int = 44  # as a durable foil mostly gets a single round
     tries: float = 2.8  # proposals per row of the quota, as most cannot win a place
     usual_cost: float = 5.0  # a dearer foil gets more tries, as more rows could beat it
+    far_fetched: float = 100.0  # a foil that stays dearer is likely beaten by real rows
     promise: float = 0.25  # a durable foil's cost above that, times the last gain, earns a round
     rounds: int = 8  # at most
     progress: float = 1.005  # a round that gains less has stalled
