@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.special import expit
 from support import Spy, differences
 
 import counterfoil as cf
@@ -118,3 +119,35 @@ def test_a_row_that_waits_for_its_answer_takes_no_place(explainer, fact):
     chosen = []
     explainer.explain(fact, method=method, preferences={"realism": 0})
     assert chosen == [2]
+
+
+def with_rare_estates(rows=3_000):
+    """Five scores, and land that is mostly small."""
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame(rng.integers(10, size=(rows, 5)), columns=[*"abcde"])
+    return data.assign(land=np.where(rng.random(rows) < 0.03, 90_000, rng.integers(100, 200, rows)))
+
+
+def test_a_far_fetched_change_gives_way_to_those_of_a_real_row():
+    def model(rows):
+        return (rows[[*"abcde"]] > 4).all(axis=1) | (rows["land"] > 80_000)
+
+    data = with_rare_estates()
+    data.loc[data["land"] > 200, [*"abcde"]] = 0
+    facts = data[(data[[*"abcde"]] < 5).all(axis=1) & ~model(data)].iloc[:20]
+    best = cf.Explainer(model, data).explain_many(facts, True).best
+    assert len(best) == 20 and (best["land"] < 200).all()
+
+
+def test_the_search_goes_on_where_its_best_row_stands_on_a_spike():
+    def model(rows):
+        on_spike = (rows["a"] == 3) & (rows["e"] == 0)
+        return expit(
+            5 * on_spike + (rows["b"] + rows["c"] + rows["d"]) / 4 + rows["land"] / 2e4 - 3.5
+        )
+
+    data = with_rare_estates()
+    facts = data[data["land"] < 200].iloc[:20].assign(a=2, b=1, c=1, d=1, e=0)
+    best = cf.Explainer(model, data).explain_many(facts, 1).best
+    # An estate is the only other single change that works.
+    assert len(best) == 20 and (best["land"] < 1_000).mean() >= 0.75

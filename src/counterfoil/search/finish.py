@@ -18,6 +18,7 @@ from counterfoil.search.steps import plan
 from counterfoil.table import changed
 
 _CHOICES = 8  # of a method's valid rows per wanted foil, as pruning makes some of them alike
+_SETBACK = 1.5  # times the best proposal's cost, above which the search goes on
 
 
 def finish(problem: Problem, proposal: Proposal) -> Asking[Paths]:
@@ -38,7 +39,12 @@ def finish(problem: Problem, proposal: Proposal) -> Asking[Paths]:
         candidates = Candidates(problem, len(rows := rows[: 1 + _CHOICES * (problem.n - 1)]) + 1)
         add_all(candidates.archive, rows)
         yield from candidates.ask(whole=True)
-    foils, archive = (yield from Pruning(candidates).foils()), candidates.archive
+    pruning = Pruning(candidates)
+    foils = yield from pruning.foils()
+    if proposal.resume and foils and foils[0][1] > _SETBACK * min(proposal.costs, default=np.inf):
+        yield from proposal.resume()  # what is left was only ever a stepping stone
+        foils = min(foils, (yield from pruning.foils()) or foils, key=lambda own: own[0][1])
+    archive = candidates.archive
     paths = paths._replace(foils=foils, timed_out=paths.timed_out or candidates.timed_out)
     if foils:
         return paths

@@ -29,6 +29,7 @@ class Proposal(NamedTuple):
         exhaustive: The method has tried every legal row that could beat these. Without a valid
             one, the result is then "impossible" rather than "not_found".
         candidates: The rows that the model has answered, which finishing need not ask again.
+        resume: Adds more `candidates`. It is run once if finishing has to reject the best ones.
     """
 
     rows: Floats
@@ -36,6 +37,7 @@ class Proposal(NamedTuple):
     trace: Trace | None = None
     exhaustive: bool = False
     candidates: Candidates | None = None
+    resume: Callable[[], Asking[None]] | None = None
 
 
 Method: TypeAlias = Callable[[Problem], Asking[Proposal] | Proposal]

@@ -1,5 +1,6 @@
 """The order of the default search's work for one fact."""
 
+from functools import partial
 from math import inf, log
 
 from counterfoil._arrays import Floats
@@ -23,7 +24,8 @@ def search(problem: Problem) -> Asking[Proposal]:
         exhaustive = run.can_exhaust and (yield from _exhaust(run))
     archive, chosen = run.state.archive, run.state.shortlist.chosen()
     rows, costs = archive.rows[chosen], archive.costs[chosen]
-    return Proposal(rows, costs, exhaustive=exhaustive, candidates=run.candidates)
+    resume = None if problem.is_hint else partial(_improve, run)
+    return Proposal(rows, costs, exhaustive=exhaustive, candidates=run.candidates, resume=resume)
 
 
 # Without a goal or a guide, its first call has all the rows that it would have with them.
