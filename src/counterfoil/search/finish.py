@@ -18,7 +18,7 @@ from counterfoil.search.steps import plan
 from counterfoil.table import changed
 
 _CHOICES = 8  # of a method's valid rows per wanted foil, as pruning makes some of them alike
-_SETBACK = 1.5  # times the best proposal's cost, above which the search goes on
+_SETBACK = 1.5  # times the cost that was proposed for its place, above which the search goes on
 
 
 def finish(problem: Problem, proposal: Proposal) -> Asking[Paths]:
@@ -41,9 +41,10 @@ def finish(problem: Problem, proposal: Proposal) -> Asking[Paths]:
         yield from candidates.ask(whole=True)
     pruning = Pruning(candidates)
     foils = yield from pruning.foils()
-    if proposal.resume and foils and foils[0][1] > _SETBACK * min(proposal.costs, default=np.inf):
+    costs = zip(foils, sorted(proposal.costs), strict=False)
+    if proposal.resume and any(cost > _SETBACK * proposed for (_, cost), proposed in costs):
         yield from proposal.resume()  # what is left was only ever a stepping stone
-        foils = min(foils, (yield from pruning.foils()) or foils, key=lambda own: own[0][1])
+        foils = max(foils, (yield from pruning.foils()), key=_worth)
     archive = candidates.archive
     paths = paths._replace(foils=foils, timed_out=paths.timed_out or candidates.timed_out)
     if foils:
@@ -51,6 +52,10 @@ def finish(problem: Problem, proposal: Proposal) -> Asking[Paths]:
     miss = candidates.best_miss()
     paths = paths._replace(nearest_miss=archive.rows[miss].copy() if miss else None)
     return _with_reaching(paths, archive.rows, candidates.shares)
+
+
+def _worth(foils: list[tuple[Floats, float]]) -> float:
+    return sum(1 / (cost + 1e-9) for _, cost in foils)
 
 
 def _with_reaching(paths: Paths, rows: Floats, shares: Floats) -> Paths:

@@ -91,9 +91,7 @@ def _search(problem: Problem) -> Asking[tuple[Problem, Paths]]:
     if problem.validity.is_fact_met:
         return problem, Paths()
     paths = yield from finish(problem, (yield from propose(problem.query.method, problem)))
-    # A hint does not stop at a part of the margin, as each try is a search.
-    reached = paths.reached * (1e-9 if problem.is_hint else 1)
-    if not paths.foils and (weaker := problem.validity.weaker(reached)):
+    if not paths.foils and (weaker := problem.validity.weaker(paths.reached)):
         return (yield from _search(replace(problem, validity=weaker, known=paths.reaching)))
     return problem, paths
 
