@@ -41,8 +41,8 @@ def finish(problem: Problem, proposal: Proposal) -> Asking[Paths]:
         yield from candidates.ask(whole=True)
     pruning = Pruning(candidates)
     foils = yield from pruning.foils()
-    costs = zip(foils, sorted(proposal.costs), strict=False)
-    if proposal.resume and any(cost > _SETBACK * proposed for (_, cost), proposed in costs):
+    places = zip(foils, sorted(proposal.costs), strict=False)
+    if proposal.resume and any(cost > _SETBACK * proposed for (_, cost), proposed in places):
         yield from proposal.resume()  # what is left was only ever a stepping stone
         foils = max(foils, (yield from pruning.foils()), key=_worth)
     archive = candidates.archive
