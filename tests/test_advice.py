@@ -85,6 +85,14 @@ def test_where_only_a_spike_works_it_is_returned_and_called_brittle(people):
     assert "No safer option was found" in str(e)
 
 
+@pytest.mark.parametrize(("most", "is_brittle"), [(20, True), (30, False)])
+def test_a_way_without_a_limit_is_called_brittle_if_it_is(people, most, is_brittle):
+    explainer = cf.Explainer(lambda rows: 0.2 + 0.6 * rows["years"].between(20, most), people[0])
+    e = explainer.explain({"income": 45.0, "debt": 9.0, "years": 3}, 1, preferences=only())
+    assert [limit.feature for each in e.relaxations for limit in each.limits] == ["years"]
+    assert ("may fail" in str(e)) == is_brittle
+
+
 def test_advice_against_the_trend_is_a_last_resort_and_marked(people):
     def quirky(rows):  # debt hurts, but a pocket just above this person's passes
         pocket = rows["debt"].between(30.5, 80) & (rows["years"] == 3)

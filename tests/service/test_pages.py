@@ -114,6 +114,17 @@ def test_one_click_applies_the_relaxation_that_helps(visit, lender):
         assert "income" in suggestions(page)[0]
 
 
+def test_a_relaxation_that_only_just_works_says_so(visit, loans):
+    def model(rows):
+        return 0.2 + 0.6 * rows["income"].between(59_000, 61_000)
+
+    with serving(cf.Explainer(model, loans[["income"]])) as client:
+        page = visit(client, link())
+        press(page, "Show my options")
+        press(page, "I can't change this")
+        expect(page.locator(".remedy")).to_contain_text("This works today, but may fail")
+
+
 def test_what_if_the_plan_and_a_correction(results):
     page = results
     plan = downloaded(page)

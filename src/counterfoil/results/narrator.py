@@ -85,7 +85,7 @@ class Narrator:
             before, after = words.pair(change.feature, change.before, change.after, quoted=False)
             texts = self._why(change), self._range(change, option)
             changes.append(WordedChange(change.feature, before, after, *texts))
-        cautions = [words.say("brittle")] if option.durable is False else []
+        cautions = self._brittle(option)
         if option.rivals:
             held = option.rivals_held
             message = (
@@ -137,7 +137,8 @@ class Narrator:
             else words.say(f"limit_{key}", label=words.label(name or ""))
             for name, key, value in limits
         )
-        return f"{words.say('relaxation', limits=named)} {self.sentence(option)}"
+        way = words.say("relaxation", limits=named)
+        return " ".join([way, self.sentence(option), *self._brittle(option)])
 
     def assumptions(self) -> list[str]:
         words, made = self.words, self.words.context.assumptions
@@ -182,6 +183,9 @@ class Narrator:
     def spelled(self, change: Change, quoted: bool = True) -> dict[str, Any]:
         before, after = self.words.pair(change.feature, change.before, change.after, quoted)
         return {"label": self.words.label(change.feature), "before": before, "after": after}
+
+    def _brittle(self, option: Option) -> list[str]:
+        return [self.words.say("brittle")] if option.durable is False else []
 
     def _wait(self, wait: Wait) -> str:
         spelled = dict(enumerate(self.words.say("small_numbers").split(), 2))

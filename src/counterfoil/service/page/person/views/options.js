@@ -108,6 +108,7 @@ function nothingFound({ status, reason, relaxations, nearest_miss: miss }) {
         " ",
         changesInWords(foil.changes, foil),
         !isSure(foil) && ` ${t("options.relax_chance", { chance: chance(foil.confidence) })}`,
+        foil.durable === false && ` ${t("options.relax_brittle")}`,
       ),
       button("primary", null, t("options.apply", { count: limits.length }), () => drop(limits)),
     );
