@@ -59,12 +59,10 @@ def to_numpy(cells: Cells, dtype: Any) -> Cells:
     return cells.astype(str if dtype.kind == "U" else dtype, copy=False)
 
 
-def to_pandas(cells: Cells, dtype: Any, index: Any) -> Any:
-    """A column for a pandas frame with this `index`."""
+def to_pandas(cells: Cells, dtype: Any) -> Any:
+    """The array for a column of a pandas frame."""
     if isinstance(dtype, np.dtype):
-        if dtype.kind in "OU":  # a bare array of text would be given another dtype
-            return pd.Series(cells, index=index, dtype=object, copy=False)
-        return to_numpy(cells, dtype)
+        return cells.astype(object, copy=False) if dtype.kind in "OUS" else to_numpy(cells, dtype)
     if isinstance(dtype, pd.CategoricalDtype):
         codes = dtype.categories.get_indexer(cells)
         unseen = pd.unique(cells[(codes < 0) & ~pd.isna(cells)])

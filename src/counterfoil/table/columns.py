@@ -74,6 +74,8 @@ class Number(_Column):
     def read(self, columns: Columns) -> tuple[Floats, Columns]:
         """The matrix column, and the cells as the model will get them."""
         cells = columns[self.name]
+        if cells.dtype.kind == "i" and self._holds_as_they_are(cells):
+            return cells.astype(float), {self.name: cells.astype(float)}
         refuse_long_text(self.name, cells)
         if cells.dtype == object:
             words = [word for word in self.missing if isinstance(word, str)]
@@ -146,6 +148,13 @@ class Number(_Column):
             in_all, places = self.digits
             most = 10.0 ** (in_all - places) * (1 - 10.0 ** -min(in_all, 15))
         return -most, most
+
+    def _holds_as_they_are(self, integers: Cells) -> bool:
+        """The usual case, which is worth telling quickly: nothing to round, replace or refuse."""
+        if not (self.bounds and len(integers)) or self.missing:
+            return False
+        low, high = max(self.bounds[0], 1 - MAX_EXACT), min(self.bounds[1], MAX_EXACT - 1)
+        return bool(low <= integers.min() and integers.max() <= high)
 
     def _exact(self, cells: Cells, numbers: Floats) -> Cells:
         """`numbers`, but with the cells' own digits wherever a float has too few."""

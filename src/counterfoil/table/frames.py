@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
@@ -11,6 +12,7 @@ from narwhals.dependencies import is_polars_dataframe
 from counterfoil._arrays import Cells, Frame, Ints
 from counterfoil.errors import DataError
 from counterfoil.table import casting
+from counterfoil.table.blocks import frame_of
 from counterfoil.table.cells import MAX_EXACT
 from counterfoil.table.cells import objects as objects
 from counterfoil.table.dtypes import declared_levels, time_zone
@@ -56,17 +58,15 @@ class Layout:
             }
             return pd.DataFrame({**cells, **zoned}, index=index).infer_objects()
         index = pd.RangeIndex(len(next(iter(cells.values())))) if index is None else index
-        columns = {
-            self.keys[name]: casting.to_pandas(own, self.dtypes[name], index)
-            for name, own in cells.items()
-        }
-        first, *others = columns.values()
-        is_plain = isinstance(first, np.ndarray) and first.dtype.kind in "biuf"
-        if is_plain and all(own.dtype == first.dtype for own in others):
-            # One block is several times quicker to build, and for the model to read.
-            block = np.array([first, *others]).T
-            return pd.DataFrame(block, index, pd.Index(list(columns)), copy=False)
-        return pd.DataFrame(columns, index=index, copy=False)
+        if (names := tuple(cells)) not in self._columns:
+            self._columns[names] = pd.Index([self.keys[name] for name in names])
+        arrays = (casting.to_pandas(own, self.dtypes[name]) for name, own in cells.items())
+        return frame_of(arrays, index, self._columns[names].view())
+
+    @cached_property
+    def _columns(self) -> dict[tuple[str, ...], pd.Index]:
+        """The labels for each selection of names, as making them takes longer than the frame."""
+        return {}
 
 
 @dataclass(frozen=True)
