@@ -40,14 +40,15 @@ def shrink(moves: Moves, archive: Archive, parent: int, j: int, share: float) ->
 
 
 @jit
-def revert_each(moves: Moves, archive: Archive, parent: int, polish: bool, positions: Ints) -> None:
-    """With `polish`, also shrink each number that has not yet been tried one round value nearer."""
+def revert_each(moves: Moves, archive: Archive, parent: int, least: float, positions: Ints) -> None:
+    """Also shrink each number by the share `least`, and if that row is new, by larger ones."""
     for j in range(len(positions)):
         positions[j] = revert(moves, archive, parent, j)
         known = archive.size[0]
-        if polish and shrink(moves, archive, parent, j, 0.0) >= known:
+        if least < 1 and shrink(moves, archive, parent, j, least) >= known:
             for share in SHARES:
-                shrink(moves, archive, parent, j, share)
+                if share > least:
+                    shrink(moves, archive, parent, j, share)
 
 
 @jit

@@ -82,6 +82,11 @@ class Problem:
         return time.monotonic() >= self.deadline
 
     @property
+    def is_content(self) -> bool:
+        """Whether near enough will do: a foil with a margin need not be pressed to the line."""
+        return self.validity.durability > 0 and (self.settings.tastes.effort or 1) == 1
+
+    @property
     def strides(self) -> Floats:
         """Per number, the size of an exploring step: its sampling bandwidth."""
         return self.engine.strides

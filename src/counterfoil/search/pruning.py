@@ -15,6 +15,7 @@ from counterfoil.search.roles import companions
 from counterfoil.search.steps import plan
 
 _POLISHES = 2  # calls of the model that may go into making the numbers smaller
+_WORTH_A_CALL = 0.2  # the share by which they must then shrink, if near enough will do
 _MANY = 4  # spare changes, from which they are taken back in bulk
 _SPIKE = 1.2  # with each spike, rows like it are dropped up to this much further in cost
 _PATIENCE = 8  # spikes per foil, after which all rows like one are dropped
@@ -54,14 +55,10 @@ class Pruning:
         if not (new := [i for i in chosen if i not in self._reverts]):
             return
         positions = np.empty(len(moves.fact), np.int64)
+        least = (_WORTH_A_CALL if self._problem.is_content else 0.0) if polish else 1.0
         for i in new:
-            revert_each(
-                moves,
-                candidates.with_room((2 + len(SHARES)) * len(positions)),
-                i,
-                polish,
-                positions,
-            )
+            archive = candidates.with_room((2 + len(SHARES)) * len(positions))
+            revert_each(moves, archive, i, least, positions)
             self._reverts[i] = {j: k for j, k in enumerate(positions.tolist()) if k >= 0}
         checks = [self._problem.validity.is_firm(moves, candidates.archive.rows[i]) for i in new]
         if foresight := self._problem.foresight:

@@ -50,7 +50,10 @@ class Run:
     @property
     def can_exhaust(self) -> bool:
         is_worth_it = not (self.problem.is_hint or self.problem.validity.is_dear)
-        return is_worth_it and self.legal_rows <= TUNING.exhaustible
+        is_settled = self.problem.is_content and self.has_foil and self.problem.n == 1
+        return is_worth_it and self.legal_rows <= (
+            TUNING.worth_exhausting if is_settled else TUNING.exhaustible
+        )
 
     @property
     def scope(self) -> float:
@@ -84,7 +87,8 @@ class Run:
         problem = self.problem
         quota = TUNING.durable_quota if problem.validity.durability else TUNING.quota
         quota *= self.effort * (1 + problem.n // 6)
-        tries = int(quota * TUNING.tries * self.scope**0.75)
+        per_row = TUNING.content_tries if problem.is_content else TUNING.tries
+        tries = int(quota * per_row * self.scope**0.75)
         # Beside its quota, it takes back and shrinks each change of each chosen row.
         proposals.propose(self._with_room(quota + 2 * problem.n * TUNING.sparse), quota, tries)
 

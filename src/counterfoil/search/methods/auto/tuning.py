@@ -28,6 +28,7 @@ class Tuning(NamedTuple):
     quota: int = 36  # rows: fewer need more calls, and more are proposed on stale curves
     durable_quota: int = 44  # as a durable foil mostly gets a single round
     tries: float = 2.8  # proposals per row of the quota, as most cannot win a place
+    content_tries: float = 2.0  # where near enough will do: the rest would gain 0.3%
     usual_cost: float = 5.0  # a dearer foil gets more tries, as more rows could beat it
     far_fetched: float = 100.0  # a foil that stays dearer is likely beaten by real rows
     promise: float = 0.25  # a durable foil's cost above that, times the last gain, earns a round
@@ -36,6 +37,7 @@ class Tuning(NamedTuple):
     closest_effort: int = 16  # where only distance counts, the last percent does too
     few_rows: int = 300  # legal rows that cost less to try at once than a search does
     exhaustible: int = 20_000  # legal rows that can all be tried in a moment
+    worth_exhausting: int = 2_000  # where a durable foil is at hand, as the best is seldom better
 
     # A proposal starts from a chosen row, a runner-up, a near miss or the fact (cumulative).
     from_chosen: float = 0.32
