@@ -56,16 +56,17 @@ def together(searches: Sequence[Asking[Any]]) -> Asking[list[Any]]:
         calls.clear()
 
 
-def until(search: Asking[Result], is_needless: Callable[[], bool]) -> Asking[Result | None]:
-    """A search that gives up, with None, as soon as its result is not needed."""
-    answers = None
-    while not is_needless():
+def until(search: Asking[Result], is_needless: Callable[[int], bool]) -> Asking[Result | None]:
+    """A search that gives up, with None, once it is not worth going on after so many calls."""
+    answers, calls = None, 0
+    while True:
         try:
             call = search.send(answers)  # type: ignore[arg-type]
         except StopIteration as end:
             return end.value  # type: ignore[no-any-return]
-        answers = yield call
-    return None
+        if is_needless(calls):
+            return None
+        answers, calls = (yield call), calls + 1
 
 
 def _joined(calls: list[Call]) -> Call:

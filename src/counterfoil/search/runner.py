@@ -24,6 +24,7 @@ from counterfoil.settings import Limit, own_limits
 from counterfoil.table import Records, changed
 
 _MOST_LIMITS_TRIED_ALONE = 40
+_PATIENCE = 8  # calls, once another limit is known to help; what takes more has next to no margin
 
 
 def solve(
@@ -116,9 +117,9 @@ def _relaxations(problem: Problem, failed: Paths) -> Asking[list[tuple[list[Limi
         query = replace(problem.query, settings=constraints.settings, n=1)
         return replace(hint, query=query, constraints=constraints)
 
-    def foil_without(limits: list[Limit], is_last_resort: bool = False) -> Asking[Finding | None]:
+    def foil_without(limits: list[Limit], patience: int = _PATIENCE) -> Asking[Finding | None]:
         search = _search(without(limits))
-        ended = yield from until(search, lambda: is_last_resort and bool(helpful))
+        ended = yield from until(search, lambda calls: calls >= patience and bool(helpful))
         if ended is None or not ended[1].foils:
             return None
         helpful.append(limits)
@@ -128,7 +129,7 @@ def _relaxations(problem: Problem, failed: Paths) -> Asking[list[tuple[list[Limi
     if not (limits := own_limits(problem.settings.preferences)):
         return []
     tried = [[limit] for limit in limits[:_MOST_LIMITS_TRIED_ALONE] if len(limits) > 1]
-    *alone, free = yield from together([*map(foil_without, tried), foil_without(limits, True)])
+    *alone, free = yield from together([*map(foil_without, tried), foil_without(limits, 0)])
     if found := [(some, own) for some, own in zip(tried, alone, strict=True) if own]:
         return sorted(found, key=lambda pair: pair[1].foils[0].cost or 0)
     if not free:
