@@ -82,7 +82,7 @@ def test_where_only_a_spike_works_it_is_returned_and_called_brittle(people):
     explainer = cf.Explainer(lambda rows: 0.2 + 0.6 * rows["years"].between(20, 20), people[0])
     e = explainer.explain({"income": 45.0, "debt": 9.0, "years": 3}, 1, preferences=only("years"))
     assert e.foils["years"].item() == 20 and e.options[0].durable is False
-    assert "No safer option was found" in str(e)
+    assert "No reliable option was found" in str(e)
 
 
 @pytest.mark.parametrize(("most", "is_brittle"), [(20, True), (30, False)])
@@ -90,7 +90,17 @@ def test_a_way_without_a_limit_is_called_brittle_if_it_is(people, most, is_britt
     explainer = cf.Explainer(lambda rows: 0.2 + 0.6 * rows["years"].between(20, most), people[0])
     e = explainer.explain({"income": 45.0, "debt": 9.0, "years": 3}, 1, preferences=only())
     assert [limit.feature for each in e.relaxations for limit in each.limits] == ["years"]
-    assert ("may fail" in str(e)) == is_brittle
+    assert ("there is a narrow way" in str(e)) == ("may fail" in str(e)) == is_brittle
+
+
+def test_a_reliable_way_is_named_before_a_cheaper_brittle_one(people):
+    def model(rows):
+        return 0.2 + 0.6 * ((rows["years"] == 4) | (rows["income"] > 70))
+
+    fact = {"income": 45.0, "debt": 9.0, "years": 3}
+    e = cf.Explainer(model, people[0]).explain(fact, 1, preferences=only())
+    reliable, brittle = (each.explanation.options[0] for each in e.relaxations)
+    assert reliable.durable and brittle.durable is False and brittle.cost < reliable.cost
 
 
 def test_advice_against_the_trend_is_a_last_resort_and_marked(people):

@@ -341,9 +341,10 @@ class Explanation:
         narrator = self.narrator
         remarks = [reason] if (reason := self.reason) else []
         remarks += [narrator.nearest_miss(self.nearest_miss)] if self.nearest_miss else []
-        remarks += [
-            narrator.relaxation(r.limits, r.explanation.options[0]) for r in self.relaxations
-        ]
+        ways = [(r.limits, r.explanation.options[0]) for r in self.relaxations]
+        remarks += [narrator.relaxation(*way) for way in ways]
+        if any(option.durable is False for _, option in ways):
+            remarks.append(narrator.words.say("relaxations_brittle"))
         remarks += [narrator.words.say("timed_out_early")] if self.found and self.timed_out else []
         return remarks + (narrator.assumptions() if self.status != "already" else [])
 

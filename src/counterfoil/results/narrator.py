@@ -85,7 +85,7 @@ class Narrator:
             before, after = words.pair(change.feature, change.before, change.after, quoted=False)
             texts = self._why(change), self._range(change, option)
             changes.append(WordedChange(change.feature, before, after, *texts))
-        cautions = self._brittle(option)
+        cautions = [words.say("brittle")] if option.durable is False else []
         if option.rivals:
             held = option.rivals_held
             message = (
@@ -137,8 +137,8 @@ class Narrator:
             else words.say(f"limit_{key}", label=words.label(name or ""))
             for name, key, value in limits
         )
-        way = words.say("relaxation", limits=named)
-        return " ".join([way, self.sentence(option), *self._brittle(option)])
+        message = "relaxation_brittle" if option.durable is False else "relaxation"
+        return f"{words.say(message, limits=named)} {self.sentence(option)}"
 
     def assumptions(self) -> list[str]:
         words, made = self.words, self.words.context.assumptions
@@ -183,9 +183,6 @@ class Narrator:
     def spelled(self, change: Change, quoted: bool = True) -> dict[str, Any]:
         before, after = self.words.pair(change.feature, change.before, change.after, quoted)
         return {"label": self.words.label(change.feature), "before": before, "after": after}
-
-    def _brittle(self, option: Option) -> list[str]:
-        return [self.words.say("brittle")] if option.durable is False else []
 
     def _wait(self, wait: Wait) -> str:
         spelled = dict(enumerate(self.words.say("small_numbers").split(), 2))

@@ -131,11 +131,15 @@ def _relaxations(problem: Problem, failed: Paths) -> Asking[list[tuple[list[Limi
     tried = [[limit] for limit in limits[:_MOST_LIMITS_TRIED_ALONE] if len(limits) > 1]
     *alone, free = yield from together([*map(foil_without, tried), foil_without(limits, 0)])
     if found := [(some, own) for some, own in zip(tried, alone, strict=True) if own]:
-        return sorted(found, key=lambda pair: pair[1].foils[0].cost or 0)
+        return sorted(found, key=lambda pair: _rank(pair[1].foils[0]))
     if not free:
         return []
     needed = [limit for limit in limits if _is_crossed(problem, limit, free.foils[0])]
     return [(needed, replace(free, query=without(needed).query))] if needed else []
+
+
+def _rank(foil: Foil) -> tuple[bool, float]:
+    return foil.is_durable is False, foil.cost or 0
 
 
 def _is_crossed(problem: Problem, limit: Limit, foil: Foil) -> bool:
