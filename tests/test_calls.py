@@ -95,6 +95,26 @@ def test_the_limits_to_relax_take_few_calls(clock):
         assert helpful and helpful <= {r.limits[0].feature for r in e.relaxations}
 
 
+def test_the_limits_to_relax_take_few_calls_where_many_give_only_brittle_foils(clock):
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame(rng.normal(size=(2_000, 12)).round(1)).add_prefix("x")
+    labels = data @ np.linspace(0, 1, 12) + rng.normal(0, 2, 2_000) > 1
+    model = LGBMClassifier(verbose=-1, n_jobs=1).fit(data, labels)
+    explainer = cf.Explainer(spy := Spy(model.predict_proba), data)
+    locks = {"features": {name: {"immutable": True} for name in data.columns[3:]}}
+    for _, fact in data[model.predict_proba(data)[:, 1] < 0.03].iloc[:10].iterrows():
+        e, calls = calls_for(explainer, spy, fact, target=1, preferences=locks)
+        assert e.relaxations and len(calls) <= 15
+
+
+def test_a_durable_foil_is_not_pressed_to_its_margin_call_by_call(loans, clock):
+    model = fit_pipeline(loans, is_approved(loans), LGBMClassifier(verbose=-1, n_jobs=1))
+    spy = Spy(model.predict_proba)
+    explainer, facts = cf.Explainer(spy, loans), loans[model.predict_proba(loans)[:, 1] < 0.5]
+    calls = [len(calls_for(explainer, spy, facts.iloc[[i]])[1]) for i in range(30)]
+    assert np.median(calls) <= 4
+
+
 def test_the_rows_for_a_fact_do_not_grow_with_the_width():
     rows = []
     for width in (150, 600):

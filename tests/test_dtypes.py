@@ -185,3 +185,14 @@ def test_a_dtype_that_could_not_be_loaded_is_not_saved(tmp_path):
     with pytest.raises(cf.DataError, match="cannot be saved"):
         cf.Explainer(by_other, frame(pd.Series(SMALL) * 1j)).save(tmp_path / "saved")
     assert not list(tmp_path.iterdir())
+
+
+def test_a_level_keeps_its_code_wherever_it_comes_in_a_long_dtype():
+    dtype = pd.CategoricalDtype([f"town {k}" for k in range(30_000)][::-1])
+    towns = np.resize(["town 0", "town 29999", None], 300)
+    data = pd.DataFrame({"town": pd.Categorical(towns, dtype=dtype), "x": np.arange(300)})
+    explainer = cf.Explainer(lambda rows: rows["x"] > 200, data, policy={"assume": False})
+    locked = {"features": {"town": {"immutable": True}}}
+    foils = explainer.explain_many(data[:3], True, preferences=locked).best
+    assert foils["town"].cat.codes.tolist() == [29_999, 0, -1]
+    assert foils["town"].cat.categories.equals(dtype.categories)

@@ -4,6 +4,8 @@ Times that have a zone are read as objects that know it. To be cast back, they a
 UTC, which is much faster to copy.
 """
 
+from collections.abc import Mapping
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -11,7 +13,7 @@ import pandas as pd
 import pyarrow as pa
 
 from counterfoil._arrays import Cells, Ints
-from counterfoil.table.cells import MAX_EXACT, objects
+from counterfoil.table.cells import MAX_EXACT, boxed, objects
 from counterfoil.table.dtypes import integer_bounds, is_polars, time_zone
 
 
@@ -59,17 +61,12 @@ def to_numpy(cells: Cells, dtype: Any) -> Cells:
     return cells.astype(str if dtype.kind == "U" else dtype, copy=False)
 
 
-def to_pandas(cells: Cells, dtype: Any) -> Any:
-    """The array for a column of a pandas frame."""
+def to_pandas(cells: Cells, dtype: Any, known: Mapping[Any, int]) -> Any:
+    """The array for a column of a pandas frame. `known` has codes of a categorical dtype."""
     if isinstance(dtype, np.dtype):
         return cells.astype(object, copy=False) if dtype.kind in "OUS" else to_numpy(cells, dtype)
     if isinstance(dtype, pd.CategoricalDtype):
-        codes = dtype.categories.get_indexer(cells)
-        unseen = pd.unique(cells[(codes < 0) & ~pd.isna(cells)])
-        if len(unseen):  # appended, so that the known levels keep their codes
-            dtype = pd.CategoricalDtype([*dtype.categories, *unseen], dtype.ordered)
-            codes = dtype.categories.get_indexer(cells)
-        return pd.Categorical.from_codes(codes, dtype=dtype, validate=False)
+        return _to_categorical(cells, dtype, known)
     if isinstance(dtype, pd.SparseDtype):
         dense = to_numpy(cells, dtype.subtype)
         return pd.arrays.SparseArray(dense, dtype=pd.SparseDtype(dense.dtype, dtype.fill_value))
@@ -105,6 +102,18 @@ def to_polars(name: str, cells: Cells, dtype: Any, keep_nan: bool) -> Any:
 def zone_name(zone: Any) -> str:
     """Such as "Europe/Berlin" or "+05:30", from any library's object for it."""
     return str(pa.timestamp("s", zone).tz)
+
+
+def _to_categorical(cells: Cells, dtype: pd.CategoricalDtype, known: Mapping[Any, int]) -> Any:
+    # pandas' own look-up first infers the cells' type, which takes most of a small call's time.
+    codes = np.fromiter(map(known.get, boxed(cells), repeat(-1)), np.int64, len(cells))
+    if not pd.isna(cells[codes < 0]).all():
+        codes = dtype.categories.get_indexer(cells)
+        unseen = pd.unique(cells[(codes < 0) & ~pd.isna(cells)])
+        if len(unseen):  # appended, so that the known levels keep their codes
+            dtype = pd.CategoricalDtype([*dtype.categories, *unseen], dtype.ordered)
+            codes = dtype.categories.get_indexer(cells)
+    return pd.Categorical.from_codes(codes, dtype=dtype, validate=False)
 
 
 def _to_arrow(cells: Cells, dtype: pd.ArrowDtype) -> Any:

@@ -17,6 +17,8 @@ from counterfoil.table.cells import MAX_EXACT
 from counterfoil.table.cells import objects as objects
 from counterfoil.table.dtypes import declared_levels, time_zone
 
+_MOST_CODES = 20_000  # as a column of identifiers may declare millions
+
 
 @dataclass(frozen=True)
 class Layout:
@@ -60,8 +62,19 @@ class Layout:
         index = pd.RangeIndex(len(next(iter(cells.values())))) if index is None else index
         if (names := tuple(cells)) not in self._columns:
             self._columns[names] = pd.Index([self.keys[name] for name in names])
-        arrays = (casting.to_pandas(own, self.dtypes[name]) for name, own in cells.items())
+        arrays = (
+            casting.to_pandas(own, self.dtypes[name], self._codes[name])
+            for name, own in cells.items()
+        )
         return frame_of(arrays, index, self._columns[names].view())
+
+    @cached_property
+    def _codes(self) -> dict[str, dict[Any, int]]:
+        """Per column, the codes of the first levels that its dtype declares."""
+        return {
+            name: dict(zip(declared_levels(dtype) or (), range(_MOST_CODES), strict=False))
+            for name, dtype in self.dtypes.items()
+        }
 
     @cached_property
     def _columns(self) -> dict[tuple[str, ...], pd.Index]:
