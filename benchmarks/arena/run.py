@@ -69,7 +69,8 @@ def main() -> None:
         task = TASKS[name](options.data)
         tables[name] = compare(task, Judge(task), options.methods, options.facts)
         print(f"{name}\n{tables[name].round(2).to_string(na_rep='')}\n", flush=True)
-    print(f"mean\n{pd.concat(tables).groupby(level=1, sort=False).mean().round(2)}\n")
+    means = pd.concat(tables).groupby(level=1, sort=False).mean()
+    print(f"mean\n{means.round(2).to_string()}\n")
     if options.methods == USUAL:
         print(ratios(tables).round(2).to_string())
 

@@ -67,12 +67,14 @@ def logistic_model(rows: pd.DataFrame, labels: Any) -> Any:
     from sklearn.linear_model import LogisticRegression
     from sklearn.pipeline import make_pipeline
     from sklearn.preprocessing import OneHotEncoder, StandardScaler
+    from threadpoolctl import threadpool_limits
 
     encoder = make_column_transformer(
         (StandardScaler(), make_column_selector(dtype_include="number")),
         remainder=OneHotEncoder(handle_unknown="ignore", sparse_output=False),
     )
-    return make_pipeline(encoder, LogisticRegression(max_iter=2_000)).fit(rows, labels)
+    with threadpool_limits(1):  # for so small a fit, threads mostly wait for each other
+        return make_pipeline(encoder, LogisticRegression(max_iter=2_000)).fit(rows, labels)
 
 
 def below_cut_off(model: Any, rows: pd.DataFrame, policy: Path) -> tuple[pd.DataFrame, float]:
