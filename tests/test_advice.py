@@ -78,6 +78,15 @@ def test_no_foil_rests_on_a_spike(people, start):
     assert explainer.explain(fact, 1).foils["income"].item() >= 50
 
 
+def test_round_off_in_the_models_scores_changes_no_margin(loans, fact):
+    def noise(factor):
+        explainer = cf.Explainer(lambda rows: chance(rows) * factor, loans)
+        goal = explainer.explain(fact).finding.goal
+        return explainer.engine.noise.guide(goal, explainer.engine.answers).surrogate.noise
+
+    assert noise(1) == noise(1 - 4e-16)
+
+
 def test_where_only_a_spike_works_it_is_returned_and_called_brittle(people):
     explainer = cf.Explainer(lambda rows: 0.2 + 0.6 * rows["years"].between(20, 20), people[0])
     e = explainer.explain({"income": 45.0, "debt": 9.0, "years": 3}, 1, preferences=only("years"))

@@ -51,7 +51,7 @@ class Noise:
         if goal.label == NO_LABEL or goal.low > -np.inf:  # nearby boundaries share one fit
             own = contrast.of(fact.logits)[0] - goal.rate(fact)[1][0]
             marks = np.quantile(contrast.of(self.answers.logits), [0.1, 0.3, 0.5, 0.7, 0.9])
-            boundary = float(marks[np.abs(marks - own).argmin()])
+            boundary = float(np.float32(marks[np.abs(marks - own).argmin()]))
         return self._guide(contrast, boundary, goal.is_probability)
 
     @cached_property
@@ -77,9 +77,12 @@ class Noise:
             # One fit serves both directions, and is the same whichever is asked for first.
             up, down = sorted([contrast, Contrast(contrast.other, contrast.wanted)], reverse=True)
             at = boundary if contrast == up else -boundary
-            logits, weights = self.answers.logits, self.sample.weights
+            # Fewer digits, as the fit would blow up round-off that depends on the machine.
+            logits = self.answers.logits.astype(np.float32).astype(float)
             # Rows that a third class wins say little about these two.
-            weights = weights * np.exp(logits[:, [*up]].max(axis=1) - logits.max(axis=1))
+            weights = self.sample.weights * np.exp(
+                logits[:, [*up]].max(axis=1) - logits.max(axis=1)
+            )
             weights = (weights + 1e-12) * self.sample_size / self.sample.weights.sum()
             rising, falling = Surrogate.fit(self.sample, up.of(logits), weights, at, is_odds)
             self._guides[up, at, is_odds] = Guide(up, rising, self.responses)
