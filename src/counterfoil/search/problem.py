@@ -83,8 +83,9 @@ class Problem:
 
     @property
     def is_content(self) -> bool:
-        """Whether near enough will do: a foil with a margin need not be pressed to the line."""
-        return self.validity.durability > 0 and (self.settings.tastes.effort or 1) == 1
+        """Whether near enough will do: one foil with a margin need not be pressed to the line."""
+        is_usual = (self.settings.tastes.effort or 1) == 1 and not self.settings.is_closest
+        return is_usual and self.validity.durability > 0 and self.n == 1
 
     @property
     def strides(self) -> Floats:

@@ -98,7 +98,7 @@ def _improve(run: Run) -> Asking[None]:
         # A foil with a margin need not be pressed to the line.
         if (turn > 0 or is_durable) and stalls >= patience:
             return
-        if is_durable and problem.n == run.effort == 1:
+        if problem.is_content:
             promise = (run.best_cost - TUNING.usual_cost) * log(
                 (dearer + 1e-9) / (run.best_cost + 1e-9)
             )

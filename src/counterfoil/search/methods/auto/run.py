@@ -50,7 +50,7 @@ class Run:
     @property
     def can_exhaust(self) -> bool:
         is_worth_it = not (self.problem.is_hint or self.problem.validity.is_dear)
-        is_settled = self.problem.is_content and self.has_foil and self.problem.n == 1
+        is_settled = self.problem.is_content and self.has_foil
         return is_worth_it and self.legal_rows <= (
             TUNING.worth_exhausting if is_settled else TUNING.exhaustible
         )
