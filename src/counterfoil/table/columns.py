@@ -75,7 +75,8 @@ class Number(_Column):
         """The matrix column, and the cells as the model will get them."""
         cells = columns[self.name]
         if cells.dtype.kind == "i" and self._holds_as_they_are(cells):
-            return cells.astype(float), {self.name: cells.astype(float)}
+            numbers = cells.astype(float)
+            return numbers, {self.name: numbers}
         refuse_long_text(self.name, cells)
         if cells.dtype == object:
             words = [word for word in self.missing if isinstance(word, str)]
