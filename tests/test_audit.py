@@ -167,6 +167,34 @@ def test_it_counts_whom_the_model_would_reward_for_more_debt(is_number):
     assert f'raising "debt" would bring {len(helped)} rows closer' in review
 
 
+@pytest.mark.parametrize("towns", [3, 12])
+def test_it_counts_whom_the_model_would_reward_for_a_value_that_is_not_allowed(towns):
+    rows = PEOPLE[:150].assign(town=[f"t{k % towns}" for k in range(150)])
+    rows.loc[0, "town"] = "rare"
+
+    def model(rows):
+        return (rows["income"] + 20 * rows["town"].isin(["t1", "rare"]) >= 70).astype(int)
+
+    policy = {"assume": False, "features": {"town": {"allowed": ["t0"]}}}
+    explainer = cf.Explainer(model, rows, policy=policy)
+    audit = explainer.explain_many(rows, 1).audit(actions=0)
+    wins = ((model(rows) == 0) & (rows["income"] >= 50)).sum()
+    ends = {"“t1”": wins, "“t2”": 0} if towns == 3 else {"a value that is not allowed": wins}
+    assert audit.rewards.set_index("change")["would_gain"].to_dict() == {
+        f"changing town to {end}": count for end, count in ends.items()
+    }
+    assert 'Barred, yet changing "town" to' in advice_for_review(explainer, rows)
+
+
+def test_a_gap_between_equal_medians_says_where_it_lies():
+    rows = pd.DataFrame({"side": ["a"] * 100 + ["b"] * 100, "steps": [1] * 180 + [0] * 20})
+    sample, policy = pd.concat([rows, rows.assign(steps=2)]), {"levers": ["steps"]}
+    explainer = cf.Explainer(lambda rows: rows["steps"] >= 2, sample, policy=policy)
+    (text,) = explainer.explain_many(rows, True).audit(by="side", actions=0).gaps["text"]
+    assert "“b”" in text and "20% need more than the median cost" in text
+    assert text.endswith("against 0% of all others.")
+
+
 def test_the_report_speaks_about_people_and_names_bare_values():
     rows = PEOPLE[:200].assign(children=PEOPLE["debt"] % 2)
     labels = {"income": {"label": "your pay"}, "debt": {"label": "what you owe"}}

@@ -48,7 +48,7 @@ class Audit(Serial):
         self._actions, self._tally = auditor.actions, tally
         self._words = AuditWording(words, auditor.engine.base.choices)
         self._protected = [words.context.schema.names[j] for j in auditor.protected]
-        self._target, self._barred = auditor.target, barred_ways(auditor.engine)
+        self._target, self._barred = auditor.target, [*barred_ways(auditor.engine)]
         self.date = date.today()
         divisions = tally.divisions()
         self._counts = {g: own[g] for own in divisions.values() for g in in_order(own)}
@@ -148,7 +148,7 @@ class Audit(Serial):
 
     @cached_property
     def rewards(self) -> pd.DataFrame:
-        """For each change that a `direction` bars, such as more debt: whom the model would reward.
+        """For each change that `direction` or `allowed` bars: whom the model would reward.
 
         `rewarded` counts those whose score it would improve noticeably or who `would_gain` the
         outcome by it. It is never advice, but may show a flaw of the model.
@@ -156,7 +156,8 @@ class Audit(Serial):
         counts = self._counts[()].rewards
         rows = [
             (
-                *own,
+                own.feature,
+                own.way,
                 self._words.barred(own),
                 counts[own, True] + counts[own, False],
                 counts[own, True],

@@ -1,7 +1,7 @@
-"""Whom the model would reward for a change that a `direction` bars, such as more debt."""
+"""Whom the model would reward for a change that `direction` or `allowed` bars."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from counterfoil.search import Engine, Finding, Status
 from counterfoil.table import Category, Records
 
 _STRIDES = np.array([0.25, 1, 2, 4])  # how far a feature is moved, in standard deviations
+_MOST_NAMED = 8  # barred categories of a feature that are counted one by one
 _NOTICEABLE_CHANCE = 0.02
 _NOTICEABLE_SHARE = 0.1  # of the standard deviation of any other score
 
@@ -19,17 +20,30 @@ class Barred(NamedTuple):
     """A feature, and the way that it may not go."""
 
     feature: str
-    way: str  # "up" or "down"
+    way: str  # "up", "down", or "to" one of the `values`
+    values: tuple[Any, ...] = ()
+
+    def in_words(self, label: str, show: Callable[[Any], str]) -> str:
+        """Such as "raising debt". `show` spells a value."""
+        if self.way != "to":
+            return f"{'raising' if self.way == 'up' else 'lowering'} {label}"
+        end = show(self.values[0]) if len(self.values) == 1 else "a value that is not allowed"
+        return f"changing {label} to {end}"
 
 
-def barred_ways(engine: Engine) -> list[Barred]:
-    """By the policy's directions, whether stated or assumed."""
-    features = {name: engine.settings.policy.feature(name) for name in engine.sample.schema.names}
-    return [
-        Barred(name, "up" if own.direction == "down" else "down")
-        for name, own in features.items()
-        if own.direction and not own.derived
-    ]
+def barred_ways(engine: Engine) -> Iterator[Barred]:
+    """By the policy's directions and allowed values, whether stated or assumed."""
+    for column in engine.sample.schema.columns:
+        name, own = column.name, engine.settings.policy.feature(column.name)
+        if own.derived:
+            continue
+        if own.direction:
+            yield Barred(name, "up" if own.direction == "down" else "down")
+        if own.allowed is not None and isinstance(column, Category):
+            allowed = {column.code(value, f"features.{name}.allowed") for value in own.allowed}
+            values = tuple(column.value(code) for code in column.offered if code not in allowed)
+            for some in [values] if len(values) > _MOST_NAMED else zip(values, strict=True):
+                yield Barred(name, "to", some)
 
 
 def rewards(
@@ -55,6 +69,13 @@ def _moved(engine: Engine, facts: Records, barred: Barred) -> dict[int, Floats]:
     """For each fact that can go that way, a few rows with values that the sample has."""
     j, sign = facts.schema.names.index(barred.feature), 1 if barred.way == "up" else -1
     column, profile = engine.sample.schema.columns[j], engine.sample.profiles[j]
+    if barred.way == "to":
+        codes = np.array([column.code(value, barred.feature) for value in barred.values])
+        return {
+            i: with_formulas(engine, fact, np.full(len(others), j), others)
+            for i, fact in enumerate(facts.matrix)
+            if len(others := codes[codes != fact[j]])
+        }
     if isinstance(column, Category):
         values, spread = np.array(column.offered, float), 1.0
     else:

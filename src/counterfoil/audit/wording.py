@@ -23,11 +23,11 @@ _LIMITS = {
     "max": "the highest {} allowed",
     "max_change": "the largest change of {} allowed",
     "direction": "{} may only move one way",
-    "step": "the steps of {}",
+    "step": "the size of the steps in which {} may change",
     "allowed": "the values allowed for {}",
     "forbid": "the changes forbidden for {}",
     "rules": "the rule “{}”",
-    "max_changes": "the most changes allowed",
+    "max_changes": "the limit on the number of changes",
     "past": "{} lies in the past",
     "levers": "only the levers may change",
     "actions": "the action “{}” is ruled out",
@@ -113,10 +113,9 @@ class AuditWording:
         show = self.cost if gap.measure == "cost" else self.share
         figures = f"{show(gap.value)} against {show(gap.others)} for all others"
         if gap.measure == "cost":
-            is_alike = show(gap.value) == show(gap.others)
-            figures = (
-                f"median cost {figures}" + ", so the gap lies above or below the median" * is_alike
-            )
+            figures = f"median cost {figures}"
+            if show(gap.value) == show(gap.others):
+                figures = self._beside_median(gap, own, everyone)
         finding = f"{subject} {_GAPS[gap.measure][gap.is_worse]}: {figures}."
         if gap.measure == "share_in_need":
             return f"The {finding}"
@@ -135,7 +134,8 @@ class AuditWording:
         return f"By {self.group(next(iter(groups)))[0]}, from {low} to {high} are refused."
 
     def barred(self, barred: Barred) -> str:
-        return f"{'raising' if barred.way == 'up' else 'lowering'} {self.label(barred.feature)}"
+        name = barred.feature
+        return barred.in_words(self.label(name), lambda value: f"“{self._value(name, value)}”")
 
     def way(self, way: Way) -> str:
         named = (_LIMITS[key].format(self._subject(name or "", key)) for name, key in way)
@@ -201,6 +201,24 @@ class AuditWording:
         if value is None or value != value:
             return "\N{EN DASH}"
         return f"{value:.3g}" + (f" ({low:.3g} to {high:.3g})" if low and low == low else "")
+
+    def _beside_median(self, gap: Gap, own: Counts, everyone: Counts) -> str:
+        """Where the medians are equal, the side of them on which the groups differ more."""
+
+        def shares(sign: int) -> list[float]:
+            return [
+                sum(n for cost, n in costs.items() if sign * (cost - median) > 0) / costs.total()
+                for costs, median in ((own.costs, gap.value), (rest, gap.others))
+            ]
+
+        rest = everyone.costs - own.costs
+        sides = {"more": shares(1), "less": shares(-1)}
+        side = max(sides, key=lambda side: abs(sides[side][0] - sides[side][1]))
+        ours, others = map(self.share, sides[side])
+        return (
+            f"{ours} need {side} than the median cost of {self.cost(gap.value)}, "
+            f"against {others} of all others"
+        )
 
     def _subject(self, name: str, key: str) -> str:
         if key == "actions":

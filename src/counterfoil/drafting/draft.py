@@ -119,7 +119,7 @@ def _rewarded(engine: Engine, batch: Batch) -> Iterator[str]:
     found = rewards(engine, batch.records, batch.findings)
     for barred, count in Counter(barred for own in found for barred in own).most_common():
         wins = sum(own.get(barred, False) for own in found)
-        change = f"{'raising' if barred.way == 'up' else 'lowering'} {_toml(barred.feature)}"
+        change = barred.in_words(_toml(barred.feature), _toml)
         yield f"  Barred, yet {change} would bring {count:,} rows closer, {wins:,} all the way."
 
 
