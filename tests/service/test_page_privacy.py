@@ -297,7 +297,7 @@ def test_a_value_is_first_sent_only_after_a_confirmation_that_names_it(visit, cl
         expect(dialog.locator(".primary")).to_be_enabled()
         assert_accessible(page)
         assert "7313" not in traffic(page)
-        dialog.get_by_role("button", name=answer, exact=True).click()
+        dialog.get_by_role("button", name=answer, exact=True).dblclick(delay=80)
         settle(page)
         expect(switch).to_be_focused()
         expect(switch).to_be_checked(checked=answer == "Send")

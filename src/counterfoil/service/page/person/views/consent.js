@@ -46,3 +46,14 @@ export function showConsent() {
   if (state.consent && !dialog.open) dialog.showModal();
   if (!state.consent && dialog.open) dialog.close();
 }
+
+/** Once an answer has closed the dialog, a double click's second half would land on the page. */
+let beganInDialog = false;
+function keepFromPage(event) {
+  if (event.detail <= 1) beganInDialog = Boolean(event.target.closest?.("dialog"));
+  else if (beganInDialog && !state.consent) {
+    event.preventDefault();
+    event.stopPropagation();
+  }
+}
+for (const type of ["mousedown", "click"]) addEventListener(type, keepFromPage, { capture: true });
