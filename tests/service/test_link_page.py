@@ -76,6 +76,16 @@ def test_a_link_that_does_not_work_names_the_contact(visit, bank):
         expect(page.locator("main")).to_contain_text("Schreiben Sie der Prüfstelle.")
 
 
+def test_an_expired_link_speaks_its_letters_language_until_another_is_chosen(visit, bank):
+    page = visit(bank.http, f"#link={bank.link(days=1e-9, language='de')}")
+    expect(headline(page)).to_have_text("Dieser Link ist abgelaufen.")
+    expect(page.locator("main")).to_contain_text("Schreiben Sie der Prüfstelle.")
+    page.get_by_label("Sprache").select_option(label="English")
+    page.reload()
+    expect(headline(page)).to_have_text("This link has expired.")
+    expect(page.locator("main")).to_contain_text("Write to the review desk.")
+
+
 def test_a_typed_case_is_told_of_the_record_and_gets_a_receipt(visit, bank):
     page = visit(bank.http, link(token=TOKEN))
     expect(page.locator("main")).to_contain_text("keeps a copy")

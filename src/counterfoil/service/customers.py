@@ -66,13 +66,21 @@ class Budgets:
         if grant.id not in self._used:
             heappush(self._ends, (grant.expires, grant.id))
         if self._used.setdefault(grant.id, 0) >= grant.requests:
-            raise _link_fault("link_spent")
+            raise _LinkFault("link_spent", grant)
         self._used[grant.id] += 1
 
     def refund(self, grant: Grant) -> None:
         """Take back a request that the service had no room for."""
         if grant.id in self._used:
             self._used[grant.id] -= 1
+
+
+class _LinkFault(RefusedError):
+    """A link that does not work, with its letter's language if it could be read."""
+
+    def __init__(self, code: Code, grant: Grant | None = None) -> None:
+        super().__init__(code, _LINK_FAULTS[code])
+        self.language = grant.language if grant else None
 
 
 class _Passed(Exception):
@@ -142,11 +150,11 @@ class Customers:
         except _Passed as passed:
             return passed.reply
         except Exception as error:
+            if isinstance(error, _LinkFault):
+                spoken = wording_for(body, explainer, error.language)
+                contact = spoken.text(explainer.policy.contact)
+                return refusal(error.code, str(error), contact=contact, language=spoken.language)
             words = partial(wording_for, body, explainer)
-            if isinstance(error, RefusedError) and error.code in _LINK_FAULTS:
-                return refusal(
-                    error.code, str(error), contact=words().text(explainer.policy.contact)
-                )
             return reply_of(partial(_raise, error), explainer.features, words)
         return reply_of(lambda: answer)
 
@@ -180,13 +188,13 @@ class Customers:
     def _grant(self, token: Any, explainer: Explainer) -> Grant:
         grant = open_link(token, self._keys()) if isinstance(token, str) else None
         if grant is None:
-            raise _link_fault("link_invalid")
+            raise _LinkFault("link_invalid")
         if grant.expires <= datetime.now(UTC):
-            raise _link_fault("link_expired")
+            raise _LinkFault("link_expired", grant)
         try:
             explainer.schema.read(grant.fact)
         except DataError:  # it was made for a model with other columns
-            raise _link_fault("link_invalid") from None
+            raise _LinkFault("link_invalid", grant) from None
         with _operators_fault():
             require_bounded(explainer.policy)  # which may have been edited since the start
         return grant
@@ -296,10 +304,6 @@ def _opened(reply: Reply) -> Json:
 
 def _raise(error: Exception) -> None:
     raise error
-
-
-def _link_fault(code: Code) -> RefusedError:
-    return RefusedError(code, _LINK_FAULTS[code])
 
 
 @contextmanager

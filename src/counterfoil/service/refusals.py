@@ -75,6 +75,7 @@ class Refusal(BaseModel):
         description="What to tell a person whose entry is the cause, in their language.",
     )
     contact: str | None = Field(default=None, description="Whom to ask, if a link does not work.")
+    language: str | None = Field(default=None, description="The one to say that in.")
     request_id: str | None = Field(
         default=None, description="Names the request in the service's log."
     )
@@ -94,8 +95,11 @@ def refusal(
     feature: str | None = None,
     contact: str | None = None,
     message: str | None = None,
+    language: str | None = None,
 ) -> Reply:
-    body = Refusal(code=code, error=error, feature=feature, message=message, contact=contact)
+    body = Refusal(
+        code=code, error=error, feature=feature, message=message, contact=contact, language=language
+    )
     return Reply(STATUS[code], body.model_dump_json(exclude_none=True).encode())
 
 

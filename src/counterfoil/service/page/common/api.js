@@ -20,12 +20,13 @@ export const hasToken = () => token !== null;
 
 export class Refusal extends Error {
   /** `error` is for programmers. `message`, if there is one, is for the person. */
-  constructor(code, { error, message, feature, contact } = {}) {
+  constructor(code, { error, message, feature, contact, language } = {}) {
     super(error);
     this.told = message;
     this.code = code;
     this.feature = feature;
     this.contact = contact;
+    this.language = language;
   }
 }
 

@@ -22,6 +22,7 @@ export async function loadForm(code = wantedLanguage) {
     update({ ...(isNew && adaptedTo(form)), ...ownCase(form), form, loading: {} });
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;
+    if (error.language) setLanguage(error.language);
     if (error.code !== "overtaken") update({ loading: { error } });
   }
 }
