@@ -7,6 +7,8 @@ from browsing import assert_accessible, enter, link, press, settle, suggestions
 from playwright.sync_api import expect
 from serving import ADMIN_TOKEN, FACT, POLICY, serving, wait_until
 
+import counterfoil as cf
+
 SAVED = "Saved, and in force now."
 
 
@@ -101,6 +103,71 @@ def test_unticking_restores_what_was_there(open_editor, policy_file, on_disk):
     feature(page, "age").get_by_label("Never suggest a change").uncheck()
     press(page, "Save")
     assert policy_file.read_text("utf-8") == "features.income.required = false\n"
+
+
+LOCK, PAST, WAY = "Never suggest a change", "It is past", "Direction"
+
+
+@pytest.mark.parametrize(
+    ("text", "turns", "between"),
+    [
+        (
+            "",
+            [("age", PAST), ("sex", PAST), ("job_years", PAST), ("debt", WAY)],
+            {
+                "age": {"past": True, "direction": "up"},
+                "sex": {"past": True, "immutable": True},
+                "job_years": {"past": False},
+                "debt": {"immutable": False},
+            },
+        ),
+        (
+            '[features]\nage.direction = "up"\ndebt.immutable = false  # Legal agrees\n'
+            "sex.immutable = true\nschool_years = { step = 1 }\n",
+            [("age", PAST), ("debt", LOCK), ("sex", LOCK), ("school_years", PAST)],
+            {
+                "age": {"past": True, "direction": "up"},
+                "debt": {"immutable": True},
+                "sex": {"immutable": False},
+                "school_years": {"step": 1, "past": True, "direction": "up"},
+            },
+        ),
+    ],
+    ids=["assumed", "written"],
+)
+def test_a_switch_is_taken_back_after_a_save(
+    open_editor, policy_file, on_disk, text, turns, between
+):
+    policy_file.write_text(text, "utf-8")
+    for way in ({"index": 0}, {"label": "Only down"}):
+        page = open_editor()
+        for column, label in turns:
+            control = feature(page, column).get_by_label(label)
+            control.select_option(**way) if label == WAY else control.click()
+        press(page, "Save")
+        status(page).to_have_text(SAVED)
+        assert "label" in way or on_disk() == {"features": between}
+    assert policy_file.read_text("utf-8") == text
+
+
+def test_assumed_values_are_shown_kept_and_given_back(visit, loans, policy_file, on_disk):
+    rows = loans[["income"]].assign(
+        defaulted=loans.index % 2 == 0,
+        plan=[("a", "b", "unknown")[k % 3] for k in range(len(loans))],
+    )
+    policy_file.write_text("", "utf-8")
+    changed = {"defaulted": {"past": False, "allowed": [False]}, "plan": {"allowed": ["b"]}}
+    explainer = cf.Explainer(lambda rows: rows["income"] > 40_000, rows)
+    with serving(explainer, policy_file, admin_token=ADMIN_TOKEN) as client:
+        for keys in ({"features": changed}, {}):
+            page = visit(client, f"admin#token={ADMIN_TOKEN}")
+            feature(page, "defaulted").get_by_label(PAST).click()
+            plan = feature(page, "plan")
+            expect(plan.get_by_label("unknown", exact=True)).not_to_be_checked()
+            plan.get_by_label("a", exact=True).click()
+            press(page, "Save")
+            assert on_disk() == keys
+        expect(plan.locator("summary")).to_contain_text("Never to a value that says nothing")
 
 
 def test_a_missing_file_and_a_calculated_column_are_marked(open_editor, policy_file):

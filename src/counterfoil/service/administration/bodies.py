@@ -6,9 +6,11 @@ from pydantic import BaseModel, Field
 
 from counterfoil.results.serial import ExplanationData
 from counterfoil.service import limits
+from counterfoil.service.administration.notes import NOTE
 from counterfoil.service.questions import Case, Describe, Question
 
 Toml: TypeAlias = Annotated[str, Field(description="A policy in TOML.")]
+Note: TypeAlias = Annotated[str, Field(pattern=f"^(?:{NOTE})$")]
 Problem: TypeAlias = Annotated[str | None, Field(description="Why it cannot be saved.")]
 
 
@@ -23,6 +25,9 @@ class Review(Draft):
     """A draft, with settings to offer to people or to withdraw."""
 
     offers: dict[str, bool] = Field(default={}, description='Such as {"features.*.min": false}.')
+    notes: dict[str, dict[Annotated[str, Field(pattern=r"^\w+$")], Note]] = Field(
+        default={}, description="Comments for changed keys, by feature and key."
+    )
 
 
 class Preview(Describe):
@@ -78,6 +83,12 @@ class Reviewed(BaseModel):
     suggested: dict[str, str] | None = Field(
         default=None,
         description="What would be assumed without `immutable`, `past` and `direction`.",
+    )
+    assumable: dict[str, dict[str, Any]] | None = Field(
+        default=None, description="The limits among `suggested`, as keys."
+    )
+    notes: dict[str, dict[str, str]] = Field(
+        default={}, description="What a switch has replaced or brought along; before the changes."
     )
     problem: Problem
     warnings: list[str]

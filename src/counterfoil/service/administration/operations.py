@@ -11,7 +11,6 @@ from typing import Any
 
 from counterfoil._atomic import write_atomically
 from counterfoil.errors import CounterfoilError, SettingsError
-from counterfoil.explainer import Explainer
 from counterfoil.service import questions
 from counterfoil.service.administration import bodies, checks
 from counterfoil.service.administration.editing import (
@@ -21,14 +20,14 @@ from counterfoil.service.administration.editing import (
     with_texts_following,
 )
 from counterfoil.service.administration.merging import merge
+from counterfoil.service.administration.notes import read_notes, with_notes, without_notes
 from counterfoil.service.administration.offers import Offers, are_patterns
+from counterfoil.service.administration.suggestions import suggested
 from counterfoil.service.operations import Operation, Operations
 from counterfoil.service.refusals import RefusedError, Reply
 from counterfoil.service.workers import Workers
 from counterfoil.settings import Policy, load
-from counterfoil.settings.assumptions import assume
 from counterfoil.settings.loading import parse_toml
-from counterfoil.table.glances import glances
 
 
 class Administration:
@@ -85,7 +84,7 @@ class Administration:
         )
         try:
             review.keys = keys = _keys(question.text)
-            changes = dict(question.changes)
+            review.notes, changes = read_notes(question.text), dict(question.changes)
             if are_patterns(patterns := keys.get("adjustable")):
                 actions = keys["actions"] if isinstance(keys.get("actions"), dict) else {}
                 offers = Offers(self._workers.operations.explainer.features, actions)
@@ -93,11 +92,13 @@ class Administration:
                 if question.offers:
                     changes["adjustable"] = offers.switched(patterns, question.offers)
             changed = with_changes(keys, changes)
-            review.text = rewrite(question.text, followed := with_texts_following(keys, changed))
+            followed = with_texts_following(keys, changed)
+            text = rewrite(without_notes(question.text, changes), followed)
+            review.text = with_notes(text, question.notes)
             review.is_complete = True
             draft = self._checked(review.text)
             review.assumed = draft.explainer.assumptions
-            review.suggested = _suggested(draft.explainer, followed)
+            review.suggested, review.assumable = suggested(draft.explainer, review.text)
             review.warnings = list(checks.warnings(draft.explainer.policy, draft.form()))
             review.warnings += checks.moved_texts(changed, followed)
         except CounterfoilError as error:
@@ -183,12 +184,6 @@ def _policy(text: str) -> Policy:
 
 def _under(live: Operations, text: str) -> Operations:
     return replace(live, explainer=live.explainer.with_policy(_policy(text)))
-
-
-def _suggested(explainer: Explainer, keys: Keys) -> dict[str, str]:
-    unsaid = dict.fromkeys(("immutable", "past", "direction"))
-    opened = with_changes(keys, {"features": dict.fromkeys(explainer.features, unsaid)})
-    return assume(load(opened), glances(explainer.sample))[1]
 
 
 def _text(content: bytes) -> str:

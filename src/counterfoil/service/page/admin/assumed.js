@@ -9,6 +9,7 @@ const WORDINGS = [
   [/^immutable$/, () => t("admin.fixed")],
   [/^past$/, () => t("admin.past")],
   [/^(up|down)$/, (way) => t(`direction.${way}`)],
+  [/^not to unknown$/, () => t("assumed.known")],
   [/^counts (years|months|weeks|days)$/, (unit) => t(`assumed.${unit}`)],
   [/^lapses after (\S+) (\w+?)s?$/, (...time) => t("assumed.lapses", { span: span(...time) })],
   [/^wait at most (\S+) (\w+?)s?$/, (...time) => t("assumed.wait", { span: span(...time) })],

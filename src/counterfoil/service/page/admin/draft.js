@@ -5,7 +5,7 @@
 
 export const draft = {
   text: "",
-  entries: new Map(), // by a key's path: { path, value, typed, fault, before }
+  entries: new Map(), // by a key's path: { path, value, typed, fault, note, before }
   offers: {}, // settings that were switched on or off for people
 };
 
@@ -18,22 +18,20 @@ export function enter(path, entry) {
   draft.entries.set(JSON.stringify(path), { path, ...entry });
 }
 
-/** Sets a key and others that go with it, in a way that `undo` takes back. */
-export function overrule(path, value, others = []) {
-  const all = [[path, value], ...others];
-  const before = all.map(([own]) => [own, entryAt(own)]);
-  for (const [own, given] of all) enter(own, { value: given });
-  entryAt(path).before = before;
+/** Makes the entries of the switch at `path`, in a way that `undo` takes back. */
+export function overrule(path, entries) {
+  const before = entries.map((entry) => [entry.path, entryAt(entry.path)]);
+  for (const entry of entries) enter(entry.path, entry);
+  entryAt(path).before = before.map(([own, entry]) => [own, entry, entryAt(own)]);
 }
 
-/** Puts back what was there before `overrule`, and says whether there was anything to undo. */
+/** Puts back what was there before `overrule`, bar keys that have been set anew since. */
 export function undo(path) {
-  const before = entryAt(path)?.before ?? [];
-  for (const [own, entry] of before) {
-    if (entry) enter(own, entry);
+  for (const [own, entry, made] of entryAt(path)?.before ?? []) {
+    if (entryAt(own) !== made) continue;
+    if (entry) draft.entries.set(JSON.stringify(own), entry);
     else draft.entries.delete(JSON.stringify(own));
   }
-  return before.length > 0;
 }
 
 export const entryAt = (path) => draft.entries.get(JSON.stringify(path));
@@ -44,11 +42,13 @@ export const hasEntries = () => draft.entries.size > 0 || Object.keys(draft.offe
 
 /** The draft as the service's `review` takes it. */
 export function asQuestion() {
-  const changes = Object.create(null); // a feature may have any name, even "constructor"
-  for (const { path, value, fault } of draft.entries.values()) {
+  // A feature may have any name, even "constructor".
+  const [changes, notes] = [Object.create(null), Object.create(null)];
+  const within = (table, key) => (table[key] ??= Object.create(null));
+  for (const { path, value, fault, note } of draft.entries.values()) {
     if (fault) continue;
-    const within = (table, key) => (table[key] ??= Object.create(null));
     path.slice(0, -1).reduce(within, changes)[path.at(-1)] = value;
+    if (note) within(notes, path[1])[path[2]] = note;
   }
-  return { text: draft.text, changes, offers: { ...draft.offers } };
+  return { text: draft.text, changes, notes, offers: { ...draft.offers } };
 }

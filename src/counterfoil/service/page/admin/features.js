@@ -6,9 +6,9 @@ import { isSame } from "../common/format.js";
 import { icon } from "../common/icons.js";
 import { t } from "../common/language.js";
 import { inWords } from "./assumed.js";
-import { entryAt, overrule, undo } from "./draft.js";
 import { changeKey, dateKey, numberKey, set, textKey, valueAt, written } from "./inputs.js";
-import { edited, state } from "./state.js";
+import { state } from "./state.js";
+import { ownOf, switchesOf } from "./switches.js";
 
 const TEXTS = ["label", "unit", "description", "advice", "question"];
 
@@ -23,28 +23,16 @@ export function featuresView() {
 
 function feature(field) {
   const at = (key) => ["features", field.name, key];
-  const [said, way] = [valueAt(at("immutable")), valueAt(at("direction"))];
-  const saidPast = valueAt(at("past"));
-  // The review lags behind an edit, and any of these three ends what is assumed.
-  const isOpen = [said, way, saidPast].every((value) => value === null);
-  const { assumed: reviewed, suggested } = state.review;
-  const assumed = (isOpen && (ownOf(suggested, field) || ownOf(reviewed, field))) || "";
-  const parts = assumed.split(", ");
-  const immutable = said ?? parts.includes("immutable");
-  const past = saidPast ?? parts.includes("past");
-  const direction = ["up", "down"].find((one) => one === way || parts.includes(one));
+  const switches = switchesOf(field);
+  const { isOpen, position, turn } = switches;
+  const [immutable, past, direction] = ["immutable", "past", "direction"].map((k) => position(k));
+  // The review lags behind an edit, so `isOpen` says whether anything is assumed.
+  const [suggested, reviewed] = [state.review.suggested, state.review.assumed].map((table) =>
+    ownOf(table, field.name),
+  );
+  const assumed = (isOpen() && (suggested || reviewed)) || "";
   const own = past ? t("admin.past") : direction && t(`direction.${direction}`);
-  const hints = ownOf(suggested, field).split(", ");
-  // Unticking takes a tick back. It writes `false` only where the box would else be ticked again.
-  const flag = (key, isOn) =>
-    checkbox(t(`key.${key}`), Boolean(isOn), (on) => {
-      // A word on `past` ends all that is assumed, so the assumed direction is written with it.
-      const hinted = ["up", "down"].find((one) => hints.includes(one));
-      const isCarried = key === "past" && hinted && !way && saidPast === null && said !== false;
-      const kept = isCarried ? [[at("direction"), hinted]] : [];
-      if (!undo(at(key))) overrule(at(key), on || (hints.includes(key) ? false : null), kept);
-      edited();
-    });
+  const flag = (key) => checkbox(t(`key.${key}`), Boolean(position(key)), (on) => turn(key, on));
   const summary = immutable
     ? [icon("lock"), t("admin.fixed")]
     : assumed
@@ -64,11 +52,9 @@ function feature(field) {
         "div.stack",
         h("p.quiet.small", { hidden: !assumed }, t("admin.assumed", { what: inWords(assumed) })),
         h("p.quiet.small", { hidden: !field.derived }, t("admin.calculated.lead")),
-        flag("immutable", immutable),
-        flag("past", past),
-        flag("required", valueAt(at("required"))),
+        ["immutable", "past", "required"].map(flag),
         // Hidden and not left out, so that the inputs below keep their place and their focus.
-        h("div.stack", { hidden: Boolean(immutable) }, limits(field, at, direction, hints)),
+        h("div.stack", { hidden: Boolean(immutable) }, limits(field, at, switches)),
         h(
           "div.keys.wide",
           TEXTS.map((key) => textKey(at(key))),
@@ -78,46 +64,37 @@ function feature(field) {
   );
 }
 
-const ownOf = (table, { name }) => (Object.hasOwn(table, name) ? table[name] : "");
-
-function limits(field, at, direction, hints) {
+function limits(field, at, { position, turn }) {
   const directions = [
     [null, t("either")],
     ["up", t("direction.up")],
     ["down", t("direction.down")],
   ];
-  const setDirection = (value) => {
-    const path = at("direction");
-    const first = entryAt(path)?.before ? entryAt(path).first : (direction ?? null);
-    undo(path);
-    if (value !== first) {
-      // Without a direction, only `immutable = false` overrules what the feature's name suggests.
-      const isHinted = !value && hints.some(Boolean) && valueAt(at("past")) === null;
-      overrule(path, value, isHinted ? [[at("immutable"), false]] : []);
-      entryAt(path).first = first;
-    }
-    edited();
-  };
+  const setDirection = (value) => turn("direction", value);
   const bound = field.kind === "date" ? dateKey : numberKey;
   return [
     h(
       "div.keys",
       field.ordered &&
-        labelled(t("key.direction"), select(directions, direction ?? null, setDirection)),
+        labelled(t("key.direction"), select(directions, position("direction"), setDirection)),
       field.kind !== "category" && [bound(at("min")), bound(at("max")), numberKey(at("step"))],
       field.ordered && changeKey(at("max_change")),
       numberKey(at("weight")),
     ),
-    field.kind === "category" && allowed(field, at("allowed")),
+    field.kind === "category" && allowed(field, at("allowed"), position),
   ];
 }
 
 /** The policy may name a category that is too rare for the form to list. */
-function allowed({ choices }, path) {
+function allowed({ choices }, path, position) {
   const isListed = (value) => choices.some((choice) => isSame(choice.value, value));
   const rare = [written(path) ?? []].flat().filter((value) => !isListed(value));
   const all = [...choices, ...rare.map((value) => ({ value, label: String(value) }))];
-  const whole = rare.length ? all.map((choice) => choice.value) : null;
-  const chosen = valueAt(path) === null ? undefined : [valueAt(path)].flat();
-  return choiceList(t("key.allowed"), all, chosen, (values) => set(path, values ?? whole));
+  const assumed = position("allowed", { allowed: null }) || null;
+  const whole = rare.length || assumed ? all.map((choice) => choice.value) : null;
+  const chosen = position("allowed") === false ? undefined : [position("allowed")].flat();
+  const isAssumed = (values) =>
+    values?.length === assumed?.length && values?.every((v) => assumed.some((a) => isSame(a, v)));
+  const change = (values) => set(path, isAssumed(values) ? null : (values ?? whole));
+  return choiceList(t("key.allowed"), all, chosen, change);
 }

@@ -105,8 +105,11 @@ async function loadReview(question) {
   const about = { key: keyOf(question), from: question.text, live: liveKey() };
   const reply = { ...(await ask("admin/review", question)), ...about };
   // A draft with a fault tells nothing new about what is assumed.
-  const known = (key) => reply[key] ?? state.review?.[key] ?? {};
-  state.review = { ...reply, assumed: known("assumed"), suggested: known("suggested") };
+  const known = (key) => [key, reply[key] ?? state.review?.[key] ?? {}];
+  state.review = {
+    ...reply,
+    ...Object.fromEntries(["assumed", "suggested", "assumable"].map(known)),
+  };
   return reply;
 }
 
