@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import os
 import signal
 import subprocess
 import sys
@@ -44,6 +45,11 @@ def strictest(rows):
 
 def dated(rows):
     return chance(rows) ** (1 + (rows["opened"].dt.year > 2020))
+
+def killed(rows):
+    if (rows["customer_id"] == "last").any():
+        os.kill(os.getpid(), int(os.environ["SIGNAL"]))
+    return chance(rows)
 
 def interrupted(rows):
     if (rows["customer_id"] == os.environ.get("STOP_AT")).any():
@@ -524,6 +530,22 @@ def test_the_file_of_people_has_no_name_until_it_is_whole(tmp_path):
         file.write(b"someone")
         assert not any(tmp_path.iterdir())
     assert (tmp_path / "people.csv").read_bytes() == b"someone"
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs signals")
+@pytest.mark.parametrize("name", ["SIGKILL", "SIGTERM"])
+def test_a_killed_audit_leaves_no_file_of_people(cli, monkeypatch, name):
+    rows = customers(20, 3)
+    rows.loc[19, "customer_id"] = "last"
+    rows.to_csv("some.csv", index=False)
+    (folder := Path(name)).mkdir()
+    monkeypatch.setenv("SIGNAL", str(number := int(signal.Signals[name])))
+    monkeypatch.setenv("TMPDIR", str(folder.absolute()))
+    monkeypatch.setenv("PYTHONPATH", os.pathsep.join(sys.path))
+    command = "audit --model lender.py:killed --data saved --facts some.csv --target 1 --people"
+    arguments = [sys.executable, "-m", "counterfoil", *command.split(), folder / "people.csv"]
+    assert subprocess.run(arguments, check=False).returncode == -number
+    assert not any(folder.iterdir())
 
 
 def test_recheck_refuses_another_file(cli):
