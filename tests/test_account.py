@@ -148,3 +148,41 @@ def test_a_persons_slip_is_told_in_their_language(change, limits, message):
     own = {"language": "de", "features": {"months": limits}}
     reply = asked(credit.explainer(), "explain", fact=fact, preferences=own)
     assert (reply["feature"], reply["message"]) == ("months", f"Die Laufzeit: {message}")
+
+
+def named(said):
+    return [line.name for line in (*said.lines, said.safer) if line]
+
+
+def test_choices_have_one_order_in_text_parts_and_own_edits(cases):
+    for e, option, said in advice_of(*cases):
+        alone = [line.text for line in (*said.lines, said.safer) if line and line.text in said.text]
+        assert alone == sorted(alone, key=said.text.index)
+        assert bool(said.steps) == any(note.startswith("Step by step") for note in said.notes)
+        (tried,) = e.what_if(option.edits).account.options
+        policy = e.narrator.words.policy
+        ruled = " ".join([*(policy.rules or ()), *(policy.relations or ())])
+        free = {c.feature for c in option.changes if c.decisive and c.feature not in ruled}
+        assert [x for x in named(tried) if x in free] == [x for x in named(said) if x in free]
+
+
+def test_a_change_that_restarts_a_clock_is_never_told_after_the_wait():
+    demo = demos.load("credit")
+    facts, seen = demo.facts[demo.facts["job"] == "part-time"].head(40), set()
+    for _, _, said in advice_of(demo.explainer(), facts):
+        waits = [x.name for x in (*said.lines, said.safer) if x and x.kind == "wait"]
+        if waits and "job" in (names := named(said)):
+            is_safer = said.safer is not None and said.safer.name == "job"
+            assert ("before the wait" in said.text) == is_safer
+            assert is_safer or names.index("job") < names.index(waits[0])
+            seen.add(is_safer)
+    assert seen == {True, False}
+
+
+@pytest.mark.parametrize(("rule", "order"), [("a <= b", ["b", "a"]), ("b <= a", ["a", "b"])])
+def test_a_change_that_a_rule_wants_first_is_told_first(rule, order):
+    explainer = cf.Explainer(lambda r: r[order[1]] > 60, EVEN, policy={"rules": [rule]})
+    e = explainer.explain(dict(zip(order, (30, 20), strict=True)), True)
+    told, made = named(e.account.options[0]), e.steps.sort_values("step")
+    assert {*told} == {*order}
+    assert told == order or made["step"].nunique() == 1

@@ -50,7 +50,7 @@ class OptionAccount:
         title: Such as "Option 2". None for the only one.
         text: A paragraph, from what to do to how sure that is.
         notes: What a text adds to it for this audience, without what an earlier option has said.
-        lines: What to do: a line for each choice.
+        lines: What to do: a line for each choice, in the order in which to make them.
         safer: One more choice, without which the outcome is reached too, but less safely.
         effects: All the values that follow from the choices.
         follows: Those of them that matter, in a sentence.
@@ -59,7 +59,7 @@ class OptionAccount:
         outcome: What the model then says. None where the account's `lead` has said so.
         confidence: How sure that is, for a person who withholds.
         cautions: Why it may fail, or is not allowed. They belong wherever the option is shown.
-        steps: The way there, if it has more than one step.
+        steps: The way there, for experts, or where a category has to pass through another value.
         details: How typical it is, how it fares under rivals, and an expert's measures.
     """
 

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Any, NamedTuple, get_args
 
 from counterfoil.results.account import Line
-from counterfoil.results.parts import Change, Role, Step, Taken, Wait
+from counterfoil.results.parts import Change, Option, Role, Step, Taken, Wait
 from counterfoil.results.wording import Wording
 from counterfoil.settings import parse
 
@@ -40,7 +40,8 @@ class Lines:
     def safer(self) -> Line | None:
         if not (spare := self._spare):
             return None
-        text = self.words.say("safer", change=spare.line.text)
+        message = "safer_first" if self._precedes_wait(spare) else "safer"
+        text = self.words.say(message, change=spare.line.text)
         return replace(spare.line, text=text, why=self.words.say("why_safer"))
 
     @cached_property
@@ -78,7 +79,7 @@ class Lines:
 
     @cached_property
     def _choices(self) -> list[Choice]:
-        """The needed ones first, and a wait after what can be done at once."""
+        """In the order in which to make them, which every surface keeps."""
         step, wait = self.step, self.step.wait
         clock = next((c for c in step.changes if wait and c.feature == wait.clock), None)
         levers = [c for c in step.changes if not c.derived and c is not clock]
@@ -87,7 +88,34 @@ class Lines:
             is_wait = wait.length > 0 and (self.is_advice or clock.derived)
             choices.append(self._wait(wait, clock) if is_wait else self._change(clock))
         choices = choices or [*map(self._change, step.changes)]
-        return sorted(choices, key=lambda choice: _ROLES.index(choice.role))
+        return sorted(choices, key=self._place)
+
+    def _place(self, choice: Choice) -> tuple[int, bool, int, int]:
+        """The needed ones first, and a wait after what can be done at once."""
+        line, role = choice.line, _ROLES.index(choice.role)
+        role = 0 if choice.rule and choice.role == "accompanying" else role
+        first = 0
+        if self._is_tied(line):  # the search's steps know which of them must come first
+            steps = self.step.steps if isinstance(self.step, Option) else []
+            first = 1 + next((k for k, step in enumerate(steps) if _makes(step, line)), 0)
+        is_late = line.kind == "wait" and not choice.rule
+        return 0 if self._precedes_wait(choice) else role, is_late, role, first
+
+    def _is_tied(self, line: Line) -> bool:
+        """Whether a rule reads both what it moves and what another choice does."""
+        policy, own = self.words.policy, self._moved(line)
+        others = {c.feature for c in self.step.changes if c.action or not c.derived} - own
+        rules = ({*parse(r).columns()} for r in (*(policy.rules or ()), *(policy.relations or ())))
+        return any(read & own and read & others for read in rules)
+
+    def _moved(self, line: Line) -> set[str]:
+        return {c.feature for c in self.step.changes if line.name in (c.feature, c.action)}
+
+    def _precedes_wait(self, choice: Choice) -> bool:
+        """Whether it restarts a clock, so that making it after the wait would undo that."""
+        features, wait = self.words.policy.features.values(), self.step.wait
+        resets = {name for feature in features for name in feature.reset_by}
+        return bool(wait and wait.clock and self._moved(choice.line) & resets)
 
     @cached_property
     def _following(self) -> list[Change]:
@@ -199,6 +227,12 @@ class Lines:
 
     def _stated(self, line: Line) -> str:
         return self.words.say("stated", label=line.label, before=line.before, after=line.after)
+
+
+def _makes(step: Step, line: Line) -> bool:
+    if line.kind == "action":
+        return line.name in step.actions
+    return any(change.feature == line.name and not change.derived for change in step.changes)
 
 
 def spelled(words: Wording, change: Change, quoted: bool = True) -> dict[str, Any]:

@@ -94,7 +94,7 @@ class Narrator:
             parts = {key: words.number(round(value, 2)) for key, value in figures.items()}
             proof = ["optimal"] if option.optimal else ["bound"] * (option.bound > 0)
             details.append(" ".join(words.say(key, **parts) for key in ["measures", *proof]))
-        steps = [*map(self._step, option.steps)] if len(option.steps) > 1 else []
+        tells_steps = len(option.steps) > 1 and (words.detail > 1 or _has_detour(option))
         return self.told(
             option,
             form="advice" if option.actionable else "hindsight",
@@ -102,8 +102,7 @@ class Narrator:
             price=self.price(option.price, option.optimal and self._goes_by_price),
             confidence=None if option.confidence is None else words.how_sure(option.confidence),
             cautions=cautions,
-            steps=steps,
-            tells_steps=words.detail > 1 or _has_detour(option),
+            steps=[*map(self._step, option.steps)] if tells_steps else [],
             details=details,
             earlier=earlier,
         )
@@ -118,7 +117,6 @@ class Narrator:
         says_outcome: bool = True,
         confidence: str | None = None,
         steps: Sequence[str] = (),
-        tells_steps: bool = False,
         details: Sequence[str] = (),
         earlier: Sequence[OptionAccount] = (),
     ) -> OptionAccount:
@@ -156,7 +154,7 @@ class Narrator:
             for line in lines.needed
             if line.range and words.detail > 1
         ]
-        if steps and tells_steps:
+        if steps:
             notes.append(words.say("steps", steps=words.say("then").join(steps)))
         return OptionAccount(
             title=None,
