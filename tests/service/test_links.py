@@ -60,7 +60,7 @@ def test_a_link_opens_its_case_with_the_librarys_options(bank):
             (name, {})
             for name in sorted(
                 OPERATIONS.keys()
-                - {"schema", "revision", "explain", "what-if", "reasons", "actions"}
+                - {"schema", "revision", "explain", "what-if", "plan", "reasons", "actions"}
             )
         ),
         ("explain", {"fact": FACT | {"sex": "m"}}),

@@ -118,6 +118,9 @@ def test_what_follows_is_shown_and_can_be_overruled_with_ones_own_value(visit, l
             enter(page, "job_years", typed)
             settle(page)
             expect(verdict).to_have_text("yes")
+            expect(page.get_by_label("age", exact=True)).not_to_have_attribute(
+                "aria-invalid", "true"
+            )
         press(page, "Reset")
         enter(page, "age", "26")
         expect(page.locator(".field", has_text="age").first).to_contain_text("not allowed")
@@ -136,6 +139,30 @@ def test_the_trial_shows_limits_and_says_which_one_refuses_a_value(results):
     expect(page.locator(".doubt")).to_have_count(0)
     enter(page, "Other debt", "5,000")
     expect(debt.locator(".fault")).to_contain_text("Your own wish: can't change.")
+
+
+def test_a_refusal_names_the_one_limit_at_the_field_that_was_touched(visit, loans):
+    features = {
+        "age": {"clock": "years", "max_change": 3},
+        "job_years": {"clock": "years"},
+        "debt": {"max_change": "50%", "step": 100},
+    }
+    policy = {"features": features, "outcome": {"favourable": True}}
+    explainer = cf.Explainer(lambda r: r["job_years"] > 9, loans[[*features]], policy=policy)
+    with serving(explainer) as client:
+        page = visit(client, link({"age": 41, "job_years": 2, "debt": 8_000}))
+        press(page, "Show my options")
+        open_tab(page, "Try it yourself")
+        fault, live = page.locator(".fields .fault"), page.locator(".live")
+        enter(page, "job_years", "12")
+        expect(live).to_contain_text("This takes ten years, and the limits do not allow")
+        expect(live.locator(".goal")).to_have_text("But these changes go beyond the limits.")
+        expect(fault).to_contain_text("longer wait")
+        expect(page.get_by_label("job_years", exact=True)).to_have_attribute("aria-invalid", "true")
+        press(page, "Reset")
+        for typed, limit in (("3000", "a change of at most 50%"), ("7050", "in steps of 100")):
+            enter(page, "debt", typed)
+            expect(fault).to_have_text(f"This value is not allowed. Limits: {limit}.")
 
 
 def test_only_what_was_touched_is_warned_of(lender):

@@ -135,7 +135,7 @@ def test_a_relaxation_that_only_just_works_says_so(visit, loans):
 def test_what_if_the_plan_and_a_correction(results):
     page = results
     plan = downloaded(page)
-    assert "What counted most against you" in plan and "With this plan: approved." in plan
+    assert "The main reasons" in plan and "The result is then “approved”." in plan
     assert "It is no promise" in plan and "review desk" in plan
 
     page.evaluate("window.print = () => {}; 0")

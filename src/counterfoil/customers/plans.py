@@ -1,4 +1,4 @@
-"""The plan that is signed. The service lays it out, so that it vouches for no one else's words."""
+"""The one layout of a plan. The service makes it, so that it signs no one else's words."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ class Section(NamedTuple):
 
 @dataclass(frozen=True)
 class Plan:
-    """One option to take away. Its last section is the one that a receipt's lines join."""
+    """One option to take away. If it is signed, the receipt's lines join its last section."""
 
     title: str
     sections: list[Section]
@@ -45,14 +45,18 @@ class Contents:
         details: The values that were used.
         reference: The operator's name for the case.
         is_recorded: Whether the operator keeps a copy.
+        is_advice: Whether the option is allowed and works, or was only tried.
+        is_signed: Whether a receipt will follow.
     """
 
     decision: Sequence[str | None]
     reasons: Sequence[str]
     option: Mapping[str, Any]
     details: Mapping[str, Any]
-    reference: str | None
-    is_recorded: bool
+    reference: str | None = None
+    is_recorded: bool = False
+    is_advice: bool = True
+    is_signed: bool = True
 
     def plan(self, words: Wording, day: date) -> Plan:
         """Laid out, with headings in the language of `words`."""
@@ -63,14 +67,16 @@ class Contents:
         sections: dict[str, Sequence[str | None]] = {
             "letter_title": [reference, *self.decision],
             "letter_reasons": _numbered(self.reasons),
-            "letter_plan_choices": list(_choices(option)),
+            "letter_plan_choices" if self.is_advice else "letter_plan_tried": list(
+                _choices(option)
+            ),
             "letter_plan_effects": [line["text"] for line in option["effects"]],
             "letter_plan_result": [*terms, *option["cautions"], say("letter_no_promise")],
             "letter_plan_steps": _numbered(option["steps"]),
             "letter_details": [*details, say("letter_correct")],
             "letter_review": [say("letter_contact"), contact] if contact else [],
             "letter_plan_receipt": [
-                say("letter_plan_signed"),
+                say("letter_plan_signed") if self.is_signed else None,
                 say("letter_plan_recorded") if self.is_recorded else None,
             ],
         }

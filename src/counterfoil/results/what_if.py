@@ -64,10 +64,7 @@ class WhatIf(Step, Serial):
         narrator, words, head = self.narrator, self.narrator.words, self.narrator.head(self.fact)
         if not self.changes:
             return Account(head, None, None, [], [Remark("verdict", words.say("what_if_same"))])
-        cautions = [words.say("beyond_limit", label=words.choice(n)) for n in self.beyond_limits]
-        cautions += [words.say(f"beyond_{key}") for key in self.beyond_totals]
-        cautions += [words.say("breaks_rule", rule=words.rule(r)) for r in self.broken_rules]
-        cautions += narrator.cautions(self, self.fact, self.durable)
+        cautions = self.breaches + narrator.cautions(self, self.fact, self.durable)
         touched = {change.feature for change in self.changes}
         cautions += [self._clash(names) for names in self.clashes if touched & {*names}]
         roles = {choice.role for choice in self.changes}
@@ -83,6 +80,20 @@ class WhatIf(Step, Serial):
         verdict = "what_if_reached" if self.reached else "what_if_missed"
         remark = Remark("verdict", words.say(verdict, goal=narrator.wish()))
         return Account(head, None, None, [option], [remark])
+
+    @property
+    def breaches(self) -> list[str]:
+        """Each limit and rule that the edits break, in a sentence."""
+        words, wait = self.narrator.words, self.wait
+        said = [
+            # The clock that shows a wait need not be the one that the person has touched.
+            words.say("beyond_wait", span=words.span(wait))
+            if wait and wait.length > 0 and name == wait.clock
+            else words.say("beyond_limit", label=words.choice(name))
+            for name in self.beyond_limits
+        ]
+        said += [words.say(f"beyond_{key}") for key in self.beyond_totals]
+        return said + [words.say("breaks_rule", rule=words.rule(r)) for r in self.broken_rules]
 
     def to_dict(self) -> dict[str, Any]:
         """Everything, as plain data.

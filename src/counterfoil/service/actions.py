@@ -1,11 +1,12 @@
 """The policy's actions that are open to a case, as the service sends them."""
 
+from collections.abc import Container
 from typing import Any
 
 from pydantic import BaseModel, Field
 
 from counterfoil.explainer import Explainer, core_of
-from counterfoil.service.questions import Values
+from counterfoil.table import Records
 from counterfoil.table.cells import int_if_whole
 
 
@@ -15,13 +16,13 @@ class OpenActions(BaseModel):
     )
 
 
-def open_actions(explainer: Explainer, fact: Values) -> dict[str, Any]:
+def open_actions(explainer: Explainer, fact: Records, among: Container[str]) -> dict[str, Any]:
     limits = core_of(explainer).engine.base
-    moves, choices = limits.around(explainer.schema.read(fact).matrix[0]), limits.choices
+    moves, choices = limits.around(fact.matrix[0]), limits.choices
     return {
         "actions": {
             name: None if k in choices.unsized else [*map(int_if_whole, sizes)]
             for name, k in choices.actions.items()
-            if (sizes := moves.grid[moves.first[k] : moves.stop[k]].tolist())
+            if name in among and (sizes := moves.grid[moves.first[k] : moves.stop[k]].tolist())
         }
     }

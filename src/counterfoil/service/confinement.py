@@ -13,6 +13,7 @@ import numpy as np
 from counterfoil.customers.links import Grant, reveals_scores, shows_scores
 from counterfoil.explainer import Explainer, core_of
 from counterfoil.moves import Edits, review
+from counterfoil.results.parts import Wait
 from counterfoil.results.wording import Wording
 from counterfoil.service import questions
 from counterfoil.service.refusals import RefusedError
@@ -22,6 +23,7 @@ _QUESTIONS: dict[str, tuple[type[questions.OfCase], set[str]]] = {
     "explain": (questions.Explain, {"target", "preferences", "revision", "n", "exclude"}),
     "what-if": (questions.Edit, {"target", "preferences", "revision", "edits"}),
     "receipt": (questions.Sign, {"target", "preferences", "revision", "edits", "search"}),
+    "plan": (questions.Sign, {"target", "preferences", "revision", "edits", "search"}),
     "reasons": (questions.Why, {"preferences", "revision", "count"}),
     "actions": (questions.OfCase, {"revision"}),
 }
@@ -115,8 +117,13 @@ class Confinement:
         judged = review(limits, fact.matrix[0], own)
         beyond, broken, totals = judged.violations
         if names := {limits.choices.name(k) for k in (*beyond, *judged.overruled)}:
-            error = f"The policy does not allow this change of {(name := min(names))!r:.80}."
-            told = words.say("beyond_limit", label=words.choice(name))
+            name = min(names & edits.keys() or names)
+            told, choices = words.say("beyond_limit", label=words.choice(name)), limits.choices
+            clocks = [choices.name(j) for j in sorted(choices.clocks.moved) if own.said[j]]
+            if name not in edits and clocks and (passed := judged.row[choices.passed]) > 0:
+                wait = Wait(*choices.clocks.spoken(float(passed)), None)  # which another clock bars
+                name, told = clocks[0], words.say("beyond_wait", span=words.span(wait))
+            error = f"The policy does not allow this change of {name!r:.80}."
             raise RefusedError("not_offered", error, name, told)
         if "max_changes" in totals:
             error = f"The policy allows at most {self.explainer.policy.max_changes} changes."

@@ -8,14 +8,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from counterfoil.disclosure.donors import Donors
 from counterfoil.explainer import Explainer, core_of
 from counterfoil.languages import available
 from counterfoil.model import Target
 from counterfoil.results import WhatIf
 from counterfoil.results.serial import ExplanationData
-from counterfoil.service import actions, limits, questions, reasons, replies
+from counterfoil.service import actions, limits, plans, questions, reasons, replies
 from counterfoil.service.examples import made_up_cases
 from counterfoil.service.form import Form, Revision, describe, revision_of, with_dummies
+from counterfoil.service.partial import PartialCase
 from counterfoil.service.questions import Case, Question, Values
 from counterfoil.service.refusals import RefusedError, Reply, reply_of
 from counterfoil.service.speaking import wording_for
@@ -81,7 +83,8 @@ class Operations:
         for case in self._examples[:1]:
             for name in ("explain", "withhold"):
                 self.call(name, case.model_dump_json().encode())
-            self.call("reasons", case.model_dump_json(include={"fact"}).encode())
+            for name in ("reasons", "actions"):
+                self.call(name, case.model_dump_json(include={"fact"}).encode())
 
     def form(self, language: str | None = None) -> Form:
         """The schema without its examples and introduction. It is worked out once per language."""
@@ -117,8 +120,12 @@ class Operations:
         return reasons.reasons(self.explainer, self._fact(question.fact), question)
 
     def actions(self, question: questions.OfCase) -> dict[str, Any]:
-        """The policy's actions that are open to the case, with their sizes."""
-        return actions.open_actions(self.explainer, self._fact(question.fact))
+        """The policy's actions that are open to the case, with their sizes.
+
+        Those that need a value which `fact` lacks are left out.
+        """
+        case = self._partial(question)
+        return actions.open_actions(self.explainer, case.filled, case.actions)
 
     def what_if(self, question: questions.Edit) -> dict[str, Any]:
         """The outcome with some values edited. Without edits, the decision as it stands."""
@@ -128,6 +135,10 @@ class Operations:
             question.goal,
             preferences=question.preferences,
         ).to_dict()
+
+    def plan(self, question: questions.Sign) -> dict[str, Any]:
+        """The edits as a plan to take away, unsigned. What `fact` lacks is private."""
+        return plans.plan(self, question, self._partial(question))
 
     def withhold(self, question: questions.Withhold) -> dict[str, Any]:
         """The likeliest outcome without the private values, and how sure it is."""
@@ -153,6 +164,10 @@ class Operations:
             time_limit=limits.SEARCH_SECONDS,
             exclude=question.exclude,
         ).to_dict()
+
+    def what_if_withholding(self, question: questions.Edit) -> dict[str, Any]:
+        """The likeliest outcome with some shared values edited. What `fact` lacks is private."""
+        return self._partial(question).what_if(question)
 
     def attributions(self, question: questions.Attribute) -> dict[str, Any]:
         """Each feature's Shapley value."""
@@ -189,6 +204,9 @@ class Operations:
         ]
         return fact, question.withheld or absent
 
+    def _partial(self, question: questions.OfCase) -> PartialCase:
+        return PartialCase.of(self.explainer, self._donors, self._fact(question.fact))
+
     def _fact(self, values: Values) -> Values:
         return with_dummies(self.explainer.schema, values)
 
@@ -210,6 +228,10 @@ class Operations:
         return revision_of(self.explainer, self.release)
 
     @cached_property
+    def _donors(self) -> Donors:
+        return Donors.of(core_of(self.explainer).engine)
+
+    @cached_property
     def _forms(self) -> dict[str | None, Form]:
         return {}
 
@@ -225,10 +247,14 @@ OPERATIONS = {
     "reasons": Operation(questions.Why, Operations.reasons, reasons.Reasons),
     "actions": Operation(questions.OfCase, Operations.actions, actions.OpenActions),
     "what-if": Operation(questions.Edit, Operations.what_if, WhatIf),
+    "plan": Operation(questions.Sign, Operations.plan, plans.UnsignedPlan),
     "withhold": Operation(questions.Withhold, Operations.withhold, replies.Estimate),
     "sharing": Operation(questions.Withhold, Operations.sharing, replies.Sharing),
     "explain-withholding": Operation(
         questions.ExplainWithholding, Operations.explain_withholding, ExplanationData
+    ),
+    "what-if-withholding": Operation(
+        questions.Edit, Operations.what_if_withholding, replies.EditedEstimate
     ),
     "attributions": Operation(questions.Attribute, Operations.attributions, replies.Attributions),
     "minimize": Operation(questions.Minimize, Operations.minimize, replies.Minimum),

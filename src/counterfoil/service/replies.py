@@ -20,6 +20,15 @@ class Estimate(Disclosure, Told):
     score: float | None
 
 
+class EditedEstimate(Estimate):
+    changes: list[dict[str, Any]] = Field(description="Of the shared features.")
+    actions: dict[str, float | None]
+    wait: dict[str, Any] | None
+    beyond_limits: list[str]
+    allowed: bool = Field(description="As far as that can be told without the private values.")
+    account: dict[str, Any]
+
+
 class Scenario(Told):
     share: list[str]
     withhold: list[str]

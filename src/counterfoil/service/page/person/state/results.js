@@ -1,7 +1,7 @@
 // Each result, as the reply to the request that the present inputs call for.
 
 import { isDoubt } from "../../common/entry.js";
-import { isSame, valueOf } from "../../common/format.js";
+import { isSame } from "../../common/format.js";
 import { language } from "../../common/language.js";
 import { actionFields, askedFields, fieldNamed, pick, state } from "./inputs.js";
 import { NO_REPLY, reply } from "./replies.js";
@@ -77,10 +77,9 @@ export function isOnlyUnsure() {
   return Boolean(now && isWanted(now));
 }
 
-/** The actions that the person can take, each with its `sizes` or null. An estimate cannot tell
- *  which those are, so it has all, without sizes. */
+/** The actions that the person can take, each with its `sizes` or null. */
 export function openActions() {
-  if (isEstimate() || !state.form.actions.length) return actionFields();
+  if (!state.form.actions.length) return [];
   const open = reply("actions", { fact: sharedFact() }).value?.actions ?? {};
   return actionFields()
     .filter(({ action }) => Object.hasOwn(open, action))
@@ -91,7 +90,7 @@ export function openActions() {
 export const activeEdits = () =>
   pick(state.edits, (name, value) => {
     const field = fieldNamed(name);
-    if (field?.action) return !isEstimate() && value !== 0;
+    if (field?.action) return value !== 0;
     return field && isShared(field) && !field.derived;
   });
 
@@ -104,34 +103,10 @@ export function trial() {
   // Edits that are an option's keep all that it says. Its chance is the lower of two estimates.
   const { value: explanation } = options();
   const option = (explanation?.found ? toldOptions(explanation) : []).find(
-    (foil) => foil.actionable && JSON.stringify(editsOf(foil)) === JSON.stringify(edits),
+    (foil) => foil.actionable && JSON.stringify(foil.edits) === JSON.stringify(edits),
   );
-  if (isEstimate()) return { value: option ?? estimated(tried.value, edits) };
+  if (isEstimate() && option) return { value: option };
   return { value: { ...tried.value, edits, told: option?.told ?? tried.value.account.options[0] } };
-}
-
-/** An estimate has no account of edits, so they are only listed. */
-function estimated(estimate, edits) {
-  const changes = Object.entries(edits)
-    .filter(([feature, to]) => !isSame(to, state.released[feature]))
-    .map(([feature, to]) => ({ feature, to }));
-  if (!changes.length) return estimate;
-  const line = ({ feature, to }) => {
-    const field = fieldNamed(feature);
-    return {
-      text: `${field.label}: ${valueOf(field, state.released[feature])} → ${valueOf(field, to)}`,
-    };
-  };
-  const told = { lines: changes.map(line), effects: [], cautions: [], steps: [], details: [] };
-  return { ...estimate, changes, told: { ...told, outcome: estimate.text } };
-}
-
-/** An option's choices. For an estimate the service works out only formulas, so it needs the
- *  values that the choices lead to. */
-export function editsOf({ edits, changes }) {
-  if (!isEstimate()) return edits;
-  const given = changes.filter(({ feature }) => !fieldNamed(feature).derived);
-  return Object.fromEntries(given.map(({ feature, to }) => [feature, to]));
 }
 
 export function attributions() {
@@ -177,14 +152,11 @@ export function withSensitivities(test) {
 /** The model's answer; or, where values are private, its likeliest answer. */
 function outcomeWith(edits, wanted, timing) {
   const fact = sharedFact();
-  if (isEstimate())
-    return reply(
-      "withhold",
-      { fact: { ...fact, ...edits }, target: wanted, preferences: voice() },
-      timing,
-    );
+  const isEdited = Object.keys(edits).length > 0;
+  if (isEstimate() && !isEdited)
+    return reply("withhold", { fact, target: wanted, preferences: voice() }, timing);
   // Wishes do not alter an outcome, but the service points out the edits that go against them.
-  const wishes = Object.keys(edits).length && !unusableFields().length ? preferences() : {};
+  const wishes = isEdited && !unusableFields().length ? preferences() : {};
   const body = { fact, edits, target: wanted, preferences: { ...wishes, ...voice() } };
-  return reply("what-if", body, timing);
+  return reply(isEstimate() ? "what-if-withholding" : "what-if", body, timing);
 }

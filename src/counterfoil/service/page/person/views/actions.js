@@ -39,7 +39,7 @@ export function actionWishes(field, position) {
 }
 
 /** An action that is not taken has no edit, and one without sizes has null. */
-export function actionControl(field, id, isRefused) {
+export function actionControl(field, id, refusal) {
   const { name, label, sizes } = field;
   const { [name]: size, ...others } = state.edits;
   const change = (to) => update({ edits: to === undefined ? others : { ...others, [name]: to } });
@@ -49,7 +49,7 @@ export function actionControl(field, id, isRefused) {
       "div.field",
       marks,
       checkbox(label, size !== undefined, (on) => change(on ? null : undefined)),
-      limitsView(field, id, size, isRefused),
+      limitsView(field, id, size, refusal),
     );
   return h(
     "div.field",
@@ -68,7 +68,7 @@ export function actionControl(field, id, isRefused) {
         oninput: ({ target }) => change(sizes[target.valueAsNumber - 1]),
       }),
     ),
-    limitsView({ ...field, reach: { max: sizes.at(-1) } }, id, size, isRefused),
+    limitsView({ ...field, reach: { max: sizes.at(-1) } }, id, size, refusal),
     doubtView(field, size, change, id),
   );
 }

@@ -6,29 +6,26 @@ import { t } from "../../common/language.js";
 import { population } from "../../common/population.js";
 import { actionField, fieldNamed, state, tastes, update } from "../state/inputs.js";
 import { go } from "../state/navigation.js";
-import { editsOf } from "../state/results.js";
 import { limitsOn, setLimit } from "../state/wishes.js";
 import { planButtons } from "./plan.js";
 import { choicesOf } from "./words.js";
 
 export function card(option, position) {
   const { told, actionable } = option;
-  const key = JSON.stringify(editsOf(option));
+  const key = JSON.stringify(option.edits);
   const isOpen = state.opened.includes(key);
   const toggle = () =>
     update({ opened: isOpen ? state.opened.filter((one) => one !== key) : [...state.opened, key] });
   const adjust = () => {
-    update({ edits: editsOf(option) });
+    update({ edits: option.edits });
     go("result", "whatIf");
     document.getElementById("tab-whatIf").focus();
   };
   const title = t("option", { number: position + 1 });
-  const order = isOpen && stepNumbers(option);
-  const line = (one, k) =>
+  const line = (one) =>
     h(
       "li.line",
       { class: one === told.safer && "safer" },
-      order && h("span.badge", t("card.step", { number: order[k] })),
       h("p.choice", one.text),
       isOpen && opened(option, one),
     );
@@ -41,7 +38,7 @@ export function card(option, position) {
       h("ul.lines", choicesOf(told).map(line)),
       termsView(told, isOpen ? told.effects.map(({ text }) => text) : null),
       cautionsView(told),
-      isOpen && !order && stepsView(told),
+      isOpen && stepsView(told),
       (isOpen || tastes().detail > 1) && detailsView(told),
       h(
         "div.closing",
@@ -88,20 +85,6 @@ export const cautionsView = ({ cautions }) =>
 
 export const detailsView = ({ details }) =>
   details.length > 0 && h("p.quiet.small", details.join(" "));
-
-/** Where each choice is made in one step, numbers tell the order, and nothing is said twice. */
-function stepNumbers({ told, steps, actionable }) {
-  if (!actionable || !told.steps.length || tastes().detail > 1) return null;
-  const makes = ({ kind, name }, { taken, changes, wait }) => {
-    if (kind === "action") return taken.some(({ action }) => action === name);
-    if (kind === "wait") return Boolean(wait?.clock);
-    return changes.some(({ feature, derived }) => feature === name && !derived);
-  };
-  const places = choicesOf(told).map((line) =>
-    steps.flatMap((step, k) => (makes(line, step) ? [k + 1] : [])),
-  );
-  return places.every((some) => some.length === 1) ? places.flat() : null;
-}
 
 const stepsView = ({ steps }) =>
   steps.length > 0 &&

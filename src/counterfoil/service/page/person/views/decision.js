@@ -50,11 +50,6 @@ export function decisionView() {
   );
 }
 
-export const usedValues = () =>
-  state.form.features
-    .filter(isShared)
-    .map((field) => valueInWords(field, state.released[field.name]));
-
 export function contactView() {
   const { contact } = state.form;
   return h(
@@ -65,7 +60,9 @@ export function contactView() {
 }
 
 function usedView() {
-  const values = usedValues();
+  const values = state.form.features
+    .filter(isShared)
+    .map((field) => valueInWords(field, state.released[field.name]));
   return (
     values.length > 0 &&
     h(

@@ -17,7 +17,7 @@ export function reasonsView() {
   );
 }
 
-export const reasonsTitle = ({ favourable }) =>
+const reasonsTitle = ({ favourable }) =>
   t(favourable === null ? "reasons.title" : `reasons.${favourable ? "for" : "against"}`);
 
 const listView = ({ favourable, baseline, reasons: found }) => [

@@ -8,9 +8,9 @@ import { icon } from "../../common/icons.js";
 import { t } from "../../common/language.js";
 import { extent, population } from "../../common/population.js";
 import { mayTry } from "../state/case.js";
-import { state, tastes, update } from "../state/inputs.js";
+import { fieldNamed, state, tastes, update } from "../state/inputs.js";
 import { activeEdits, isWanted, openActions, trial } from "../state/results.js";
-import { isEstimate, isShared } from "../state/sharing.js";
+import { isShared } from "../state/sharing.js";
 import { actionControl } from "./actions.js";
 import { cautionsView, detailsView, termsView } from "./card.js";
 import { limitsView } from "./limits.js";
@@ -24,14 +24,14 @@ export function trialView() {
   const edits = activeEdits();
   const reply = trial();
   if (reply.value || reply.error) changes = reply.value?.changes ?? [];
-  const refused = reply.value?.beyond_limits ?? [reply.error?.feature];
+  const refused = refusals(reply, edits);
   const isOpen = (field) => mayTry(field) || Object.hasOwn(state.edits, field.name);
   const fields = state.form.features.filter(
     (field) => isShared(field) && field.kind !== "text" && isOpen(field),
   );
-  const actions = isEstimate() ? [] : openActions();
+  const actions = openActions();
   const drawn = (view, prefix) => (field, position) =>
-    view({ ...field, isTried: true }, `${prefix}-${position}`, refused.includes(field.name));
+    view({ ...field, isTried: true }, `${prefix}-${position}`, refused.get(field.name));
   return h(
     "div.columns.trial",
     outcome(reply, Object.keys(edits).length > 0),
@@ -47,13 +47,31 @@ export function trialView() {
   );
 }
 
+/** By field, whether its "value" or the "wait" for it is refused. Too long a wait is laid to the
+ *  fields that the person has touched, whichever clock shows it. */
+function refusals({ value, error }, edits) {
+  const names = value ? (value.beyond_limits ?? []) : [error?.feature];
+  const changeOf = (name) => value?.changes?.find(({ feature }) => feature === name);
+  const typed = Object.keys(edits).filter((name) => !fieldNamed(name).action);
+  const reached = typed.filter((name) => changeOf(name)?.derived);
+  // Else a clock was restarted, and the person has typed the value that it had.
+  const waitedFor = reached.length ? reached : typed.filter((name) => !changeOf(name));
+  const blamed = (name) =>
+    name === value?.wait?.clock && !typed.includes(name) && waitedFor.length
+      ? waitedFor.map((one) => [one, "wait"])
+      : [[name, "value"]];
+  return new Map(names.flatMap(blamed));
+}
+
 function outcome(reply, isEdited) {
   const { value } = reply;
   const told = value?.told;
   const isReached = value ? isWanted(value) : null;
+  const isBarred = isEdited && value?.allowed === false;
+  const goal = !isReached ? "missed" : isBarred ? "barred" : "reached";
   return h(
     "section.panel.stack.live",
-    { class: isReached && "reached" },
+    { class: goal === "reached" && goal },
     h(
       "div",
       { role: "status" },
@@ -61,10 +79,7 @@ function outcome(reply, isEdited) {
       h("p.verdict", { class: !value && "absent" }, value ? verdict(value) : absence(reply)),
       h(
         "p.goal",
-        isReached !== null && [
-          icon(isReached ? "check" : "close"),
-          t(isReached ? "trial.reached" : "trial.missed"),
-        ],
+        isReached !== null && [icon(goal === "reached" ? "check" : "close"), t(`trial.${goal}`)],
       ),
       value && h("p.small", sureness(value) || scoreNote(value)),
     ),
@@ -84,7 +99,7 @@ function outcome(reply, isEdited) {
 }
 
 /** A field shows the value that the model was given: the person's edit, or what follows. */
-function control(field, id, isRefused) {
+function control(field, id, refusal) {
   const own = state.released[field.name];
   const follows = changes.find(({ feature }) => feature === field.name);
   const isEdited = Object.hasOwn(activeEdits(), field.name);
@@ -105,14 +120,9 @@ function control(field, id, isRefused) {
           t(isEdited ? "trial.was" : "trial.follows", { value: valueOf(field, own) }),
         ),
     ),
-    valueInput(
-      field,
-      value,
-      change,
-      isRefused ? { ...attributes, "aria-invalid": true } : attributes,
-    ),
+    valueInput(field, value, change, refusal ? { ...attributes, "aria-invalid": true } : attributes),
     field.bars.length > 1 && slider(field, own, isFilled(value) ? value : own, change),
-    limitsView(field, id, value, isRefused),
+    limitsView(field, id, value, refusal),
     doubtView(field, value, change, id),
   );
 }
