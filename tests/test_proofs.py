@@ -17,9 +17,11 @@ from support import Spy
 import counterfoil as cf
 from counterfoil import demos
 from counterfoil.search import Proposal, exact
+from counterfoil.search.exact import branching, verdicts
 from counterfoil.search.exact.cells import roundest
 
 NUMBERS, HOMES = ["a", "b", "c", "age"], ["rent", "own", "parents"]
+CLOSEST = {"realism": 0, "sparsity": 0, "distance": "manhattan"}
 LEARNERS = [
     lambda: LGBMClassifier(n_estimators=25, num_leaves=8, verbose=-1, n_jobs=1),
     lambda: RandomForestClassifier(8, max_depth=5, random_state=0),
@@ -187,6 +189,74 @@ def test_the_closest_foil_is_proved_so_and_a_plain_one_claims_nothing(wide):
     closest = explainer.explain_many(facts, True, preferences={"realism": 0, "sparsity": 0})
     assert all(e.options[0].optimal and e.options[0].bound > 0 for e in closest)
     assert not any(e.options[0].optimal for e in explainer.explain_many(facts, True))
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_branching_alone_finds_the_optimum_of_brute_force(seed, monkeypatch):
+    rows, model, policy = make_case(seed)
+    features = policy["features"]
+    features["b"].pop("caused_by", None)  # so that no column follows from two choices
+    features["total"]["derived"] = "2 * a"
+    policy = {key: policy[key] for key in policy.keys() - {"actions", "levers", "budget"}}
+    rows = rows.assign(total=2 * rows["a"])
+    explainer = cf.Explainer(model, rows, policy=policy | {"distance": "manhattan"})
+    monkeypatch.setattr(verdicts, "_solve", lambda *_: pytest.fail("The solver was asked."))
+    for i in np.argsort(scores(model, rows))[[5, 100, 200, 300]]:
+        fact, is_class = rows.iloc[[i]], hasattr(model, "classes_")
+        least = scores(model, fact)[0] + 0.4
+        target = model.classes_[-1] if is_class else cf.Target(min=least)
+        if is_class and model.predict(fact)[0] == target:
+            continue
+        with monkeypatch.context() as unsettled:
+            unsettled.setattr(exact, "settle", lambda _: exact.Verdict([]))
+            problem = problem_for(explainer, fact, target)
+        legal, costs = every_legal_row(problem)
+        said = model.predict(problem.frame(legal)) if len(legal) else costs
+        cheapest = costs[said == target if is_class else said >= least].min(initial=99.0)
+        assert exact.cheapest(problem, 99.0).bound == pytest.approx(cheapest)
+
+
+@pytest.mark.parametrize("kind", ["trees", "line"])
+def test_branching_agrees_with_the_solver_on_many_cells(wide, kind, monkeypatch):
+    rows, model = wide
+    if kind == "line":
+        model = LogisticRegression().fit(rows, model.predict(rows))
+    policy = {"features": {name: {"step": 0.25} for name in rows}, "rules": ["c - d <= 22"]}
+    explainer = cf.Explainer(model, rows, policy=policy | CLOSEST)
+    problems = [problem_for(explainer, own, True) for own in refused(model, rows, 6)]
+    quick = [exact.cheapest(problem, 9.0).bound for problem in problems]
+    monkeypatch.setattr(branching, "_WORK", 0)
+    monkeypatch.setattr(branching, "_TURNS", 1)
+    monkeypatch.setattr(verdicts, "_NODES_FOR_OPTIMUM", 10**6)
+    assert quick == pytest.approx([exact.cheapest(own, 9.0).bound for own in problems], rel=1e-3)
+
+
+def test_the_closest_options_are_the_same_alone_and_however_many_are_asked_for(wide):
+    rows, model = wide
+    explainer, facts = cf.Explainer(model, rows, policy=CLOSEST), refused(model, rows, 5)
+    for fact, e in zip(facts, explainer.explain_many(pd.concat(facts), True, n=3), strict=True):
+        assert e.options[0].optimal
+        for n in (1, 2):
+            assert (explainer.explain(fact, True, n=n).foils.to_numpy() == e.foils[:n]).all(
+                axis=None
+            )
+
+
+def test_without_a_proof_the_closest_foil_gets_the_long_search(wide, monkeypatch):
+    rows, model = wide
+    facts = pd.concat(refused(model, rows, 20))
+    monkeypatch.setattr(exact, "cheapest", lambda *_: exact.Verdict([]))
+
+    def costs(given, **preferences):
+        found = cf.Explainer(given, rows, policy=CLOSEST | preferences).explain_many(facts, True)
+        return np.array([e.options[0].cost for e in found])
+
+    short, long = costs(model, effort=1), costs(model)
+    assert (long <= short).all() and long.sum() < short.sum()
+
+
+def refused(model, rows, count):
+    return [rows.iloc[[i]] for i in np.flatnonzero(~model.predict(rows))[:count]]
 
 
 def test_what_stands_in_the_way_is_named(wide):

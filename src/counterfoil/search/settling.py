@@ -15,6 +15,7 @@ from counterfoil.search.limits import Limits
 from counterfoil.search.lockstep import Asking
 from counterfoil.search.method import Method, Proposal
 from counterfoil.search.problem import Problem
+from counterfoil.search.query import Query
 from counterfoil.table import changed
 
 
@@ -40,9 +41,9 @@ def conclude(problem: Problem, last: Problem, found: Proposal, method: Method) -
 
 def cheapest(problem: Problem, found: Proposal, method: Method) -> Asking[tuple[Problem, Proposal]]:
     """Where the cost is a price or a plain distance, proves the first foil cheapest if it can."""
-    settings, query, cost = problem.settings, problem.query, found.costs[0]
-    is_sum = settings.is_closest and settings.tastes.distance != "euclidean"
-    is_wanted = (is_sum or problem.objective.per_price) and query.is_settled and not query.shown
+    query, cost = problem.query, found.costs[0]
+    is_priced = problem.objective.per_price and query.is_settled and not query.shown
+    is_wanted = is_priced or wants_closest(query)
     if not (is_wanted and problem.validity.is_plain) or cost <= found.bound * (1 + 1e-9):
         return problem, found
     verdict = exact.cheapest(problem, cost)
@@ -53,6 +54,12 @@ def cheapest(problem: Problem, found: Proposal, method: Method) -> Asking[tuple[
         if again.steps and better.validity is problem.validity and again.costs[0] < cost:
             problem, found = better, again
     return problem, found._replace(bound=max(found.bound, verdict.bound))
+
+
+def wants_closest(query: Query) -> bool:
+    """Whether it asks for the least of a distance that is a sum over the changes."""
+    is_sum = query.settings.is_closest and query.settings.tastes.distance != "euclidean"
+    return is_sum and query.is_settled and not query.shown
 
 
 def _legal(problem: Problem, rows: list[Floats]) -> Floats:

@@ -8,9 +8,11 @@ import pandas as pd
 
 from counterfoil.explainer import Explainer, core_of
 from counterfoil.model.structure.structure import Trees
+from counterfoil.moves import Moves
 from counterfoil.moves.legal import rounded
 from counterfoil.moves.machine import ADD, operate
 from counterfoil.search import Problem, Proposal
+from counterfoil.search.exact import branching
 from counterfoil.search.exact.leaves import Reach
 
 
@@ -34,14 +36,17 @@ def compile_search() -> None:
     both = Explainer(lambda rows: (rows["a"] > 4) & (rows["b"] > 4), wide, policy={"realism": 0})
     both.explain(dict.fromkeys(wide, 2), True)  # too many rows to try them all
     both.explain(dict.fromkeys(wide, 2), True, method=_all_at_once)
-    _compile_proofs()
+    _compile_proofs(core_of(toy).engine.base.around(toy.sample.matrix[0]))
 
 
-def _compile_proofs() -> None:
+def _compile_proofs(moves: Moves) -> None:
     """Only a model that can be read gets there, and its library may not be installed."""
     none, zero = np.array([-1]), np.zeros(1)
     leaf = Trees(np.array([0]), none, none, none, zero, np.array([True]), zero[:, None])
-    Reach(leaf, {}, np.zeros((1, 1))).open_splits(zero)
+    branches, _ = Reach(leaf, {}, np.zeros((1, 1))).branches({})
+    first, ends, unmoved = np.array([0]), np.array([0, 1]), np.full(len(moves.fact), -1)
+    lever = branching.Levers(first, ends, zero, zero, zero[None], np.array([False]), unmoved)
+    branching.search(moves, lever, branches, zero, 1.0, np.inf)
     rounded(operate(ADD, zero, zero), 0.0, 1.0)
 
 

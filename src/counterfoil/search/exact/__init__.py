@@ -6,6 +6,8 @@ cells      A column's legal values, in stretches that the model treats alike.
 leaves     The trees, cut down to the leaves within reach.
 formulas   Rules, prices and all that follows from choices.
 programme  Variables and inequalities, for SciPy's solver.
+levers     The question of the cheapest row in plain arrays, for:
+branching  A compiled branch and bound, which spares most optima the solver.
 
 What cannot be encoded is left free. So a programme without a solution proves that there is no foil,
 while a solution is only a candidate, which the model and the rules still have to accept.

@@ -58,7 +58,8 @@ class Question:
         for j, cells in self.cells.items():
             if j < moves.features:
                 self.splits[j] = self.splits_for(j, cells.high)
-                parts = np.array([view.parts(j, cells.low), view.parts(j, cells.high)])
+                ends = [cells.low] if cells.are_values else [cells.low, cells.high]
+                parts = np.array([view.parts(j, end) for end in ends])
                 self.parts |= {j: parts} if parts.any() else {}
 
     def splits_for(self, j: int, values: Floats) -> Splits:

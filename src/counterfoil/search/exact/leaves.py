@@ -11,6 +11,7 @@ import numpy as np
 from counterfoil._arrays import Flags, Floats, Ints
 from counterfoil._jit import jit
 from counterfoil.model.structure.structure import Trees
+from counterfoil.search.exact.branching import Branches
 from counterfoil.search.exact.cells import Ladder
 from counterfoil.search.exact.programme import Linear, Programme
 
@@ -52,6 +53,36 @@ class Reach:
             self._open,
         )
         return np.flatnonzero(self._open)
+
+    def branches(self, splits: Mapping[int, Splits]) -> tuple[Branches, Floats]:
+        """For `splits` by lever. Also each condition's sum over the trees that have none open."""
+        trees, nodes = self._trees, self.open_splits(np.full(len(self._values), np.inf))
+        places = np.full(len(trees.left) + 1, -1)  # by node; the last is that of a root's feed
+        places[trees.left[nodes]] = 2 * np.arange(len(nodes))
+        places[trees.right[nodes]] = 2 * np.arange(len(nodes)) + 1
+        cells = max((left.shape[1] for own, left in splits.values() if len(own)), default=0)
+        words = -(-cells // 64)
+        levers, masks = np.empty((len(nodes), 2), np.int64), np.zeros((len(nodes), 8 * words), "u1")
+        for k, (own, left) in splits.items():
+            if (is_open := self._open[own]).any():
+                at = np.searchsorted(nodes, own[is_open])
+                bits = np.packbits(left[is_open], axis=1, bitorder="little")
+                levers[at], masks[at, : bits.shape[1]] = k, bits
+        both = np.stack([masks, ~masks], axis=1).reshape(2 * len(nodes), 8 * words)
+        leaves = np.flatnonzero((trees.left < 0) & (self._feeds > -2))
+        ends = places[self._feeds[leaves]]
+        is_leaf, values = np.zeros(len(both), bool), np.zeros((len(self._values), len(both)))
+        is_leaf[ends[ends >= 0]] = True
+        values[:, ends[ends >= 0]] = self._values[:, leaves[ends >= 0]]
+        branches = Branches(
+            np.repeat(places[self._feeds[nodes]], 2),
+            np.repeat(np.searchsorted(trees.roots, nodes, "right") - 1, 2),
+            levers.ravel(),
+            both.view("<u8"),
+            is_leaf,
+            values,
+        )
+        return branches, self._values[:, leaves[ends < 0]].sum(axis=1)
 
     def encode(
         self, programme: Programme, ladders: Mapping[int, Ladder], splits: Mapping[int, Splits]

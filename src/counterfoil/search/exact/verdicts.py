@@ -11,6 +11,7 @@ from counterfoil.moves import Moves
 from counterfoil.moves.enumeration import fine_values
 from counterfoil.search.exact.cells import Cells
 from counterfoil.search.exact.encoding import Encoding, Question, UnreadableError
+from counterfoil.search.exact.levers import Separable
 from counterfoil.search.problem import Problem
 
 # The work that one programme may take: splits that are open, and branchings of the solver.
@@ -48,17 +49,36 @@ def settle(problem: Problem) -> Verdict:
 
 
 def cheapest(problem: Problem, most: float) -> Verdict:
-    """The cheapest row with round values, given a foil that costs the `most`."""
+    """The cheapest row with round values, given a foil that costs the `most`.
+
+    The solver takes over where branching does not apply, or runs out of work.
+    """
     moves, listed = problem.constraints.around(problem.fact), {}
     for k, values in fine_values(problem.constraints, moves).items():
         values = values[problem.objective.of_choice(k, values) <= most * (1 + 1e-9)]
         if len((cells := Cells.of_values(values, moves.fact[k])).low) > 1:
             listed[k] = cells._replace(costs=problem.objective.of_choice(k, cells.low))
+    rows: list[Floats] = []
     with suppress(UnreadableError):
         question = _question(problem, moves, listed)
+        rows, most, is_proved = _branch(problem, question, most)
+        if is_proved:
+            return Verdict(rows, most)
         verdict = _solve(problem, question, problem.validity.least_lead, most)
-        return verdict._replace(bound=min(max(verdict.bound, 0.0), most))
-    return Verdict([])
+        return Verdict(verdict.rows + rows, min(max(verdict.bound, 0.0), most))
+    return Verdict(rows)
+
+
+def _branch(problem: Problem, question: Question, most: float) -> tuple[list[Floats], float, bool]:
+    """Rows that cost less than the `most`, the least cost, and whether that is proved."""
+    if not (separable := Separable.of(question)):
+        return [], most, False
+    rows, is_proved = [], True
+    for conditions in question.view.conditions(problem.validity.goal, problem.validity.least_lead):
+        row, most, is_done = separable.search(conditions, most, problem.deadline)
+        rows += [] if row is None else [row]
+        is_proved &= is_done
+    return rows, most, is_proved
 
 
 def _question(problem: Problem, moves: Moves, listed: dict[int, Cells] | None = None) -> Question:
