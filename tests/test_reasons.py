@@ -13,16 +13,19 @@ from sklearn.ensemble import (
     GradientBoostingClassifier,
     HistGradientBoostingClassifier,
     RandomForestClassifier,
+    RandomForestRegressor,
 )
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, QuantileTransformer
+from sklearn.tree import DecisionTreeClassifier
 from support import Spy, chance, fit_pipeline, make_loans, merit
 from xgboost import XGBClassifier
 
 import counterfoil as cf
 from counterfoil.disclosure import ProtectedReasonWarning
 from counterfoil.model.blackbox import BlackBox
+from counterfoil.reasons.games import ModelGame
 
 pytestmark = pytest.mark.filterwarnings("ignore::counterfoil.disclosure.ProtectedReasonWarning")
 FAVOURABLE = {"outcome": {"favourable": 1}}
@@ -251,8 +254,8 @@ def test_a_pipelines_rows_are_prepared_once(loans, is_sparse, monkeypatch):
         remainder=OneHotEncoder(),
         sparse_threshold=float(is_sparse),
     )
-    forest = RandomForestClassifier(5, random_state=0)
-    model = make_pipeline(encoder, forest).fit(data, merit(loans[:400]) > 0)
+    tree = DecisionTreeClassifier(random_state=0)
+    model = make_pipeline(encoder, tree).fit(data, merit(loans[:400]) > 0)
     expected = cf.Explainer(lambda rows: model.predict_proba(rows), data).reasons(data[:8])
     explainer, prepared, prepare = cf.Explainer(model, data), [], BlackBox.prepare
     explainer.reasons(data[:8])
@@ -263,6 +266,46 @@ def test_a_pipelines_rows_are_prepared_once(loans, is_sparse, monkeypatch):
 
     monkeypatch.setattr(BlackBox, "prepare", counted)
     assert explainer.reasons(data[:8]) == expected and sum(prepared) < 8 * 15
+
+
+@pytest.mark.parametrize("kind", ["two classes", "three classes", "number", "pipeline"])
+def test_a_forest_is_walked_and_gives_what_asking_it_does(loans, kind, monkeypatch):
+    data, truth = loans[["income", "debt", "job_years"]][:400].copy(), merit(loans[:400])
+    data.loc[::7, "debt"] = data.loc[::5, "income"] = np.nan
+    if kind == "number":
+        model = RandomForestRegressor(5, random_state=0).fit(data, truth)
+    elif kind == "pipeline":
+        data["home"] = loans["home"][:400]
+        model = fit_pipeline(data, truth > 0, RandomForestClassifier(5, random_state=0))
+    else:
+        labels = np.digitize(truth, [0] if kind == "two classes" else [-1, 1])
+        model = RandomForestClassifier(5, random_state=0).fit(data, labels)
+    ask = getattr(model, "predict_proba", model.predict)
+    expected = cf.Explainer(lambda rows: ask(rows), data).reasons(data[:8])
+    explainer, asked, finish = cf.Explainer(model, data), [], BlackBox.finish
+    explainer.reasons(data[:8])
+
+    def counted(box, prepared, *flags, **named):
+        asked.append(prepared.shape[0])
+        return finish(box, prepared, *flags, **named)
+
+    monkeypatch.setattr(BlackBox, "finish", counted)
+    for own, true in zip(explainer.reasons(data[:8]), expected, strict=True):
+        assert {r.feature: r.contribution for r in own} == pytest.approx(
+            {r.feature: r.contribution for r in true}
+        )
+    assert sum(asked) < 8 * 12
+
+
+def test_trials_that_are_taken_along_save_calls_and_change_nothing(loans, monkeypatch):
+    explainer, found, calls = cf.Explainer(spy := Spy(tangled), loans), [], []
+    explainer.reasons(loans[:20])
+    for room in (0, 3_000):
+        monkeypatch.setattr(ModelGame, "room", room)
+        spy.calls.clear()
+        found.append([explainer.reasons(loans[i : i + 1]) for i in range(6)])
+        calls.append(len(spy.calls))
+    assert found[0] == found[1] and calls[1] < 0.7 * calls[0]
 
 
 def test_a_last_step_that_needs_categories_gets_them(loans):

@@ -103,8 +103,8 @@ for one in gc.get_objects():
 """
     cold = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     left = {name.partition(":")[2] for name in cold if "counterfoil" in name}
-    # These serve pipelines and boosted trees, and compile while such a model is warmed up.
-    assert left == {"_assemble", "sum_leaves", "sum_both_ways", "mix_both_ways"}
+    # These serve pipelines and trees, and compile while such a model is warmed up.
+    assert left == {"_assemble", "sum_leaves", "sum_both_ways", "mix_both_ways", "sum_trees"}
 
 
 def test_a_port_in_use_is_named():

@@ -11,16 +11,17 @@ from typing import Self
 import numpy as np
 
 from counterfoil._arrays import Cells, Flags, Floats, Ints
-from counterfoil.disclosure.donors import distinct
+from counterfoil.disclosure.donors import chunks, distinct
 from counterfoil.model.structure.ensemble import Ensemble
 from counterfoil.model.structure.libraries import BOOSTERS, read_sum
 from counterfoil.model.structure.links import Link
 from counterfoil.model.structure.preparation import Preparation
-from counterfoil.reasons.games import Game, Trials, agree, prepared_donors
+from counterfoil.reasons.games import Game, Trials, agree, prepared_donors, prepared_facts
 from counterfoil.reasons.loops import sum_both_ways, sum_leaves
 from counterfoil.table import Records
 
 _MOST_LEAVES = 64  # the bits of a mask
+_ALL = np.uint64(2**_MOST_LEAVES - 1)
 _MOST_TREES = 2_000
 _NO_LINK = Link("identity", 1.0, np.zeros(1))
 
@@ -61,7 +62,9 @@ class Masks:
         return self.link.scores(sums)
 
     def game(self, facts: Records) -> Game:
-        masks, picks = self.trees.masks(self.trees.preparation.of(facts))
+        masks, picks = self.trees.masks(
+            prepared_facts(self.trials.donors, self.trees.preparation, facts)
+        )
         return BoostedGame(
             self.trials, self, np.vstack([self.masks, masks]), picks + len(self.masks)
         )
@@ -100,20 +103,25 @@ class _Numbered:
     def __init__(self, trees: Ensemble, preparation: Preparation, features: int) -> None:
         self.trees, self.preparation = trees, preparation
         self.leaves = np.zeros((len(trees.roots), _MOST_LEAVES))
-        self._splits: list[list[tuple[int, int, int]]] = [[] for _ in range(features)]
+        self._remaining = np.zeros(len(trees.left), np.uint64)
+        tested = np.where(trees.left < 0, -1, preparation.features[trees.column])
+        self._splits = [np.flatnonzero(tested == j) for j in range(features)]
         for t, root in enumerate(trees.roots.tolist()):
             self._number(t, root, 0)
 
     def masks(self, rows: Floats) -> tuple[Cells, Ints]:
         """The distinct masks of prepared rows, and per row and feature the position of its own."""
         tables, picks = list[Cells](), np.empty((len(rows), len(self._splits)), np.int32)
-        for j, splits in enumerate(self._splits):
+        trees = self.trees
+        for j, nodes in enumerate(self._splits):
             first, which = distinct(rows[:, self.preparation.features == j])
             columns = np.ascontiguousarray(rows[first].T)
-            masks = np.full((len(self.leaves), len(first)), 2**_MOST_LEAVES - 1, np.uint64)
-            for t, node, remaining in splits:
-                goes_left = self.trees.goes_left(node, columns[self.trees.column[node]])
-                masks[t, ~goes_left] &= np.uint64(remaining)
+            masks = np.full((len(self.leaves), len(first)), _ALL)
+            for some in (nodes[own] for own in chunks(len(nodes), len(first))):
+                goes_left = trees.goes_left(some[:, None], columns[trees.column[some]])
+                remaining = np.where(goes_left, _ALL, self._remaining[some, None])
+                owners, starts = np.unique(np.searchsorted(trees.roots, some, "right") - 1, True)
+                masks[owners] &= np.bitwise_and.reduceat(remaining, starts)
             kept, same = distinct(masks.T)
             picks[:, j] = sum(map(len, tables)) + same[which]
             tables.append(masks.T[kept])
@@ -126,6 +134,5 @@ class _Numbered:
             self.leaves[t, first] = trees.value[node, 0]
             return first + 1
         middle = self._number(t, trees.left[node], first)
-        remaining = ~((1 << middle) - (1 << first)) % 2**_MOST_LEAVES
-        self._splits[self.preparation.features[trees.column[node]]].append((t, node, remaining))
+        self._remaining[node] = ~((1 << middle) - (1 << first)) % 2**_MOST_LEAVES
         return self._number(t, trees.right[node], middle)

@@ -4,6 +4,7 @@ All features get a few trials. The trials then double, but only for the reasons 
 in doubt. Most people's reasons are clear early, which leaves the work for the close calls.
 """
 
+from itertools import pairwise, starmap
 from typing import NamedTuple
 
 import numpy as np
@@ -54,12 +55,13 @@ def estimate(
     exact = game.exact_values()
     # Over the trials: the weights, the gains, their squares, their two parts, and the trials.
     sums = np.zeros((6, len(owners), facts.shape[1]))
-    is_open, start, stop = np.ones(sums.shape[1:], bool), 0, effort.first
-    while is_open.any() and stop <= effort.last:
-        rows, features = np.nonzero(is_open)
-        for some in chunks(len(rows), 8 * (stop - start)):
-            pairs = owners[rows[some]], features[some]
-            sums[:, rows[some], features[some]] += _sums(game, facts, *pairs, slice(start, stop))
+    edges = np.array([0, *(effort.first << np.arange((effort.last // effort.first).bit_length()))])
+    rounds, is_open = np.zeros((len(edges) - 1, *sums.shape)), np.ones(sums.shape[1:], bool)
+    for turn, own in enumerate(rounds):
+        if not is_open.any():
+            break
+        _work_out(game, facts, owners, is_open & (own[0] == 0), edges[turn:], rounds[turn:])
+        sums += own * is_open
         values, squares, lower, higher = sums[1:5] / sums[0]
         if exact is not None:
             return Contributions(exact[owners], lower, higher)
@@ -67,7 +69,6 @@ def estimate(
         variances *= (sums[5] / _CHEAP.first) ** (-2 * _EVENNESS)
         errors = np.sqrt(variances @ members.T)
         is_open = _in_doubt(_strengths(values @ members.T, signs), errors, count, effort) @ members
-        start, stop = stop, 2 * stop
     return Contributions(values, lower, higher)
 
 
@@ -76,7 +77,23 @@ def _strengths(contributions: Floats, signs: Floats) -> Floats:
     return np.where(signs[:, None] == 0, np.abs(contributions), contributions * signs[:, None])
 
 
-def _sums(game: Game, facts: Floats, owners: Ints, features: Ints, trials: slice) -> Floats:
+def _work_out(
+    game: Game, facts: Floats, owners: Ints, is_wanted: Flags, edges: Ints, rounds: Floats
+) -> None:
+    """Fill in the first of the `rounds`, and later ones while the call has room for them.
+
+    A round counts only if it turns out to be needed, so this changes no result.
+    """
+    rows, features = np.nonzero(is_wanted)
+    count = max(int((len(rows) * (edges[1:] - edges[0]) <= game.room).sum()), 1)
+    for some in chunks(len(rows), 8 * int(edges[count] - edges[0])):
+        found = _sums(game, facts, owners[rows[some]], features[some], edges[: count + 1])
+        rounds[:count, :, rows[some], features[some]] = found
+
+
+def _sums(game: Game, facts: Floats, owners: Ints, features: Ints, edges: Ints) -> Floats:
+    """For each round of trials between two `edges`."""
+    trials = slice(edges[0], edges[-1])
     donors, (tried, which) = game.trials.donors, np.unique(features, return_inverse=True)
     own = facts[owners, features, None]
     donated = donors.matrix[game.trials.givers[tried, trials], tried[:, None]][which]
@@ -84,8 +101,12 @@ def _sums(game: Game, facts: Floats, owners: Ints, features: Ints, trials: slice
     differs = (donated != own) | (own == donors.questionnaire.blank.matrix.T[features])
     weights, ones = game.trials.weights[trials], np.ones(len(owners))
     gains = game.gains(owners, features, trials, differs) * weights
-    parts = (np.einsum("pt,pt->p", gains, other) for other in (gains, donated < own, donated > own))
-    return np.array([weights.sum() * ones, gains.sum(axis=1), *parts, len(weights) * ones])
+    others, found = (gains, donated < own, donated > own), []
+    for some in starmap(slice, pairwise(edges - edges[0])):
+        parts = (np.einsum("pt,pt->p", gains[:, some], other[:, some]) for other in others)
+        total, count = weights[some].sum() * ones, len(weights[some]) * ones
+        found.append([total, gains[:, some].sum(axis=1), *parts, count])
+    return np.array(found)
 
 
 def _in_doubt(values: Floats, errors: Floats, count: int, effort: Effort) -> Flags:

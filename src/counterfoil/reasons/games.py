@@ -4,9 +4,9 @@ Every fact meets the same sequence of trials. A trial is a donor and a coalition
 take the fact's value. So no result depends on the batch, or on the seed.
 
 This is Owen's sampling, on Sobol points. Hybrids are scored the cheapest way that fits: by adding
-effects, from a boosted model's trees, by a pipeline's last step, or by the whole model. The first
-two must give the model's own score for every row of the baseline, and the third for 100 of them.
-All three must give it for each fact and seven of its hybrids.
+effects, from a boosted model's masks, from a forest's trees, by a pipeline's last step, or by the
+whole model. The first two must give the model's own score for every row of the baseline, and the
+next two for 100 of them. All four must give it for each fact and seven of its hybrids.
 """
 
 from abc import ABC, abstractmethod
@@ -22,10 +22,12 @@ from counterfoil.disclosure.donors import Donors, chunks
 from counterfoil.model.blame import blaming
 from counterfoil.model.structure.links import Curve
 from counterfoil.model.structure.preparation import Preparation, Probes
+from counterfoil.model.structure.structure import is_ordinary
 from counterfoil.table import Records, changed
 
 MOST_TRIALS = 8_192
 _MOST_CELLS = 20_000_000  # of the donors, once they are prepared
+_CELLS_AT_ONCE = 490_000  # of hybrids: what one call of the model takes
 _PROBED_NUMBERS = 64  # per feature, to see which columns follow from it
 _TOLERANCE = 1e-5  # of a score; a sum in single precision is no better
 
@@ -66,11 +68,7 @@ class Trials:
 
     @cached_property
     def _drawn(self) -> tuple[Floats, Flags]:
-        """Per trial, its place from 0 to 1 among the donors, and its coalition."""
-        from scipy.stats import qmc  # slow to import
-
-        points = qmc.Sobol(self.donors.matrix.shape[1] + 2, seed=0).random(MOST_TRIALS)
-        return points[:, 0].copy(), points[:, 2:] < points[:, 1:2]
+        return draw(self.donors.matrix.shape[1], MOST_TRIALS)
 
     @property
     def curves(self) -> list[Curve]:
@@ -101,6 +99,11 @@ class Game(ABC):
         That is 0 unless the donor's value `differs`.
         """
 
+    @property
+    def room(self) -> int:
+        """How many gains it is worth working out on the chance that they save a call."""
+        return 0
+
     def exact_values(self) -> Floats | None:
         """Each fact's Shapley values, if a formula gives them."""
         return None
@@ -113,19 +116,31 @@ class ModelGame(Game):
     asks_model = True
     facts: Records
 
+    @property
+    def room(self) -> int:
+        return self.trials.donors.engine.oracle.cheap_rows
+
     def worth(self, owners: Ints, own: Flags, givers: Ints) -> Floats:
         return self.trials.mixed(self.trials.donors.scores(self.facts, owners, own, givers))
 
     def gains(self, owners: Ints, features: Ints, trials: slice, differs: Flags) -> Floats:
         gains = np.zeros(differs.shape)
         pairs, steps = np.nonzero(differs)
-        for some in chunks(len(pairs), 2 * self.facts.matrix.shape[1]):
+        for some in chunks(len(pairs), 2 * self.facts.matrix.shape[1], _CELLS_AT_ONCE):
             pair, trial = np.tile(pairs[some], 2), np.tile(steps[some], 2) + trials.start
             own, rows = self.trials.coalitions[trial], np.arange(len(pair))
             own[rows, features[pair]] = rows < len(some)
             worth = self.worth(owners[pair], own, self.trials.givers[features[pair], trial])
             gains[pairs[some], steps[some]] = np.subtract(*np.split(worth, 2))
         return gains
+
+
+def draw(features: int, count: int) -> tuple[Floats, Flags]:
+    """Per trial, its place from 0 to 1 among the donors, and its coalition."""
+    from scipy.stats import qmc  # slow to import
+
+    points = qmc.Sobol(features + 2, seed=0).random(count)
+    return points[:, 0].copy(), points[:, 2:] < points[:, 1:2]
 
 
 def prepared_donors(
@@ -145,6 +160,13 @@ def prepared_donors(
         return None
     # A column that no donor varies goes with the first feature.
     return replace(found, features=np.maximum(found.features, 0)), rows
+
+
+def prepared_facts(donors: Donors, preparation: Preparation, facts: Records) -> Floats:
+    """By the shortcut where it has all cells. Each fact's scores are checked later."""
+    if not (shortcut := donors.engine.oracle.shortcut) or not is_ordinary(facts).all():
+        return preparation.of(facts)
+    return preparation.numbers(shortcut.preparation.shaped(shortcut.start(facts).prepared))
 
 
 def agree(scores: Floats, true: Floats) -> Flags:

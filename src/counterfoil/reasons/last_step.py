@@ -11,7 +11,7 @@ from counterfoil._arrays import Flags, Floats, Ints
 from counterfoil.disclosure.donors import chunks, finite
 from counterfoil.model.blame import blaming
 from counterfoil.model.structure.preparation import Preparation, dense
-from counterfoil.reasons.games import Game, Trials, agree, prepared_donors
+from counterfoil.reasons.games import Game, Trials, agree, prepared_donors, prepared_facts
 from counterfoil.reasons.loops import mix_both_ways
 from counterfoil.table import Records
 
@@ -34,12 +34,15 @@ class LastStep:
         prepared = donors.engine.oracle.box.is_pipeline and prepared_donors(donors, dense)
         if not prepared or not isinstance(prepared[0].like, _REBUILT):
             return None
-        found, some = cls(trials, *prepared), slice(_PROOF)
+        return cls(trials, *prepared).proved()
+
+    def proved(self) -> Self | None:
         try:
-            scores = found.scores(found.of_donors[some].copy())
+            scores = self.scores(self.of_donors[:_PROOF].copy())
         except Exception:  # such as a step that needs its categories as such
             return None
-        return found if agree(scores, trials.scores(donors.matrix[some])).all() else None
+        true = self.trials.scores(self.trials.donors.matrix[:_PROOF])
+        return self if agree(scores, true).all() else None
 
     def scores(self, rows: Floats) -> Floats:
         """Of prepared rows, which the model may edit."""
@@ -47,7 +50,8 @@ class LastStep:
         return self.trials.mixed(self.trials.donors.decision.answers(output).scores)
 
     def game(self, facts: Records) -> Game:
-        return LastStepGame(self.trials, self, facts, self.preparation.of(facts))
+        of_facts = prepared_facts(self.trials.donors, self.preparation, facts)
+        return LastStepGame(self.trials, self, facts, of_facts)
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,6 @@
-"""The compiled loops that mix hybrids, and score them with a boosted model's masks."""
+"""The compiled loops that mix hybrids, and score them with a model's trees."""
+
+import numpy as np
 
 from counterfoil._arrays import Cells, Flags, Floats, Ints
 from counterfoil._jit import jit, trailing_zeros
@@ -79,3 +81,37 @@ def mix_both_ways(
             mine, theirs, is_tried = fact[k], donor[k], features[k] == j
             present[k] = mine if own[k] | is_tried else theirs
             absent[k] = mine if own[k] > is_tried else theirs
+
+
+@jit
+def sum_trees(
+    roots: Ints,
+    nodes: Cells,
+    limits: Floats,
+    values: Floats,
+    cells: Floats,
+    lanes: Cells,
+    sums: Floats,
+) -> None:
+    """Add each row's leaves. Some rows step in turn and never branch, so their steps overlap.
+
+    A node is four words: two children, which a leaf is itself, a column, and the limit above which
+    a value takes the second child. `limits` is the same memory, read as numbers. Flat arrays and
+    unsigned positions halve the work of a step.
+    """
+    two, three, four = np.uint64(2), np.uint64(3), np.uint64(4)
+    width = np.uint64(len(cells) // len(sums))
+    for root in roots:
+        for first in range(0, len(sums), len(lanes)):
+            count, is_moving = np.uint64(min(len(lanes), len(sums) - first)), True
+            for i in range(count):
+                lanes[i] = root
+            while is_moving:
+                is_moving, row = False, np.uint64(first) * width
+                for i in range(count):
+                    node = lanes[i]
+                    is_above = cells[row + nodes[four * node + two]] > limits[four * node + three]
+                    lanes[i] = child = nodes[four * node + np.uint64(is_above)]
+                    is_moving, row = is_moving | (child != node), row + width
+            for i in range(count):
+                sums[np.uint64(first) + i] += values[lanes[i]]

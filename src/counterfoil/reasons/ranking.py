@@ -9,8 +9,8 @@ from typing import TypeAlias
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
-from counterfoil._arrays import Flags, Floats
-from counterfoil.disclosure.donors import Donors, chunks
+from counterfoil._arrays import Flags, Floats, Ints
+from counterfoil.disclosure.donors import Donors, chunks, finite
 from counterfoil.disclosure.reason import ProtectedReasonWarning, Reason, Side
 from counterfoil.model import Answers, Goal, Target
 from counterfoil.model.decision import NO_LABEL, Decision
@@ -18,7 +18,8 @@ from counterfoil.model.oracle import refuse_gaps
 from counterfoil.reasons.additive import Effects
 from counterfoil.reasons.boosted import Masks
 from counterfoil.reasons.estimation import Contributions, estimate
-from counterfoil.reasons.games import Game, ModelGame, Trials, agree
+from counterfoil.reasons.forests import Forest
+from counterfoil.reasons.games import ModelGame, Trials, agree, draw
 from counterfoil.reasons.last_step import LastStep
 from counterfoil.reasons.statements import Statement, Statements, side_of
 from counterfoil.reasons.sufficiency import with_enough
@@ -51,14 +52,17 @@ class ReasonFinder:
 
     def _find(self, facts: Records, count: int, words: Wording) -> list[list[Reason]]:
         decision, everyone = self.baseline.decision, np.arange(len(facts))
-        answers = self.baseline.engine.oracle.exact(facts)(facts.matrix, everyone)
+        owners, own, givers = self._checks(len(facts))
+        checked = self.baseline.ask(facts, owners, own, self.baseline.matrix[givers])
+        answers = checked.take(everyone * _CHECKS)
+        true = checked.scores.reshape(len(facts), _CHECKS, -1)
         refuse_gaps(answers, facts, "the facts", everyone)
         decided, found = answers.decided, np.zeros((3, *facts.matrix.shape))
         signs = np.zeros(len(facts))
         for label in np.unique(decided).tolist():
-            own, (mix, sign) = np.flatnonzero(decided == label), _explained(decision, label)
-            signs[own] = sign
-            found[:, own] = self._estimate(facts.take(own), mix, signs[own], max(count, _RANKED))
+            some, (mix, sign) = np.flatnonzero(decided == label), _explained(decision, label)
+            signs[some], ranked = sign, max(count, _RANKED)
+            found[:, some] = self._estimate(facts.take(some), true[some], mix, signs[some], ranked)
         found *= np.where(signs, signs, 1)[:, None]
         worded = []
         for i in everyone.tolist():
@@ -85,22 +89,42 @@ class ReasonFinder:
         return {"low": ways[0], "high": ways[1]}
 
     def _estimate(
-        self, facts: Records, mix: tuple[float, ...], signs: Floats, count: int
+        self, facts: Records, true: Floats, mix: tuple[float, ...], signs: Floats, count: int
     ) -> Floats:
-        """Each fact takes the cheaper game if that gives what the model itself does for it."""
+        """Each fact takes the cheaper game if that gives the `true` scores of its checks."""
         if mix not in self._ways:
             trials = Trials(self.baseline, mix)
-            way = Effects.find(trials) or Masks.find(trials) or LastStep.find(trials)
+            way = (
+                Effects.find(trials)
+                or Masks.find(trials)
+                or Forest.find(trials)
+                or LastStep.find(trials)
+            )
             self._ways[mix] = trials, way
         trials, way = self._ways[mix]
         model = ModelGame(trials, facts)
         cheap = way.game(facts) if way else model
-        is_cheap = _agrees(cheap, model) if way else np.zeros(len(facts), bool)
+        is_cheap = np.zeros(len(facts), bool)
+        if way:
+            scores = cheap.worth(*self._checks(len(facts))).reshape(-1, _CHECKS)
+            is_cheap[:] = agree(scores, trials.mixed(finite(true))).all(axis=1)
         found = np.zeros((3, *facts.matrix.shape))
         for game, takes in ((cheap, is_cheap), (model, ~is_cheap)):
             if len(own := np.flatnonzero(takes)):
                 found[:, own] = estimate(game, facts.matrix, own, self._members, signs[own], count)
         return found
+
+    def _checks(self, count: int) -> tuple[Ints, Flags, Ints]:
+        """Each fact itself, and then some of its hybrids, as `Game.worth` takes them."""
+        givers = np.arange(_CHECKS) % len(self.baseline.matrix)
+        owners = np.repeat(np.arange(count), _CHECKS)
+        return owners, np.tile(self._checked, (count, 1)), np.tile(givers, count)
+
+    @cached_property
+    def _checked(self) -> Flags:
+        coalitions = draw(self.baseline.matrix.shape[1], _CHECKS)[1]
+        coalitions[0] = True
+        return coalitions
 
     def _word(
         self,
@@ -231,16 +255,6 @@ def _explained(decision: Decision, decided: int) -> tuple[tuple[float, ...], flo
     else:
         mix = classes[[*order[order.index(wanted) :]] if order else [wanted]].sum(axis=0)
     return tuple(mix.tolist()), 1.0 if wanted == decided else -1.0
-
-
-def _agrees(game: Game, model: ModelGame) -> Flags:
-    """Per fact, whether the game gives the model's scores for the fact and some of its hybrids."""
-    own, owners = model.trials.coalitions[:_CHECKS].copy(), np.arange(len(model.facts))
-    own[0] = True
-    rows = np.repeat(owners, _CHECKS), np.tile(own, (len(owners), 1))
-    givers = np.tile(np.arange(_CHECKS) % len(model.trials.donors.matrix), len(owners))
-    cheap, true = (g.worth(*rows, givers).reshape(-1, _CHECKS) for g in (game, model))
-    return np.asarray(agree(cheap, true).all(axis=1))
 
 
 def _same(one: Statement, other: Statement) -> bool:
