@@ -9,12 +9,15 @@ import pandas as pd
 import polars as pl
 import pytest
 from sklearn.compose import make_column_transformer
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from support import Spy, chance, is_approved, make_loans, merit
 
 import counterfoil as cf
+from counterfoil.disclosure import surrogate, variations
+from counterfoil.disclosure.donors import BINS, Donors
+from counterfoil.explainer import core_of
 
 POLICY = {"outcome": {"favourable": "approved"}, "groups": {"money": ["income", "debt"]}}
 PERSON = {
@@ -499,3 +502,41 @@ def test_a_saved_explainer_gives_the_same_answers(lender, model, tmp_path):
 def test_bad_input_is_named(lender, call, message):
     with pytest.raises(cf.CounterfoilError, match=message):
         call(lender)
+
+
+def test_the_guess_at_safety_is_a_ridge_regression(loans, monkeypatch):
+    monkeypatch.setattr(surrogate, "_LATER_STEPS", 500)
+    donors, rng = Donors.of(core_of(cf.Explainer(chance, loans)).engine), np.random.default_rng(0)
+    own, givers = rng.random((600, loans.shape[1])) < 0.5, rng.integers(200, size=600)
+    guess, leads = surrogate.SafetyGuess(donors, 1.0), rng.normal(size=600)
+    for some in (slice(400), slice(400, None)):
+        guess.learn(own[some], givers[some], leads[some])
+    terms = (np.eye(BINS)[donors.bins[givers]] * ~own[:, :, None]).reshape(600, -1)
+    terms = np.column_stack([terms, np.full(600, 5)])
+    fitted = Ridge(fit_intercept=False).fit(terms, leads).predict(terms)
+    assert guess.safety(own, givers[:, None]) == pytest.approx(fitted, abs=1e-4)
+
+
+def test_donors_of_a_variation_are_weighed_as_if_it_were_the_person(loans):
+    explainer = cf.Explainer(chance, loans, policy=POLICY)
+    private, other = ["debt", "job_years"], PERSON | {"income": 2_000, "home": "rent"}
+    forecaster = explainer._forecaster(PERSON, private, "features", "nearest")
+    (varied,) = forecaster.for_others(explainer.schema.read(other).matrix, forecaster.person.shared)
+    own = explainer._forecaster(other, private, "features", "nearest").now()
+    assert varied.weights == pytest.approx(own.weights)
+    assert varied.support == pytest.approx(own.support)
+
+
+def test_a_search_at_a_lower_confidence_repeats_no_screening(loans, monkeypatch):
+    def hopeless(rows):
+        return chance(rows.assign(income=rows["income"] / 50))
+
+    explainer, found, rows = cf.Explainer(spy := Spy(hopeless), loans), [], []
+    fixed = {"features": {"income": {"max_change": 100}}}
+    for kept in (-1, variations._MOST_SCREENED):
+        monkeypatch.setattr(variations, "_MOST_SCREENED", kept)
+        spy.calls.clear()
+        person, private = PERSON | {"job_years": 0}, ["debt", "job_years"]
+        found.append(explainer.explain_withholding(person, private, 1, preferences=fixed).to_dict())
+        rows.append(sum(map(len, spy.calls)))
+    assert found[0] == found[1] and rows[1] < 0.8 * rows[0]

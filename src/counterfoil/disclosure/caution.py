@@ -58,7 +58,7 @@ class ForMostDonors(Validity):
 
         Most rows of a search are hopeless, which a few donors are enough to show.
         """
-        few = yield from self.variations.answers(rows, self.few[None], self.exact)
+        few = yield from self.variations.screen(rows, self.few, self.exact)
         margins = [self.goal.rate(each)[0].reshape(len(rows), _FEW) for each in few]
         edges = np.argsort(margins, kind="stable")[..., int((1 - self.level) * _FEW)]
         found = [*map(Answers.take, few, edges + np.arange(len(rows)) * _FEW)]
@@ -78,6 +78,8 @@ class ForMostDonors(Validity):
         rows = np.array([points[i].row for i in whole])
         forecasts = yield from variations.forecasts(rows, exact=True)
         pairs, told = {i: pair for i, (pair, *_) in zip(whole, forecasts, strict=True)}, []
+        steps = [i for i in range(1, len(points)) if i not in pairs]
+        on_the_way = iter((yield from together([self._on_the_way(points[i]) for i in steps])))
         for i, point in enumerate(points):
             answers, confidence = point.answers, None
             if i in foils:  # where several labels are wanted, the likeliest may be none of them
@@ -86,7 +88,7 @@ class ForMostDonors(Validity):
             elif i in pairs:  # a miss that would probably get the outcome is just not sure enough
                 answers = min(pairs[i], key=self.confidence).average
             elif i:
-                answers = yield from self._on_the_way(point)
+                answers = next(on_the_way)
             typicality = variations.typicality(point.row)
             told.append(
                 replace(point, answers=answers, typicality=typicality, confidence=confidence)

@@ -108,7 +108,7 @@ class Forecaster:
 
     def choose(self, choices: Flags) -> Ints:
         """For each choice, the nearest donors in what it shares, and then the extreme ones."""
-        return self._nearest(choices.astype(float) @ self._gaps)
+        return self._nearest(choices.astype(float) @ self._gaps.T)
 
     @cached_property
     def chosen(self) -> Ints:
@@ -193,17 +193,24 @@ class Forecaster:
         return np.asarray((choices | ~self.donors.questionnaire.is_question).all(axis=1))
 
     def _weigh(self, rows: Floats, shared: Flags, chosen: Ints) -> tuple[Floats, Floats, Floats]:
-        compared = shared & (self.replacement == "nearest")
-        return self.likeness.weigh(rows, compared, chosen[:, : self.near_count])
+        """Only values that are not the person's own need their gaps worked out."""
+        compared, givers = shared & (self.replacement == "nearest"), chosen[:, : self.near_count]
+        gaps, (fact, supplied, _) = self._gaps[givers], self.person
+        gaps *= compared[:, None]
+        is_new = compared & (changed(rows, fact.matrix) | ~supplied)
+        for j in np.flatnonzero(is_new.any(axis=0)).tolist():
+            own = is_new[:, j]
+            gaps[own, :, j] = self.likeness.gap(j, rows[own, j, None], givers[own])
+        return self.likeness.weigh(gaps)
 
     def choose_for(self, rows: Floats, own: Flags) -> Ints:
         """As `choose`, for people with other values, of which they share their `own`."""
         fact, _, shared = self.person
-        distances = np.tile(shared @ self._gaps, (len(rows), 1))
+        distances = np.tile(self._distances, (len(rows), 1))
         differs = own & (changed(rows, fact.matrix) | ~shared) & (self.replacement == "nearest")
         for j in np.flatnonzero(differs.any(axis=0)).tolist():
             values, which = np.unique(rows[differs[:, j], j], return_inverse=True)
-            gaps = self.likeness.gap(j, values[:, None]) - self._gaps[j] * shared[j]
+            gaps = self.likeness.gap(j, values[:, None]) - self._gaps[:, j] * shared[j]
             distances[differs[:, j]] += gaps[which]
         return self._nearest(distances)
 
@@ -213,11 +220,16 @@ class Forecaster:
 
     @cached_property
     def _gaps(self) -> Floats:
-        """Per feature and donor, the distance from the person. 0 for what was not supplied."""
+        """Per donor and feature, the distance from the person. 0 for what was not supplied."""
         gaps, values = np.zeros(self.donors.matrix.T.shape), self.person.fact.matrix[0]
         for j in np.flatnonzero(self.person.supplied & (self.replacement == "nearest")).tolist():
             gaps[j] = self.likeness.gap(j, values[j, None])
-        return gaps
+        return np.ascontiguousarray(gaps.T)
+
+    @cached_property
+    def _distances(self) -> Floats:
+        """Of each donor, in what the person shares now."""
+        return np.asarray(self._gaps @ self.person.shared.astype(float))
 
 
 def evenly(weights: Floats, count: int) -> Ints:

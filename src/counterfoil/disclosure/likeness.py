@@ -13,7 +13,7 @@ from functools import cached_property
 
 import numpy as np
 
-from counterfoil._arrays import Flags, Floats, Ints
+from counterfoil._arrays import Floats, Ints
 from counterfoil.disclosure.donors import Donors
 from counterfoil.disclosure.enclaves import SIGNIFICANT, Enclaves, find_enclaves, g_statistic
 from counterfoil.table import MIN_ROWS, changed
@@ -53,30 +53,26 @@ class Likeness:
         keys, count = distances * total + np.arange(total), min(count, total)
         return np.asarray(np.sort(np.partition(keys, count - 1)[..., :count]) % total, np.int32)
 
-    def weigh(self, rows: Floats, shared: Flags, givers: Ints) -> tuple[Floats, Floats, Floats]:
-        """For each row's `givers`, nearest first: their distances and their likeness, from 0 to 1.
+    @staticmethod
+    def weigh(gaps: Floats) -> tuple[Floats, Floats, Floats]:
+        """From the gaps per row, donor and feature: the donors' distances, and their likeness.
+
+        The donors come nearest first, and a likeness lies from 0 to 1.
 
         Also the row's support: the summed likeness of those that resemble it in the shared feature
         in which the fewest do, and `MIN_ROWS` at least if that many do in each. The nearest
         `MIN_ROWS` count alike, so that none stands out.
         """
-        features = np.flatnonzero(shared.any(axis=0)).tolist()
-        gaps = np.zeros((len(features) + 1, *givers.shape))
-        for gap, j in zip(gaps, features, strict=False):
-            gap += self.gap(j, rows[:, j, None], givers) * shared[:, j, None]
-        distances = gaps.sum(axis=0)
+        distances = gaps.sum(axis=2)
         near = distances[:, :MIN_ROWS].max(axis=1, keepdims=True)
         # With many shared features even the nearest are far, and the kernel widens with them.
         likeness = np.exp(-np.maximum(distances - near, 0) / (_BANDWIDTH + near))
         resembles = gaps < _UNLIKE
         # A small group seldom has enough members who are also alike in everything else. Without
         # this floor it would have no support, and be judged by the donors outside it.
-        floor = MIN_ROWS * (resembles.sum(axis=2) >= MIN_ROWS)
-        return (
-            distances,
-            likeness,
-            np.maximum((resembles * likeness).sum(axis=2), floor).min(axis=0),
-        )
+        floor = MIN_ROWS * (resembles.sum(axis=1) >= MIN_ROWS)
+        support = np.maximum((likeness[:, None] @ resembles)[:, 0], floor).min(axis=1)
+        return distances, likeness, support
 
     def _separation(self, j: int, values: Floats) -> Floats:
         """The rarer a person's category or gap, the further off are donors without it."""

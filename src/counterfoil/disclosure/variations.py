@@ -15,6 +15,7 @@ from counterfoil.search import runner
 from counterfoil.search.lockstep import Asking, Call, Result
 
 _MOST_KEPT = 200_000  # donors in the forecasts that are kept, which bounds the memory
+_MOST_SCREENED = 2_000_000  # cells of the rows whose answers are kept
 _JUDGES = 25  # donors for a row's typicality; an odd number, so that the median is a whole percent
 
 
@@ -31,6 +32,7 @@ class Variations:
 
     forecaster: Forecaster
     _known: dict[tuple[bytes, bool], list[Pair]] = field(default_factory=dict)
+    _screened: dict[tuple[bytes, bool], list[Answers]] = field(default_factory=dict)
 
     def run(self, asking: Asking[Result]) -> Result:
         """Give it the model's answers until it ends."""
@@ -46,6 +48,20 @@ class Variations:
         hybrids = np.where(shared, rows[owners[new]], donors.matrix[givers[new]])
         answers = yield Call(self.forecaster.with_derived(hybrids), 0, exact)
         return [each.take(which) for each in answers]
+
+    def screen(self, rows: Floats, few: Ints, exact: bool) -> Asking[list[Answers]]:
+        """As `answers`, for the request's one set of `few` givers. No row is asked about again."""
+        keys, known = [(row.tobytes(), exact) for row in rows], self._screened
+        if len(known) * rows.shape[1] > _MOST_SCREENED:
+            known.clear()
+        found = [known.get(key, []) for key in keys]
+        if new := [i for i, own in enumerate(found) if not own]:
+            answers = yield from self.answers(rows[new], few[None], exact)
+            for k, i in enumerate(new):
+                own = slice(k * len(few), (k + 1) * len(few))
+                found[i] = known[keys[i]] = [each.take(own) for each in answers]
+        by_model = zip(*found, strict=True)
+        return [Answers(*map(np.concatenate, zip(*own, strict=True))) for own in by_model]
 
     def forecasts(self, rows: Floats, exact: bool) -> Asking[list[list[Pair]]]:
         """Per row, its forecasts. Searches at lower confidences come back to the same rows."""

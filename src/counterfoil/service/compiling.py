@@ -36,6 +36,7 @@ def compile_search() -> None:
     both = Explainer(lambda rows: (rows["a"] > 4) & (rows["b"] > 4), wide, policy={"realism": 0})
     both.explain(dict.fromkeys(wide, 2), True)  # too many rows to try them all
     both.explain(dict.fromkeys(wide, 2), True, method=_all_at_once)
+    both.minimize(dict.fromkeys(wide, 7))
     _compile_proofs(core_of(toy).engine.base.around(toy.sample.matrix[0]))
 
 
