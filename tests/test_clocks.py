@@ -120,3 +120,12 @@ def test_the_wait_is_told_in_the_plainest_unit():
 def test_a_clock_that_cannot_work_is_refused(features, message):
     with pytest.raises(cf.SettingsError, match=message):
         explainer(is_settled, features)
+
+
+def test_the_wait_is_the_last_step():
+    def model(rows):
+        return is_settled(rows) & is_permanent(rows)
+
+    clocks = CLOCKS | {"tenure": {"clock": "years"}}
+    first, last = explainer(model, clocks).explain(FACT, True).options[0].steps
+    assert first.values == FACT | {"job": "permanent"} and last.values["tenure"] >= 7

@@ -49,7 +49,7 @@ def test_from_the_link_to_a_signed_plan(visit, bank):
 
 
 def test_only_what_the_policy_allows_can_be_tried(visit, bank):
-    page = visit(bank.http, f"#link={bank.link()}")
+    page = visit(bank.http, f"#link={bank.link(reference='A-17')}")
     open_tab(page, "Try it yourself")
     assert not page.locator(".fields").get_by_text("sex").count()
     verdict = page.locator(".live .verdict")
@@ -63,7 +63,7 @@ def test_only_what_the_policy_allows_can_be_tried(visit, bank):
     press(page, "Reset")
     enter(page, "Yearly income", "39000")
     expect(page.locator(".live")).to_contain_text("not yet the outcome")
-    assert "This plan is not signed" in downloaded(page)
+    assert "This plan is not signed" in (plan := downloaded(page)) and "A-17" in plan
 
 
 def test_a_link_that_does_not_work_names_the_contact(visit, bank):
@@ -142,6 +142,16 @@ def test_a_decision_that_differs_from_the_letter_says_so(visit, bank):
         expect(note).to_contain_text(words)
     assert "differs from your letter" in downloaded(page)
     assert bank.ask("what-if").json()["difference"] is None
+
+
+def test_a_refusal_that_the_model_would_not_repeat_is_not_called_settled(visit, bank):
+    outcome = bank.explainer.policy.given()["outcome"] | {"threshold": 1 - 1e-9}
+    earlier, fact = linking.bounded(bank.explainer, outcome=outcome), FACT | {"income": 90_000}
+    url = make_link(earlier, fact, Keys.read(bank.keys), "http://localhost").url
+    page = visit(bank.http, url[url.index("#") :])
+    expect(page.get_by_role("status").filter(has_text="differs from")).to_contain_text("“approved”")
+    settle(page)
+    assert "needs to change" not in page.locator("main").inner_text()
 
 
 def test_an_address_without_its_link_gets_plain_words(visit, bank):

@@ -43,17 +43,15 @@ class Contents:
         reasons: The principal ones, in words.
         option: Its part of an account, as JSON.
         details: The values that were used.
-        reference: The operator's name for the case.
         is_recorded: Whether the operator keeps a copy.
         is_advice: Whether the option is allowed and works, or was only tried.
         is_signed: Whether a receipt will follow.
     """
 
-    decision: Sequence[str | None]
+    decision: Sequence[str]
     reasons: Sequence[str]
     option: Mapping[str, Any]
     details: Mapping[str, Any]
-    reference: str | None = None
     is_recorded: bool = False
     is_advice: bool = True
     is_signed: bool = True
@@ -61,11 +59,10 @@ class Contents:
     def plan(self, words: Wording, day: date) -> Plan:
         """Laid out, with headings in the language of `words`."""
         say, option, contact = words.say, self.option, words.text(words.policy.contact)
-        reference = self.reference and say("letter_reference", reference=self.reference)
         terms = [option[part] for part in ("outcome", "duration", "price", "confidence")]
         details = [f"{one['label']}: {one['value']}" for one in in_words(self.details, words)]
         sections: dict[str, Sequence[str | None]] = {
-            "letter_title": [reference, *self.decision],
+            "letter_title": self.decision,
             "letter_reasons": _numbered(self.reasons),
             "letter_plan_choices" if self.is_advice else "letter_plan_tried": list(
                 _choices(option)

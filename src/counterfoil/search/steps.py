@@ -15,9 +15,9 @@ def plan(problem: Problem, foil: Floats) -> Floats | None:
     """The row after each step, or None if no legal order is found.
 
     A step changes one feature, unless a rule or a tie in the data needs several to move together.
-    A category passes through each value on its route.
+    A category passes through each value on its route. A wait comes last, as one acts first.
     """
-    row = problem.fact
+    row, wait = problem.fact, problem.constraints.choices.wait
     steps: list[Floats] = []
     pending = {j: _route(problem, j, foil[j]) for j in problem.changes(foil)}
     while pending:
@@ -32,9 +32,11 @@ def plan(problem: Problem, foil: Floats) -> Floats | None:
                 candidate[j] = pending[j][0]
         legal, odd = problem.objective.assess(rows)
         usual = max(odd[-2] if legal[-2] else 0, odd[-1]) + _TOLERANCE
-        best = min(
-            range(len(groups)), key=lambda i: (not legal[i], odd[i] > usual, len(groups[i]), odd[i])
-        )
+        ranks = [
+            (not legal[i], wait in group, odd[i] > usual, len(group), odd[i])
+            for i, group in enumerate(groups)
+        ]
+        best = ranks.index(min(ranks))
         if not legal[best]:
             return None
         steps.append(row := rows[best])

@@ -86,6 +86,16 @@ class Confinement:
             note = words.say("letter_differs", before=before, now=now) if before != now else None
         return note and f"{note} {words.say('letter_stands')}"
 
+    def decision(self, tried: dict[str, Any], words: Wording) -> list[str]:
+        """What a plan says of it, given a what-if's answer: under the letter's reference."""
+        reference = self.grant.reference
+        said = [
+            reference and words.say("letter_reference", reference=reference),
+            tried["account"]["decision"],
+            self.difference(tried, words),
+        ]
+        return [*filter(None, said)]
+
     def form(self, form: dict[str, Any]) -> dict[str, Any]:
         """The schema with the case, and without what a link does not offer."""
         schema, audience = self.explainer.schema, form["audience"]

@@ -174,9 +174,12 @@ class Customers:
             if name == "receipt":
                 return await self.receipt(question, explainer, confinement)
             answer = await self._ask(name, question, explainer)
+            words = core_of(explainer).wording(question.get("preferences"))
             if name == "what-if":
-                words = core_of(explainer).wording(question.get("preferences"))
                 answer["difference"] = confinement.difference(answer, words)
+            elif name == "plan":  # its first section tells the decision
+                tried = await self._try(question, explainer)
+                answer["sections"][0][1] = confinement.decision(tried, words)
             return confinement.reply(answer)
         except _Passed as passed:
             if passed.reply.status == STATUS["busy"]:
@@ -218,8 +221,7 @@ class Customers:
     ) -> Json:
         """Sign a plan, if the model gives the wanted outcome for edits that the policy allows."""
         asked, core = questions.Sign.model_validate(question), core_of(explainer)
-        question = {key: value for key, value in question.items() if key != "search"}
-        goal, tried = asked.goal, await self._ask("what-if", question, explainer)
+        goal, tried = asked.goal, await self._try(question, explainer)
         if explainer.decision.labels and not (goal.labels or goal.is_range):
             goal = replace(goal, label=tried["outcome"])
         # "Better than now" would mean something else by the time that the receipt is checked.
@@ -227,16 +229,13 @@ class Customers:
         if not (tried["reached"] and is_definite and tried["allowed"] and tried["changes"]):
             return {"receipt": None}
         grant, words = confinement.grant if confinement else None, core.wording(asked.preferences)
+        unsigned = await self._ask("plan", question, explainer)
         contents = Contents(
-            [
-                tried["account"]["decision"],
-                confinement.difference(tried, words) if confinement else None,
-            ],
-            await self._reasons(question, explainer),
-            await self._option(question, asked, tried, explainer),
+            confinement.decision(tried, words) if confinement else [tried["account"]["decision"]],
+            unsigned["reasons"],
+            unsigned["option"],
             used_values(core, explainer.schema.read(tried["fact"]["values"]), 0),
-            grant.reference if grant else None,
-            self._record is not None,
+            is_recorded=self._record is not None,
         )
         about = {"target": asdict(goal), "fingerprints": explainer.fingerprints}
         signed = about | _as_foil(confinement.reply(tried) if confinement else tried)
@@ -247,31 +246,10 @@ class Customers:
             )
         return {"receipt": str(plan), "plan": {"title": plan.title, "sections": plan.sections}}
 
-    async def _reasons(self, question: Json, explainer: Explainer) -> list[str]:
-        """The principal reasons against the case. As on the page, it may have none to tell."""
-        why = {key: question.get(key) for key in ("fact", "preferences")}
-        try:
-            answer = await self._ask("reasons", why, explainer)
-        except _Passed as passed:
-            if passed.reply.status != STATUS["invalid"]:
-                raise
-            return []
-        return [] if answer["favourable"] else [reason["told"] for reason in answer["reasons"]]
-
-    async def _option(
-        self, question: Json, asked: questions.Sign, tried: Json, explainer: Explainer
-    ) -> Json:
-        """The account of the edits. Only a search knows an option's ranges and steps."""
-        own: Json = tried["account"]["options"][0]
-        if asked.search is None:
-            return own
-        search = {"fact": question["fact"], "target": question.get("target"), **dict(asked.search)}
-        search["preferences"] = (asked.search.preferences or {}) | (asked.preferences or {})
-        found = await self._ask("explain", search, explainer)
-        for foil, told in zip(found["foils"], found["account"]["options"], strict=True):
-            if foil["actionable"] and foil["edits"] == asked.edits:
-                return {**told, "outcome": own["outcome"]}
-        return own
+    async def _try(self, question: Json, explainer: Explainer) -> Json:
+        """The what-if for a plan's edits."""
+        edits = {key: value for key, value in question.items() if key != "search"}
+        return await self._ask("what-if", edits, explainer)
 
     def _keys(self) -> Keys:
         assert self._keys_file

@@ -38,7 +38,7 @@ class Notary:
         recorded: Mapping[str, Any],
     ) -> Plan:
         """The plan with its receipt, which holds `signed`. The record gets `recorded` first."""
-        link = grant.id if grant else None
+        link, reference = (grant.id, grant.reference) if grant else (None, None)
         async with self._lock:
             now = datetime.now(UTC)
             while (
@@ -48,7 +48,7 @@ class Notary:
             key = digest(to_json([link, signed, str(contents.plan(words, now))], None))["sha256"]
             issued = self._recent.get(key, now)
             plan = contents.plan(words, issued)
-            about = {"columns": heading("plan", contents.reference, link, issued)}
+            about = {"columns": heading("plan", reference, link, issued)}
             receipt = sign({**about, **signed}, str(plan), keys)
             if self._record and key not in self._recent:
                 await asyncio.to_thread(self._record.add, {**about, **recorded, "plan": str(plan)})

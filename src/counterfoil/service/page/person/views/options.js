@@ -5,7 +5,7 @@ import { h } from "../../common/dom.js";
 import { t } from "../../common/language.js";
 import { pick, state } from "../state/inputs.js";
 import { retry } from "../state/replies.js";
-import { isOnlyUnsure, options, toldOptions } from "../state/results.js";
+import { decision, isOnlyUnsure, options, toldOptions } from "../state/results.js";
 import { isEstimate } from "../state/sharing.js";
 import { activeLimits, drop, exclude, limitsBehind, undo, wish } from "../state/wishes.js";
 import { card } from "./card.js";
@@ -19,6 +19,8 @@ const FOOTNOTES = ["rivals", "assumptions"];
 export function optionsView() {
   const reply = options();
   const { value } = reply;
+  // The letter's refusal still stands, so "nothing needs to change" would mislead.
+  if (value?.status === "already" && decision().value?.difference) return null;
   const wishes = value?.status !== "already" && wishesView(glimpse(reply));
   const tools = h(
     "div.row.tight",
