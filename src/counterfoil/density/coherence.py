@@ -17,9 +17,9 @@ from counterfoil._arrays import Flags, Floats, Ints
 from counterfoil._jit import by_reference, copy, differs, jit, jit_inner
 from counterfoil.density.bins import Bins, bin_of
 from counterfoil.density.equations import Equations, miss
-from counterfoil.density.kde import KDE, Points, add_column, log_sum_exp, log_terms
+from counterfoil.density.kde import KDE, Points, log_sum_exp, log_terms, move_column
 from counterfoil.density.kernels import smoothing
-from counterfoil.density.pairs import PairTable, add_affinities, clash_with
+from counterfoil.density.pairs import PairTable, add_affinities, add_clashes, added_clash
 from counterfoil.density.trees import Trees, score
 from counterfoil.settings import Policy
 from counterfoil.table import Sample, quantiles
@@ -33,6 +33,11 @@ _HELD_OUT = 2_000
 _BEGINS = (0.3, 0.1, 0.12)
 _CLEARLY = (0.06, 0.02, 0.06)
 _NARROWEST = (0.4, 0.7, 0.5)  # differences below this are noise
+# A fact that is very usual in some columns must not thereby pay for a clash among others. So a
+# foil has to keep a share of what the fact has to spare, and in return oddness begins a bit lower.
+_KEPT = (0.5, 0.5, 0.0)
+_LOWER = (0.3, 0.0, 0.0)  # in widths
+_FIRST_ROWS = 256  # of the KDE, which are mostly enough to show that a row is not remote
 _PER_EQUATION = (
     12.0  # missing an equation by twice its tolerance clashes like a pair that never meets
 )
@@ -56,12 +61,15 @@ class RealismScorer(NamedTuple):
     fact: Floats
     fact_bins: Ints
     fact_affinities: Floats  # per bin, its summed affinity with the fact's values
+    fact_clashes: Floats  # and its summed clash with them
     fact_terms: Floats  # per row of the KDE, its log kernel to the fact
     fact_clash: Floats  # of one element
     fact_oddness: Floats  # per measure
     # Scratch, left as the last row that was measured had it
     row_bins: Ints
+    moved: Ints
     ends: Ints
+    summed_bins: Ints  # those of the row whose affinities were summed last
     row_affinities: Floats
     terms: Floats
     measures: Floats
@@ -98,6 +106,7 @@ class Coherence:
         for m, values in enumerate(measures.T):
             clearly, self._thresholds[m] = quantiles(values, weights, [_CLEARLY[m], _BEGINS[m]])
             self._widths[m] = max(self._thresholds[m] - clearly, _NARROWEST[m])
+            self._thresholds[m] -= _LOWER[m] * self._widths[m]
         self._shares = np.linspace(0, 1, 201)
         self._scales = [quantiles(values, weights, self._shares) for values in measures.T]
         self._overall = quantiles(self._lowest_rank(measures), weights, self._shares)
@@ -112,15 +121,18 @@ class Coherence:
             equations=self.equations,
             trees=self.trees,
             points=points,
-            thresholds=self._thresholds,
+            thresholds=self._thresholds.copy(),
             widths=self._widths,
             fact=fact,
             fact_bins=np.empty(features, np.int64),
             fact_affinities=np.zeros(bins, np.float32),
+            fact_clashes=np.zeros(bins, np.float32),
             fact_terms=np.empty(self._kde_rows, np.float32),
             fact_clash=np.zeros(1),
             fact_oddness=np.zeros(3),
             row_bins=np.empty(features, np.int64),
+            moved=np.empty(features, np.int64),
+            summed_bins=np.empty(features, np.int64),
             ends=np.empty(len(self.trees.leaves), np.uint64),
             row_affinities=np.empty(bins, np.float32),
             terms=np.empty(self._kde_rows, np.float32),
@@ -193,26 +205,33 @@ class Coherence:
 @jit
 def _prepare(scorer: RealismScorer) -> None:
     for j in range(len(scorer.fact)):
-        scorer.fact_bins[j] = scorer.row_bins[j] = bin_of(scorer.bins, j, scorer.fact[j])
-        add_affinities(scorer.pairs, scorer.fact_bins[j], 1.0, scorer.fact_affinities)
+        b = scorer.fact_bins[j] = scorer.summed_bins[j] = bin_of(scorer.bins, j, scorer.fact[j])
+        add_affinities(scorer.pairs, b, 1.0, scorer.fact_affinities)
+        add_clashes(scorer.pairs, b, scorer.fact_clashes)
+    copy(scorer.fact_affinities, scorer.row_affinities)
     for b in scorer.fact_bins:
-        scorer.fact_clash[0] += clash_with(scorer.pairs, b, scorer.row_bins) / 2
+        scorer.fact_clash[0] += scorer.fact_clashes[b] / 2
     log_terms(scorer.points, scorer.fact, 0, scorer.fact_terms)
-    oddness(scorer, scorer.fact, np.inf)
+    _measure_row(scorer, scorer.fact)
     for measure in range(3):
         scorer.fact_oddness[measure] = oddness_by(scorer, measure)
+        spare = max(scorer.measures[measure] - scorer.thresholds[measure], 0.0)
+        scorer.thresholds[measure] += _KEPT[measure] * spare
 
 
 @jit_inner
 def score_pairs(scorer: RealismScorer, row: Floats) -> None:
     """Also finds the row's bins."""
-    clash = scorer.fact_clash[0]
-    copy(scorer.fact_bins, scorer.row_bins)  # type: ignore[arg-type]
+    clash, old, new, count = scorer.fact_clash[0], scorer.fact_bins, scorer.row_bins, 0
     for j in range(len(scorer.fact)):
+        new[j] = old[j]
         if differs(row[j], scorer.fact[j]) and scorer.counts[j]:
-            scorer.row_bins[j] = bin_of(scorer.bins, j, row[j])
-            clash += clash_with(scorer.pairs, scorer.row_bins[j], scorer.row_bins)
-            clash -= clash_with(scorer.pairs, scorer.fact_bins[j], scorer.row_bins)
+            new[j] = bin_of(scorer.bins, j, row[j])
+            clash += scorer.fact_clashes[new[j]] - scorer.fact_clashes[old[j]]
+            clash += added_clash(scorer.pairs, new[j], scorer.moved[:count], old, new)
+            clash -= added_clash(scorer.pairs, old[j], scorer.moved[:count], old, new)
+            scorer.moved[count] = j
+            count += 1
     for t in range(len(scorer.equations.constants)):
         size = abs(miss(scorer.equations, t, row))
         clash += _PER_EQUATION * np.log(size) if size > 1 else 0.0
@@ -222,21 +241,37 @@ def score_pairs(scorer: RealismScorer, row: Floats) -> None:
 @jit_inner
 def sum_affinities(scorer: RealismScorer) -> None:
     """Each bin's summed affinity with the row whose bins were measured last."""
-    copy(scorer.fact_affinities, scorer.row_affinities)
-    for j in range(len(scorer.row_bins)):
-        if scorer.row_bins[j] != scorer.fact_bins[j]:
-            add_affinities(scorer.pairs, scorer.fact_bins[j], -1.0, scorer.row_affinities)
-            add_affinities(scorer.pairs, scorer.row_bins[j], 1.0, scorer.row_affinities)
+    bins, summed, nearer = scorer.row_bins, scorer.summed_bins, 0
+    for j in range(len(bins)):
+        nearer += int(bins[j] != summed[j]) - int(bins[j] != scorer.fact_bins[j])
+    if nearer >= 0:  # the fact is a better start than the row that was summed before
+        copy(scorer.fact_affinities, scorer.row_affinities)
+        copy(scorer.fact_bins, summed)  # type: ignore[arg-type]
+    for j in range(len(bins)):
+        if bins[j] != summed[j]:
+            add_affinities(scorer.pairs, summed[j], -1.0, scorer.row_affinities)
+            add_affinities(scorer.pairs, bins[j], 1.0, scorer.row_affinities)
+            summed[j] = bins[j]
 
 
 @jit_inner
-def _score_kde(scorer: RealismScorer, row: Floats) -> None:
-    copy(scorer.fact_terms, scorer.terms)
+def _score_kde(scorer: RealismScorer, row: Floats, enough: float) -> None:
+    """It may stop early, at any score above `enough`."""
+    first = min(_FIRST_ROWS, len(scorer.terms))
+    total = _some_of_kde(scorer, row, 0, first)
+    if total <= enough and first < len(scorer.terms):
+        total = np.logaddexp(total, _some_of_kde(scorer, row, first, len(scorer.terms)))
+    scorer.measures[KDE_SCORE] = total
+
+
+@jit_inner
+def _some_of_kde(scorer: RealismScorer, row: Floats, start: int, stop: int) -> float:
+    terms = scorer.terms[start:stop]
+    copy(scorer.fact_terms[start:stop], terms)
     for j in range(len(scorer.fact)):
         if differs(row[j], scorer.fact[j]) and scorer.counts[j]:
-            add_column(scorer.points, j, scorer.fact[j], -1.0, 0, scorer.terms)
-            add_column(scorer.points, j, row[j], 1.0, 0, scorer.terms)
-    scorer.measures[KDE_SCORE] = log_sum_exp(scorer.terms)
+            move_column(scorer.points, j, scorer.fact[j], row[j], start, terms)
+    return log_sum_exp(terms)
 
 
 @jit_inner
@@ -260,13 +295,20 @@ def oddness(scorer: RealismScorer, row: Floats, enough: float) -> float:
         scorer.measures[DENSITY_RATIO] = score(scorer.trees, scorer.row_bins, scorer.ends)
         odd += oddness_by(scorer, DENSITY_RATIO)
     if odd <= enough:
-        _score_kde(scorer, row)
+        _score_kde(scorer, row, scorer.thresholds[KDE_SCORE])
         odd += oddness_by(scorer, KDE_SCORE)
     return odd
+
+
+@jit_inner
+def _measure_row(scorer: RealismScorer, row: Floats) -> None:
+    score_pairs(scorer, row)
+    scorer.measures[DENSITY_RATIO] = score(scorer.trees, scorer.row_bins, scorer.ends)
+    _score_kde(scorer, row, np.inf)
 
 
 @jit
 def _measure(scorer: RealismScorer, rows: Floats, measures: Floats) -> None:
     for i in range(len(rows)):
-        oddness(scorer, rows[i], np.inf)
+        _measure_row(scorer, rows[i])
         copy(scorer.measures, measures[i])

@@ -126,7 +126,7 @@ def add_column(points: Points, j: int, x: float, sign: float, start: int, terms:
     real, k = terms.dtype.type, points.kernels[j]
     values = points.values[j, start : start + len(terms)]
     same, other, filled = real(sign * k[2]), real(sign * k[3]), real(sign * k[5])
-    at = real(min(max((x - k[0]) / k[1], -points.reach), points.reach))
+    at = real(_place(points, j, x))
     if x != x:
         emptied, both = real(sign * k[6]), real(sign * k[7])
         for i in range(len(terms)):
@@ -142,6 +142,27 @@ def add_column(points: Points, j: int, x: float, sign: float, start: int, terms:
             d = abs(values[i] - at)
             term = same if d == 0 else other - slope * d
             terms[i] += term if d == d else filled
+
+
+@jit_inner
+def move_column(points: Points, j: int, old: float, new: float, start: int, terms: Floats) -> None:
+    """Turn the terms of a row that has `old` into those of one that has `new`."""
+    real, k = terms.dtype.type, points.kernels[j]
+    if k[4] >= 0 or old != old or new != new:
+        add_column(points, j, old, -1.0, start, terms)
+        add_column(points, j, new, 1.0, start, terms)
+        return
+    values = points.values[j, start : start + len(terms)]
+    a, b = real(_place(points, j, old)), real(_place(points, j, new))
+    for i in range(len(terms)):  # of two Gaussians, the squares cancel
+        gain = (b - a) * (values[i] + values[i] - (a + b))
+        terms[i] += gain if gain == gain else real(0)
+
+
+@jit_inner
+def _place(points: Points, j: int, x: float) -> float:
+    k = points.kernels[j]
+    return float(min(max((x - k[0]) / k[1], -points.reach), points.reach))
 
 
 @jit

@@ -16,7 +16,7 @@ import numpy as np
 from scipy.linalg import null_space
 
 from counterfoil._arrays import Flags, Floats, Ints
-from counterfoil._jit import by_reference, jit, jit_finite
+from counterfoil._jit import by_reference, first_at_least, jit, jit_finite
 from counterfoil.density.bins import Bins
 
 _PRIORS = np.array([0.1, 0.5, 2, 8, 32, 128, 512, 4096, 1e5])
@@ -155,14 +155,31 @@ def add_affinities(table: PairTable, b: int, sign: float, sums: Floats) -> None:
 
 
 @jit_finite
-def clash_with(table: PairTable, b: int, row: Ints) -> float:
-    """The summed squares of the negative affinities of bin `b` with a row of bins."""
-    total = 0.0
+def _clash(affinity: float) -> float:
+    return min(affinity - np.float32(_HARMLESS), np.float32(0)) ** 2  # type: ignore[return-value]
+
+
+@jit_finite
+def add_clashes(table: PairTable, b: int, sums: Floats) -> None:
+    """Add bin `b`'s clash with each bin, the square of a negative affinity, to that bin's sum."""
     for run in range(table.first_run[b], table.first_run[b + 1]):
-        place = table.places[run]
-        for j in range(table.features[run, 0], table.features[run, 1]):
-            affinity = table.affinities[np.uint64(place + row[np.uint64(j)])]
-            total += min(affinity - _HARMLESS, 0.0) ** 2
+        first, stop = table.start[table.features[run, 0]], table.start[table.features[run, 1]]
+        source, target = table.affinities[table.places[run] + first :], sums[first:stop]
+        for i in range(len(target)):
+            target[i] += _clash(source[i])
+
+
+@jit_finite
+def added_clash(table: PairTable, b: int, features: Ints, old: Ints, new: Ints) -> float:
+    """How much more bin `b` clashes with a row of bins once `features`, in rising order, change."""
+    total, at = 0.0, 0
+    for run in range(table.first_run[b], table.first_run[b + 1]):
+        place, first = table.places[run], table.features[run, 0]
+        at = first_at_least(features, at, len(features), first) if first else 0  # type: ignore[arg-type]
+        while at < len(features) and features[at] < table.features[run, 1]:
+            j, at = np.uint64(features[at]), at + 1
+            total += _clash(table.affinities[np.uint64(place + new[j])])
+            total -= _clash(table.affinities[np.uint64(place + old[j])])
     return total
 
 

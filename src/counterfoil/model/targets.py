@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from counterfoil._arrays import Flags, Floats, Ints
-from counterfoil._jit import jit, jit_inner
+from counterfoil._jit import by_reference, jit, jit_inner
 from counterfoil.errors import SettingsError
 from counterfoil.model.decision import NO_LABEL, Answers, Decision
 
@@ -103,6 +103,7 @@ def _as_target(target: Any) -> Target:
     return Target(target.item() if isinstance(target, np.generic) else target)
 
 
+@by_reference
 class Goal(NamedTuple):
     """A target in the model's own terms, as seen from one fact."""
 
@@ -179,7 +180,7 @@ class Goal(NamedTuple):
         overshoots into the next price band, so the search can interpolate where the margin cannot.
         """
         margins, leads = np.empty(len(answers.decided)), np.empty(len(answers.decided))
-        _rate(self, *answers, margins, leads)
+        rate_all(self, *answers, margins, leads)
         return margins, leads
 
     def is_met(self, answers: Answers) -> Flags:
@@ -214,7 +215,7 @@ def meets(goal: Goal, scores: Floats, decided: int) -> bool:
 
 
 @jit
-def _rate(
+def rate_all(
     goal: Goal, scores: Floats, logits: Floats, decided: Ints, margins: Floats, leads: Floats
 ) -> None:
     for i in range(len(margins)):

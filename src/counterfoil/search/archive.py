@@ -16,6 +16,7 @@ class Archive(NamedTuple):
     margins: Floats
     leads: Floats
     plain_margins: Floats  # positive if the model gives the row the outcome, valid or not
+    risks: Floats  # a valid row's cost includes its own
     parents: Ints  # the row that each was made from
     probed: Ints  # the feature whose effect each was meant to find out
     size: Ints  # of one element, so that compiled code can raise it
@@ -24,7 +25,7 @@ class Archive(NamedTuple):
     @classmethod
     def of(cls, fact: Floats, capacity: int) -> Self:
         keys, parents, probed = np.empty((3, capacity), np.int64)
-        costs, margins, leads, plain = np.empty((4, capacity))
+        costs, margins, leads, plain, risks = np.empty((5, capacity))
         rows, size = np.empty((capacity, len(fact))), np.ones(1, np.int64)
         rows[0], keys[0], costs[0] = fact, 0, 0.0
         return cls(
@@ -34,6 +35,7 @@ class Archive(NamedTuple):
             margins,
             leads,
             plain,
+            risks,
             parents,
             probed,
             size,

@@ -7,8 +7,8 @@ from counterfoil.search.archive import Archive
 from counterfoil.search.lockstep import Asking
 from counterfoil.search.method import Miss
 from counterfoil.search.problem import Problem
+from counterfoil.search.rating import Rating
 from counterfoil.search.shortlist import Shortlist, rank
-from counterfoil.search.validity import Rating
 
 _ROWS_PER_LOOK = 1_000  # at the clock, where there is a time limit
 
@@ -18,9 +18,7 @@ class Candidates:
 
     def __init__(self, problem: Problem, capacity: int) -> None:
         self.problem, self.archive = problem, Archive.of(problem.fact, capacity)
-        self.archive.margins[:1], self.archive.leads[:1], self.archive.plain_margins[:1] = (
-            problem.validity.rate_fact(problem.moves)
-        )
+        self._keep(slice(1), problem.validity.rate_fact(problem.moves))
         self.shortlist = Shortlist.empty(problem.shown)
         self.asked = 1  # rows of the archive that have their answers
 
@@ -38,7 +36,7 @@ class Candidates:
     def miss(self) -> Miss:
         """How near the rows came. A rejected one counts for next to nothing."""
         archive, asked, nearest = self.archive, slice(self.asked), self.best_miss()
-        rating = Rating(archive.margins[asked], archive.leads[asked], archive.plain_margins[asked])
+        rating = Rating(*(getattr(archive, part)[asked] for part in Rating._fields))
         shares = np.where(archive.costs[asked] < np.inf, rating.shares, 1e-9 * rating.shares)
         return Miss.of(archive.rows[nearest].copy() if nearest else None, archive.rows, shares)
 
@@ -58,7 +56,7 @@ class Candidates:
         while self.asked < end and (self.asked == start or not self.problem.is_late):
             new = slice(self.asked, min(self.asked + most, end))
             rating = yield from self.problem.validity.rate(self.problem.moves, archive.rows[new])
-            archive.margins[new], archive.leads[new], archive.plain_margins[new] = rating
+            self._keep(new, rating)
             self.asked = new.stop
         if self.asked > start:
             archive.size[0] = self.asked
@@ -91,6 +89,10 @@ class Candidates:
     def _followed(self) -> Floats:
         margins = self.archive.margins if self.is_reachable else self.archive.plain_margins
         return margins[: self.asked]
+
+    def _keep(self, rows: slice, rating: Rating) -> None:
+        own = self.archive
+        own.margins[rows], own.leads[rows], own.plain_margins[rows], own.risks[rows] = rating
 
     def _rank(self, start: int) -> None:
         rank(self.problem.objective, self.archive, self.shortlist, start, np.empty(self.asked))

@@ -14,7 +14,6 @@ from counterfoil.model.decision import NO_LABEL
 from counterfoil.moves.legal import Moves, apply, permits, snap
 from counterfoil.search.additive import read
 from counterfoil.search.leanings import Leanings
-from counterfoil.search.margin import Margin
 from counterfoil.search.responses import CURVES, Contrast, Responses, height, lowest
 from counterfoil.search.surrogate import Surrogate
 from counterfoil.table import Sample
@@ -104,26 +103,20 @@ class Noise:
         return bool(contrasts[scores.argmax()] >= contrasts[scores.argmin()])
 
 
-@jit
-def discount(
-    guide: Guide, margin: Margin, moves: Moves, rows: Floats, logits: Floats, leads: Floats
-) -> None:
-    """Take from each row's lead what it needs to last, or to get past the dips just beyond it."""
-    surrogate, contrast, at_fact = guide.surrogate, guide.contrast, 0.0
+@jit_inner
+def doubts(guide: Guide, moves: Moves, row: Floats, gain: float) -> tuple[float, float]:
+    """How much of a row's `gain` on the fact the surrogate lacks, and the dips just beyond it."""
+    surrogate, contrast, dips = guide.surrogate, guide.contrast, 0.0
     for j in range(moves.features):
-        at_fact += read(surrogate.knots, surrogate.heights, j, moves.fact[j])
-    for i in range(len(rows)):
-        residual, dips = logits[i, contrast.wanted] - logits[i, contrast.other] - at_fact, 0.0
-        for j in range(moves.features):
-            x = rows[i, j]
-            if differs(x, moves.fact[j]):
-                residual -= read(surrogate.knots, surrogate.heights, j, x)
-                residual += read(surrogate.knots, surrogate.heights, j, moves.fact[j])
+        x = row[j]
+        if differs(x, moves.fact[j]):
+            gain -= read(surrogate.knots, surrogate.heights, j, x)
+            gain += read(surrogate.knots, surrogate.heights, j, moves.fact[j])
+            if not moves.is_category[j]:
                 end = _further(moves, j, x, FURTHER[-1])
                 beyond = lowest(guide.responses, contrast, CURVES, j, x, end)[0]
                 dips += max(height(guide.responses, contrast, CURVES, j, x) - beyond, 0.0)
-        need = min(max(margin.base + margin.distrust * residual, margin.least), margin.most)
-        leads[i] = np.float32(leads[i] - max(need, dips))  # round-off must not steer the search
+    return gain, dips
 
 
 @jit_inner

@@ -1,7 +1,8 @@
 """What a row costs.
 
-base cost = mu x distance + sparsity x 1.8 x (summed weights of the changed features)
+base cost = mu x distance + sparsity x 1.3 x (summed weights of the changed features)
 cost      = base cost x (1 + realism x 3.6 x alpha/2.5 x added oddness)
+in the end: cost + (cost + 4 mu) x the risk that it does not last
 
 Oddness multiplies, so it means the same on any data: an odd foil must be several times smaller
 than a plain one to win, and a small foil is not buried under changes that only make it plainer.
@@ -22,8 +23,9 @@ from counterfoil.moves import Moves
 from counterfoil.moves.legal import is_legal, price
 from counterfoil.settings import Settings
 
-_PER_CHANGE = 1.8  # in MADs
+_PER_CHANGE = 1.3  # in MADs
 _PER_ODDNESS = 3.6
+_AT_STAKE = 4.0  # in MADs, beside its cost: even a small foil that fails is a refusal
 _TIE = 1e-5  # what the base cost counts beside a price
 _USUAL_ALPHA = 2.5
 _AGAINST_TREND = 2.5  # in MADs; it keeps the search from building on such a change
@@ -112,6 +114,18 @@ def with_oddness(objective: Objective, row: Floats, base: float, enough: float) 
     if weight > 0 and base <= enough:
         return base + weight * oddness(objective.scorer, row, (enough - base) / weight)
     return base
+
+
+@jit_inner
+def with_risk(objective: Objective, cost: float, risk: float) -> float:
+    """What a valid row costs in the end, once the model has told how safe it is."""
+    return cost + (cost + _AT_STAKE * objective.per_distance) * risk
+
+
+@jit_inner
+def without_risk(objective: Objective, cost: float, risk: float) -> float:
+    """The inverse of `with_risk`."""
+    return (cost - _AT_STAKE * objective.per_distance * risk) / (1 + risk)
 
 
 @jit

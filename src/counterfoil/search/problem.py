@@ -239,7 +239,7 @@ class Problem:
         # A real row may lack a value or have a rare one, and no change leads to either.
         own = rows[:, :count]
         own[:] = np.where(own < self.engine.sample.schema.rare_codes, own, self.fact[:count])
-        margins, leads, _ = yield from self.validity.rate(self.moves, rows)
+        margins, leads, *_ = yield from self.validity.rate(self.moves, rows)
         return margins, leads
 
     def frame(self, rows: Floats) -> Frame:

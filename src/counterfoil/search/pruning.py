@@ -9,6 +9,7 @@ from counterfoil.moves.kinds import kinds, repeats
 from counterfoil.search.candidates import Candidates
 from counterfoil.search.edits import SHARES, revert_each, revert_many
 from counterfoil.search.lockstep import Asking, together
+from counterfoil.search.rating import is_as_safe
 from counterfoil.search.roles import companions
 from counterfoil.search.steps import plan
 
@@ -93,9 +94,10 @@ class Pruning:
         self._candidates.reject([k for k in self._like(i) if costs[k] <= most])
 
     def _spare(self, i: int) -> list[int]:
-        """The changes without any one of which a row stays valid."""
-        margins = self._candidates.archive.margins
-        return [j for j, k in self._reverts[i].items() if margins[k] > 0]
+        """The changes without any one of which a row stays as safe."""
+        margins, risks = self._candidates.archive.margins, self._candidates.archive.risks
+        reverts = self._reverts[i].items()
+        return [j for j, k in reverts if is_as_safe(margins[k], risks[k], risks[i])]
 
     def _option(self, i: int) -> np.ndarray:
         """An option is the kinds of its needed changes."""

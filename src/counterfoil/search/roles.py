@@ -8,7 +8,7 @@ from counterfoil._arrays import Floats
 from counterfoil.moves.legal import Moves, apply_all
 from counterfoil.search.findings import Purpose, Role
 from counterfoil.search.problem import Problem
-from counterfoil.search.validity import Rating
+from counterfoil.search.rating import Rating, is_as_safe
 from counterfoil.table import changed
 
 
@@ -45,17 +45,17 @@ def needed(problem: Problem, rows: Floats, rating: Rating) -> dict[int, Purpose]
     """The choices that the outcome, its margin or a rule needs."""
     against = problem.validity.against_trend(problem.moves, foil := rows[-1]).tolist()
     found, changes = {}, problem.changes(foil)
-    margins, leads, plain_margins = (part[:-1].tolist() for part in rating)
+    margins, leads, plain_margins, risks = (part[:-1].tolist() for part in rating)
     for j, lead in zip(changes, leads, strict=True):
         against[j] &= bool(lead <= rating.leads[-1])  # or it only undoes an overshoot, as it should
-    for j, row, margin, plain_margin in zip(
-        changes, rows[:-1], margins, plain_margins, strict=True
+    for j, row, margin, plain_margin, risk in zip(
+        changes, rows[:-1], margins, plain_margins, risks, strict=True
     ):
         if plain_margin <= 0:
             found[j] = Purpose(Role.DECISIVE, against_trend=against[j])
         elif tie := _tie(problem, row):
             found[j] = tie
-        elif margin <= 0 < rating.margins[-1]:
+        elif rating.margins[-1] > 0 and not is_as_safe(margin, risk, rating.risks[-1]):
             found[j] = Purpose(Role.MARGIN, against_trend=against[j])
     if sizes := [(lead, j) for j, lead in zip(changes, leads, strict=True) if j in found]:
         # Many small changes may each be less than the margin. Then the largest counts as decisive.

@@ -14,7 +14,7 @@ from counterfoil._jit import by_reference, jit, jit_inner
 from counterfoil.moves import Moves
 from counterfoil.moves.kinds import kind
 from counterfoil.search.archive import Archive
-from counterfoil.search.objective import Objective, base_cost, with_oddness
+from counterfoil.search.objective import Objective, base_cost, with_oddness, with_risk
 
 _PLACES = 4  # the best row, and runners-up as material for new proposals
 _OVERLAP = 2.0  # changing the same features again weighs like this many times the best foil
@@ -106,6 +106,8 @@ def rank(
         elif np.isnan(archive.costs[i]):
             base = base_cost(objective, row)
             archive.costs[i] = with_oddness(objective, row, base, np.inf) if valid else base
+        if valid:
+            archive.costs[i] = with_risk(objective, archive.costs[i], archive.risks[i])
     for i in range(answered):
         is_valid = i > 0 and archive.margins[i] > 0
         penalties[i] = _penalty(moves, shortlist, archive.rows[i]) if is_valid else np.inf

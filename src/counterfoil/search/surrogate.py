@@ -35,11 +35,12 @@ class Surrogate(NamedTuple):
     sampling_error: float  # of a fit with this many parameters to this many rows
     bandwidth: float  # the contrast's scale: 1 for moderate log-odds
     usual_lead: float  # the upper quartile, among real rows past the boundary
+    centre: float  # the mean lead, towards which a more regularised model pulls every row
 
     @classmethod
     def flat(cls, features: int) -> Self:
         knots = Knots.of([np.empty(0)] * features)
-        return cls(knots, np.zeros(features), np.zeros(features), 0.0, 0.0, 1.0, np.inf)
+        return cls(knots, np.zeros(features), np.zeros(features), 0.0, 0.0, 1.0, np.inf, 0.0)
 
     def part(self, j: int, values: Floats) -> Floats:
         """What each value of feature `j` adds."""
@@ -88,9 +89,10 @@ class Surrogate(NamedTuple):
         heights *= bandwidth
         heights[knots.start[0] : knots.start[1]] += boundary
         sizes = float(noise * bandwidth), float(error), float(bandwidth)
+        centre = float(np.average(scaled, weights=weights) * bandwidth)
         own, opposite = (
-            cls(knots, sign * heights, sign * trends, *sizes, _usual_lead(sign * contrasts))
-            for sign in (1, -1)
+            cls(knots, k * heights, k * trends, *sizes, _usual_lead(k * contrasts), k * centre)
+            for k in (1, -1)
         )
         return own, opposite
 

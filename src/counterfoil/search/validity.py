@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 
@@ -12,28 +12,18 @@ from counterfoil.model.decision import NO_LABEL
 from counterfoil.model.oracle import refuse_gaps
 from counterfoil.moves import Moves
 from counterfoil.moves.legal import apply_all
-from counterfoil.search.durability import FURTHER, Guide, discount, go_further
+from counterfoil.search.durability import FURTHER, Guide, go_further
 from counterfoil.search.engine import Engine
 from counterfoil.search.findings import Point
 from counterfoil.search.lockstep import Asking, Call
-from counterfoil.search.margin import RIVALS_SPREAD, Margin
+from counterfoil.search.margin import Margin
 from counterfoil.search.query import Query
+from counterfoil.search.rating import Rating, judge
 from counterfoil.table import Records
 
 _CORNERS = 4  # numbers whose errors are tried in every combination; further ones repeat their signs
+_NO_RIVALS = np.empty((0, 2, 0))
 _SETTLE_FOR = 0.3  # of the margin, where no row has all of it
-
-
-class Rating(NamedTuple):
-    margins: Floats  # positive for a valid row
-    leads: Floats  # the margin over what stands in the fact's way alone
-    plain_margins: Floats  # positive if the row as it is gets the outcome from the model
-
-    @property
-    def shares(self) -> Floats:
-        """How much of the margin that it needs each row has: from 0 without the outcome to 1."""
-        has = np.maximum(self.plain_margins, 0)
-        return np.asarray(has / (has - np.minimum(self.margins, -1e-300)))
 
 
 @dataclass(frozen=True)
@@ -47,6 +37,7 @@ class Validity:
     exact: bool = False  # never take a shortcut to the model
     robustness: float = 0.0  # also when each number slips by this share of its change
     durability: float = 0.0  # with this many usual margins, and when its numbers go further
+    buys_margin: bool = False  # half of those will do, and more is bought where it is cheap
     under_rivals: bool = False  # also under each other version of the model
     with_trend: bool = False  # with no needed change against the model's overall trend
     is_weakened: bool = False  # it asks for less than the user did
@@ -70,6 +61,7 @@ class Validity:
         return replace(
             plain,
             durability=durability,
+            buys_margin=query.is_settled and not engine.base.space.offers.is_priced,
             under_rivals=bool(engine.rivals),
             with_trend=durability > 0 and (goal.label == NO_LABEL or int(goal.accepted.sum()) < 2),
         )
@@ -134,9 +126,7 @@ class Validity:
         answers = yield from self.answers(features(moves, slipped))
         own = self.judge(moves, rows, [each.take(starts) for each in answers])
         margins, leads = (np.minimum.reduceat(each, starts) for each in self.goal.rate(answers[0]))
-        return Rating(
-            np.minimum(own.margins, margins), np.minimum(own.leads, leads), own.plain_margins
-        )
+        return own._replace(margins=np.minimum(own.margins, margins), leads=np.minimum(own.leads, leads))
 
     def is_firm(self, moves: Moves, row: Floats) -> Asking[bool]:
         """Whether a row keeps its lead when its numbers go further. Asked of chosen rows alone."""
@@ -157,26 +147,18 @@ class Validity:
     @property
     def least_lead(self) -> float:
         """That any valid row has."""
-        return min(self._margin.least, self._margin.most) if self.durability else 0.0
+        return min(self.margin.least, self.margin.most)
 
     @cached_property
-    def _margin(self) -> Margin:
-        return Margin.of(self.guide.surrogate, self.durability)
+    def margin(self) -> Margin:
+        return Margin.of(self.guide.surrogate, self.durability, self.buys_margin)
 
     def judge(self, moves: Moves, rows: Floats, answers: list[Answers]) -> Rating:
-        margins, leads = self.goal.rate(answers[0])
-        plain, lasting = margins, leads.copy() if self.under_rivals else leads
-        if self.durability:
-            discount(self.guide, self._margin, moves, rows, answers[0].logits, lasting)
-        if self.under_rivals and len(answers) > 1:
-            their_margins, their_leads = np.array([*map(self.goal.rate, answers[1:])]).swapaxes(
-                0, 1
-            )
-            spread = their_leads.std(axis=0) * self.durability * RIVALS_SPREAD
-            lasting = np.minimum(lasting, their_leads.mean(axis=0) - spread)
-            lasting = np.minimum(lasting, their_leads.min(axis=0))
-            margins = np.minimum(margins, their_margins.min(axis=0))
-        return Rating(np.fmin(margins, lasting), lasting, plain)
+        (own, *others), rivals, rating = answers, _NO_RIVALS, np.empty((4, len(rows)))
+        if self.under_rivals and others:
+            rivals = np.array([*map(self.goal.rate, others)])
+        judge(self.goal, self.guide, self.margin, moves, rows, *own, rivals, rating)
+        return Rating(*rating)
 
     def _slipped(self, moves: Moves, rows: Floats) -> tuple[Floats, Ints]:
         """Each row, followed by itself with its numbers off either way; and where each starts."""

@@ -7,13 +7,14 @@ from counterfoil._jit import copy, differs, jit, jit_inner
 from counterfoil.moves.legal import NONE, can_move, count_changes, permits, repair, snap
 from counterfoil.search.archive import add, find, key_of
 from counterfoil.search.edits import revert, shrink
+from counterfoil.search.margin import risk_at, worth_buying
 from counterfoil.search.methods.auto.curves import predict
 from counterfoil.search.methods.auto.mending import copy_from_neighbour, reduce_oddness
 from counterfoil.search.methods.auto.rebuild import advance, trim
 from counterfoil.search.methods.auto.state import State, is_sparse, pick, uniform
 from counterfoil.search.methods.auto.sweeps import any_change
 from counterfoil.search.methods.auto.tuning import TUNING
-from counterfoil.search.objective import base_cost, with_oddness
+from counterfoil.search.objective import base_cost, with_oddness, with_risk, without_risk
 from counterfoil.search.shortlist import cost_cutoff, was_shown
 
 
@@ -59,7 +60,10 @@ def _try(state: State, parent: int) -> int:
         moves, archive.rows[shortlist.places[0]]
     )
     aim = gap * (1e-9 if is_exact else 2 * uniform(state) ** 2)
-    lowest, best_probed = np.inf, NONE
+    price = np.exp(3 * uniform(state) - 1.5) * 0.5 / (gap + state.margin.near)
+    aim += worth_buying(state.margin, price)
+    lowest, best_cost, best_probed = np.inf, 0.0, NONE
+    risk = 0.5 * archive.risks[shortlist.places[0]] if ceiling < np.inf else 0.0
     for mends in range(TUNING.mends + 1):
         if not blind:
             lead = predict(objective, state.curves, archive, parent, row)
@@ -73,9 +77,11 @@ def _try(state: State, parent: int) -> int:
                 probed = probed if moved == NONE else moved
             if lead < -TUNING.hopeless * gap and ceiling < np.inf:
                 break
+            risk = risk_at(state.margin, lead + 0.03 * gap)
         if not repair(moves, row, probed if kept == NONE else kept):
             break
-        limit, least = min(cost_cutoff(moves, shortlist, row), lowest), base_cost(objective, row)
+        limit = without_risk(objective, min(cost_cutoff(moves, shortlist, row), lowest), risk)
+        least = base_cost(objective, row)
         if least >= limit or was_shown(moves, shortlist, row):
             break
         key = key_of(row, moves.fact)
@@ -84,7 +90,8 @@ def _try(state: State, parent: int) -> int:
         state.tried[key % len(state.tried)] = key
         total = with_oddness(objective, row, least, limit)
         if total < limit and find(archive, key) < 0:
-            limit, lowest, best_probed = total, total, probed
+            limit, best_cost, best_probed = total, total, probed
+            lowest = with_risk(objective, total, risk)
             copy(row, best)
         if (
             objective.per_oddness == 0
@@ -97,7 +104,7 @@ def _try(state: State, parent: int) -> int:
             break
         biases[kept] = np.inf
     if lowest < np.inf:
-        add(archive, best, lowest, parent, best_probed)
+        add(archive, best, best_cost, parent, best_probed)
     return mends + 1
 
 

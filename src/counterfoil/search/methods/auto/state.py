@@ -10,6 +10,7 @@ from counterfoil.model.targets import Goal, meets
 from counterfoil.moves.legal import Moves, count_changes
 from counterfoil.search.archive import Archive, mix
 from counterfoil.search.candidates import Candidates
+from counterfoil.search.margin import Margin
 from counterfoil.search.methods.auto.curves import Curves, learn
 from counterfoil.search.methods.auto.tuning import TUNING
 from counterfoil.search.objective import Objective
@@ -23,6 +24,7 @@ class State(NamedTuple):
     archive: Archive
     curves: Curves
     surrogate: Surrogate
+    margin: Margin
     shortlist: Shortlist
     misses: Ints  # cheap rows that nearly reach the goal; 0 for an empty place
     sample: Floats
@@ -42,6 +44,7 @@ class State(NamedTuple):
             archive=candidates.archive,
             curves=Curves.flat(problem.fact, effort),
             surrogate=problem.validity.guide.surrogate,
+            margin=problem.validity.margin,
             shortlist=candidates.shortlist,
             misses=np.zeros(TUNING.misses, np.int64),
             sample=problem.sample,

@@ -79,6 +79,7 @@ class Tuning(NamedTuple):
     keep_probed: float = 0.6  # the change that reached the goal mostly stays
     by_equation: float = 0.8  # a missed equation is the likeliest cause
     affinity_per_clash: float = 5.5  # what a mending change needs to add, and is credited with
+    implicated: float = 0.15  # the share of that which a feature must have lost, to be mended
     least_bias: float = 0.5  # chance scales a mend's worth by this to 1 more, so that tries differ
     widest_mend: float = 1.2  # a mended number goes on into its bin by up to this share,
     bare_mend: float = 0.4  # less this one, so that a third stop at the bin's edge
