@@ -210,8 +210,9 @@ def _gap(above: float, below: float, is_probability: bool) -> float:
 
 @jit_inner
 def meets(goal: Goal, scores: Floats, decided: int) -> bool:
-    is_accepted = goal.label < 0 or (decided >= 0 and goal.accepted[decided])
-    return bool(goal.low <= scores[goal.column] <= goal.high and is_accepted)
+    score = scores[goal.column]  # without a branch, as real rows come in no order
+    is_accepted = (goal.label < 0) | ((decided >= 0) & goal.accepted[max(decided, 0)])
+    return bool((goal.low <= score) & (score <= goal.high) & is_accepted)
 
 
 @jit

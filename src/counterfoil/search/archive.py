@@ -39,7 +39,7 @@ class Archive(NamedTuple):
             parents,
             probed,
             size,
-            np.empty((3, len(fact))),
+            np.empty((4, len(fact))),
         )
 
     def with_room(self, more: int) -> Self:

@@ -69,15 +69,13 @@ def _read(objective: Objective, curves: Curves, table: Floats, j: int, x: float)
 
 
 @jit_inner
-def predict(
-    objective: Objective, curves: Curves, archive: Archive, parent: int, row: Floats
-) -> float:
-    """The lead of `row`, reckoned from the known one of its parent."""
-    lead, start = archive.leads[parent], archive.rows[parent]
+def predict(objective: Objective, curves: Curves, start: Floats, row: Floats) -> float:
+    """How much more lead `row` should have than `start`."""
+    more = 0.0
     for j in range(len(row)):
         if row[j] != start[j]:
-            lead += gain(objective, curves, j, row[j]) - gain(objective, curves, j, start[j])
-    return float(lead)
+            more += gain(objective, curves, j, row[j]) - gain(objective, curves, j, start[j])
+    return more
 
 
 @jit_inner
@@ -91,11 +89,8 @@ def learn(
             row, parent, j = archive.rows[i], archive.parents[i], archive.probed[i]
             if j == NONE or (count_differences(moves, row, archive.rows[parent]) == 1) != alone:
                 continue
-            own = moves.fact[j]
-            surprise, x = (
-                archive.leads[i] - predict(objective, curves, archive, parent, row),
-                row[j],
-            )
+            own, x, surprise = moves.fact[j], row[j], archive.leads[i] - archive.leads[parent]
+            surprise -= predict(objective, curves, archive.rows[parent], row)
             if not differs(x, own):  # taking a change back shows what it was worth
                 surprise, x = -surprise, archive.rows[parent, j]
             if np.isfinite(surprise) and differs(x, own):

@@ -49,7 +49,9 @@ def _try(state: State, parent: int) -> int:
     row, best, biases = state.archive.scratch[0], state.archive.scratch[1], state.archive.scratch[2]
     shortlist, gap = state.shortlist, -archive.leads[0]
     ceiling = shortlist.ratings[0]
+    predicted, lead = state.archive.scratch[3], archive.leads[parent]  # a row, and its lead
     copy(archive.rows[parent], row)
+    copy(row, predicted)
     _draw_biases(state, biases)
     probed, kept = _perturb(state, row, biases)
     if kept != NONE and base_cost(objective, row) > TUNING.too_dear * ceiling:
@@ -66,17 +68,18 @@ def _try(state: State, parent: int) -> int:
     risk = 0.5 * archive.risks[shortlist.places[0]] if ceiling < np.inf else 0.0
     for mends in range(TUNING.mends + 1):
         if not blind:
-            lead = predict(objective, state.curves, archive, parent, row)
+            lead += predict(objective, state.curves, predicted, row)
             if lead < aim:
                 moved, more = advance(
                     state, row, aim - lead, biases, caution, TUNING.overspend * ceiling
                 )
                 probed, lead = probed if moved == NONE else moved, lead + more
             if lead > aim and mends == 0:  # later, it would take the mending back
-                moved = trim(state, row, lead - aim, kept, caution)
-                probed = probed if moved == NONE else moved
+                moved, spare = trim(state, row, lead - aim, kept, caution)
+                probed, lead = probed if moved == NONE else moved, aim + spare
             if lead < -TUNING.hopeless * gap and ceiling < np.inf:
                 break
+            copy(row, predicted)
             risk = risk_at(state.margin, lead + 0.03 * gap)
         if not repair(moves, row, probed if kept == NONE else kept):
             break

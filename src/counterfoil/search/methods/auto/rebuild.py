@@ -15,27 +15,44 @@ from counterfoil.search.objective import base_cost, change_cost
 
 
 @jit_inner
-def _cheapest(state: State, j: int, needed: float, caution: float) -> float:
-    """The cheapest value of a feature whose gain should be `needed` or more, or NaN.
+def _crossing(state: State, j: int, k: int, needed: float, caution: float) -> tuple[float, int]:
+    """On the way from the fact's value to knot `k`, where the gain should become `needed`.
 
-    `caution` moves a number from the predicted crossing (0) to the next knot (1), or back (-1).
+    Returns the share of the way from the knot before, and that knot; a share of 0 if it is earlier.
+    `caution` moves it from the predicted crossing (0) to knot `k` (1), or back (-1).
     """
-    moves, curves = state.objective.moves, state.curves
-    values, gains, base_costs = curves.values[j], curves.gains[j], curves.base_costs[j]
-    best, lowest = np.nan, np.inf
+    own, curves = state.objective.moves.fact[j], state.curves
+    if state.objective.moves.is_category[j] or not abs(curves.values[j, k] - own) > 0:
+        return 1.0, k
+    before = k - 1 if curves.values[j, k] > own else k + 1
+    if curves.gains[j, before] >= needed:
+        return 0.0, before
+    share = (needed - curves.gains[j, before]) / (curves.gains[j, k] - curves.gains[j, before])
+    return max(share + caution * (1 - share if caution > 0 else share), 1e-6), before
+
+
+@jit_inner
+def _cheapest(state: State, j: int, needed: float, caution: float, most: float) -> float:
+    """The cheapest value of a feature whose gain should be `needed` or more.
+
+    It is NaN if there is none with a base cost below `most`.
+    """
+    curves, best = state.curves, np.nan
     for k in range(curves.counts[j]):
-        if gains[k] < needed:
+        if curves.gains[j, k] < needed:
             continue
-        x, side = values[k], 1 if values[k] > moves.fact[j] else -1
-        if not moves.is_category[j] and moves.fact[j] == moves.fact[j] and x != moves.fact[j]:
-            if base_costs[k - side] >= lowest or gains[k - side] >= needed:
+        share, before = _crossing(state, j, k, needed, caution)
+        x, start, price = curves.values[j, k], curves.values[j, before], curves.base_costs[j, k]
+        if share == 0 or (before != k and curves.base_costs[j, before] >= most):
+            continue
+        if before != k:
+            wish = start + share * (x - start)
+            if change_cost(state.objective, j, wish) >= most:  # rounding takes longer than this
                 continue
-            share = (needed - gains[k - side]) / (gains[k] - gains[k - side])
-            share += caution * (1 - share if caution > 0 else share)
-            x = snap(moves, j, values[k - side] + max(share, 1e-6) * (x - values[k - side]), side)
-        price = base_costs[k] if x == values[k] else change_cost(state.objective, j, x)
-        if price < lowest:
-            best, lowest = x, price
+            x = snap(state.objective.moves, j, wish, 1 if x > start else -1)
+            price = change_cost(state.objective, j, x)
+        if price < most:
+            best, most = x, price
     return best
 
 
@@ -48,6 +65,7 @@ def _offer(
     least: float,
     caution: float,
     oddness_weight: float,
+    to_beat: float,
 ) -> tuple[float, float]:
     """The best next value of one feature, and its worth: gain up to `need` per added cost.
 
@@ -58,7 +76,7 @@ def _offer(
     if differs(now, objective.moves.fact[j]):
         has, paid = gain(objective, curves, j, now), change_cost(objective, j, now)
         was_odd = oddness_cost(objective, curves, j, now) if oddness_weight else 0.0
-    best, highest, suffices = now, 0.0, False
+    best, highest, suffices = now, to_beat, False
     for k in range(curves.counts[j]):
         more, price = curves.gains[j, k] - has, curves.base_costs[j, k] - paid
         if more >= need:
@@ -68,14 +86,12 @@ def _offer(
             worth *= 1.0 if more >= least else (more / least) ** 3
             if worth > highest:
                 best, highest = curves.values[j, k], worth
-    x = _cheapest(state, j, has + need, caution) if suffices else np.nan
+    # A change that makes the row plainer is worth more than its price says.
+    most = paid + need / highest / (TUNING.least_share if oddness_weight * was_odd > 0 else 1.0)
+    x = _cheapest(state, j, has + need, caution, most) if suffices else np.nan
     if x == x:
-        odder = (
-            oddness_weight * (oddness_cost(objective, curves, j, x) - was_odd)
-            if oddness_weight
-            else 0.0
-        )
-        worth = _worth(need, change_cost(objective, j, x) - paid, odder)
+        odder = oddness_cost(objective, curves, j, x) - was_odd if oddness_weight else 0.0
+        worth = _worth(need, change_cost(objective, j, x) - paid, oddness_weight * odder)
         if worth > highest:
             best, highest = x, worth
     return best, highest
@@ -114,7 +130,7 @@ def advance(
             if not is_open or (is_new and is_beaten):
                 continue
             least = left / slots if is_new else 0.0
-            x, worth = _offer(state, j, row[j], left, least, caution, oddness_weight)
+            x, worth = _offer(state, j, row[j], left, least, caution, oddness_weight, to_beat)
             if worth > to_beat:
                 best, best_value, highest = j, x, worth / biases[j]
         if best == NONE:
@@ -128,8 +144,11 @@ def advance(
 
 
 @jit_inner
-def trim(state: State, row: Floats, surplus: float, kept: int, caution: float) -> int:
-    """Take back or shrink changes, in random order, while `surplus` lasts. Returns the last one."""
+def trim(state: State, row: Floats, surplus: float, kept: int, caution: float) -> tuple[int, float]:
+    """Take back or shrink changes, in random order, while `surplus` lasts.
+
+    Returns the last one, and the surplus that is left.
+    """
     objective, moves = state.objective, state.objective.moves
     last, offset, way = NONE, pick(state, len(row)), 1 - 2 * pick(state, 2)
     for turn in range(len(row)):
@@ -137,12 +156,11 @@ def trim(state: State, row: Floats, surplus: float, kept: int, caution: float) -
         if j == kept or moves.follows[j] or not differs(row[j], moves.fact[j]):
             continue
         has = gain(objective, state.curves, j, row[j])
-        x = moves.fact[j] if has < surplus else _cheapest(state, j, has - surplus, caution)
-        if (has < surplus or x == x) and change_cost(objective, j, x) < change_cost(
-            objective, j, row[j]
-        ):
+        paid = change_cost(objective, j, row[j])
+        x = moves.fact[j] if has < surplus else _cheapest(state, j, has - surplus, caution, paid)
+        if paid > 0 and (has < surplus or x == x):
             last, row[j] = j, x
             surplus -= has - gain(objective, state.curves, j, x)
             if surplus <= 0:
                 break
-    return last
+    return last, surplus

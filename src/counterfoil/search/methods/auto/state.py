@@ -102,10 +102,15 @@ def _highest(values: Floats, positions: Ints) -> None:
 
 @jit
 def _nearest(similarity: Floats, goal: Goal, scores: Floats, decided: Ints, positions: Ints) -> int:
-    """Fill `positions` with the most similar rows that meet the goal. Returns their number."""
+    """Fill `positions` with the most similar rows that meet the goal. Returns their number.
+
+    Uses up `similarity`.
+    """
     count, worst = 0, -np.inf
+    for i in range(len(similarity)):  # apart, as few rows then pass the test below
+        similarity[i] = similarity[i] if meets(goal, scores[i], decided[i]) else -np.inf
     for i in range(len(similarity)):
-        if similarity[i] > worst and meets(goal, scores[i], decided[i]):
+        if similarity[i] > worst:
             count = min(count + 1, len(positions))
             at = count - 1
             while at > 0 and similarity[positions[at - 1]] < similarity[i]:
