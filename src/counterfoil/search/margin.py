@@ -14,18 +14,17 @@ from counterfoil.search.surrogate import Surrogate
 # Retraining moves a network's log-odds as much as a forest's, though the network's residual is far
 # smaller. So the margin rises steeply with the residual and then eases off, as a noisy model's
 # foils mostly pay through `_DISTRUST`. Both are in units of the surrogate's bandwidth.
-_NOISE = 0.52
+_NOISE = (0.45, 0.6)
 _HALF_NOISE = 0.1  # the residual at which the margin is half that
 _SAMPLING = 0.35  # times the sampling error, which even a linear model has
-_DISTRUST = 0.4  # the share of a row's own residual that retraining is expected to undo
+_DISTRUST = (0.35, 0.4)  # the share of a row's own residual that retraining is expected to undo
 _LEAST = 0.3  # times the margin, where the model is warier than its surrogate
 _MOST = 4.0  # times the usual margin, as a large residual may be a real interaction
-_FLOOR = 0.5  # of the usual margin, where a foil buys the rest by its price
 # What is at stake for a foil with just that much, as a share of its cost, and the lead over which
 # it falls to 1/e. The near risk is that the model is trained again, the far one that it is replaced.
-_NEAR_STAKE = 0.22
-_NEAR = 0.8  # usual margins
-_FAR_STAKE = 0.08
+_NEAR_STAKE = 0.1
+_NEAR = 0.5  # usual margins
+_FAR_STAKE = 0.06
 _FAR = 0.3  # bandwidths
 _SHRINK = 0.1  # and this share of the way to the mean row, where regularising takes every row
 _FAR_MOST = 10.0  # usual margins, so that an exact formula needs none
@@ -49,15 +48,14 @@ class Margin(NamedTuple):
     far: float = 1.0
 
     @classmethod
-    def of(cls, surrogate: Surrogate, durability: float, buys: bool) -> Self:
+    def of(cls, surrogate: Surrogate, is_smooth: bool, durability: float, buys: bool) -> Self:
         noise = surrogate.noise / surrogate.bandwidth
         rise = noise**2 / (noise**2 + _HALF_NOISE**2)
-        from_noise = _NOISE * surrogate.bandwidth * rise / (1 + noise)
+        from_noise = _NOISE[is_smooth] * surrogate.bandwidth * rise / (1 + noise)
         usual = durability * hypot(from_noise, _SAMPLING * surrogate.sampling_error)
         # A foil need not be safer than most real rows, which a model with few steps may not allow.
         most = min(_MOST * usual, 0.9 * durability * surrogate.usual_lead)
-        base = usual * (_FLOOR if buys else 1.0)
-        need = base, min(durability, 1.0) * _DISTRUST, _LEAST * base, float(most)
+        need = usual, min(durability, 1.0) * _DISTRUST[is_smooth], _LEAST * usual, float(most)
         if not (buys and usual):
             return cls(*need)
         far = durability * (_FAR * surrogate.bandwidth + _SHRINK * max(-surrogate.centre, 0))

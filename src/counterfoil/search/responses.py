@@ -24,6 +24,7 @@ _CELLS = 1_000_000  # that the model is handed; the curves of a wide table are c
 class Responses(NamedTuple):
     knots: Knots
     logits: Floats  # by class, curve and knot; the last curve is the mean of the others
+    is_smooth: bool = True  # as a network or a formula is; trees rise in steps
 
     @classmethod
     def of(cls, oracle: Oracle, rows: Records, sample: Sample, answers: Answers) -> Self:
@@ -43,7 +44,15 @@ class Responses(NamedTuple):
                 return cls(knots, logits)
         logits[~np.isfinite(logits)] = 0
         logits[:, -1] = logits[:, :-1].mean(axis=1)
-        return cls(knots, logits)
+        return cls(knots, logits, _is_smooth(knots, logits))
+
+
+def _is_smooth(knots: Knots, logits: Floats) -> bool:
+    """Whether the curves' slopes mostly change little from knot to knot, unless they stay flat."""
+    slopes = np.diff(logits[:, :-1]) / np.diff(knots.values)  # NaN between two features
+    before, after = slopes[..., :-1], slopes[..., 1:]
+    sizes = np.abs(before) + np.abs(after)
+    return bool((np.abs(after - before) > sizes / 2).sum() <= (sizes > 0).sum() / 2)
 
 
 def _points(sample: Sample, j: int, most: int) -> Floats:

@@ -151,7 +151,7 @@ class Validity:
 
     @cached_property
     def margin(self) -> Margin:
-        return Margin.of(self.guide.surrogate, self.durability, self.buys_margin)
+        return Margin.of(self.guide.surrogate, self.guide.responses.is_smooth, self.durability, self.buys_margin)
 
     def judge(self, moves: Moves, rows: Floats, answers: list[Answers]) -> Rating:
         (own, *others), rivals, rating = answers, _NO_RIVALS, np.empty((4, len(rows)))
