@@ -36,7 +36,7 @@ _NARROWEST = (0.4, 0.7, 0.5)  # differences below this are noise
 # A fact that is very usual in some columns must not thereby pay for a clash among others. So a
 # foil has to keep a share of what the fact has to spare, and in return oddness begins a bit lower.
 _KEPT = (0.5, 0.5, 0.0)
-_LOWER = (0.3, 0.0, 0.0)  # in widths
+_LOWER = (0.3, 1.0, 0.0)  # in widths
 _FIRST_ROWS = 256  # of the KDE, which are mostly enough to show that a row is not remote
 _PER_EQUATION = (
     12.0  # missing an equation by twice its tolerance clashes like a pair that never meets

@@ -16,8 +16,8 @@ from counterfoil.density.bins import Bins
 
 _DEPTH = 6
 _LEAVES = 2**_DEPTH
-_TREES = 96
-_RATE = 0.2
+_TREES = 160
+_RATE = 0.17
 _REAL_ROWS = 12_000
 _SHUFFLED_ROWS = 2 * _REAL_ROWS
 _FEATURES_PER_TREE = 32

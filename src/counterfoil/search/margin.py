@@ -14,7 +14,7 @@ from counterfoil.search.surrogate import Surrogate
 # Retraining moves a network's log-odds as much as a forest's, though the network's residual is far
 # smaller. So the margin rises steeply with the residual and then eases off, as a noisy model's
 # foils mostly pay through `_DISTRUST`. Both are in units of the surrogate's bandwidth.
-_NOISE = (0.45, 0.6)
+_NOISE = (0.38, 0.58)
 _HALF_NOISE = 0.1  # the residual at which the margin is half that
 _SAMPLING = 0.35  # times the sampling error, which even a linear model has
 _DISTRUST = (0.35, 0.4)  # the share of a row's own residual that retraining is expected to undo
