@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 
+from counterfoil import _collector
 from counterfoil._arrays import Floats, Ints
 from counterfoil.model import Answers
 
@@ -61,7 +62,8 @@ def drive(search: Asking[Result], ask: Callable[[Call], list[Answers]]) -> Resul
     answers = None
     while True:
         try:
-            call = search.send(answers)  # type: ignore[arg-type]
+            with _collector.paused():  # the model's own code runs as usual
+                call = search.send(answers)  # type: ignore[arg-type]
         except StopIteration as end:
             return end.value  # type: ignore[no-any-return]
         answers = ask(call)

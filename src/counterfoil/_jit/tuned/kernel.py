@@ -1,8 +1,6 @@
 """A function that is compiled when it is first called with new types."""
 
-import gc
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from hashlib import blake2b
 from typing import Any, cast
 
@@ -12,6 +10,7 @@ from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import CPUDispatcher
 from numba.core.typing import signature
 
+from counterfoil import _collector
 from counterfoil._jit import progress
 from counterfoil._jit.tuned import cache
 from counterfoil._jit.tuned.linking import Code
@@ -46,7 +45,7 @@ class Kernel(CPUDispatcher):  # type: ignore[misc]
         name = f"{self.__module__}.{self.__name__}.{digest}"
         if saved := cache.load(name):
             return cast(tuple[Any, Any, Code], saved)
-        with progress.compiling(), _collecting_no_garbage():
+        with progress.compiling(), _collector.paused():
             result = self._compiler.compile(arguments, None)
             description = result.fndesc
             description.typemap = description.calltypes = None  # large, and no longer needed
@@ -65,15 +64,3 @@ class Kernel(CPUDispatcher):  # type: ignore[misc]
         self.overloads[typed.args] = compile_result(entry_point=entry, signature=typed)
         if not self.inner:
             self._insert([argument._code for argument in typed.args], entry, False)
-
-
-@contextmanager
-def _collecting_no_garbage() -> Iterator[None]:
-    """The compiler makes millions of objects, and searching them took a tenth of its time."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
