@@ -47,7 +47,7 @@ def successors(task: Task) -> dict[str, list[Pipeline]]:
 
 
 def failures(task: Task, foils: pd.DataFrame, later: dict[str, list[Pipeline]]) -> dict[str, float]:
-    """Of the foils that the task's own model accepts, the share that each kind of successor fails."""
+    """Of the foils that the task's model accepts, the share that each kind of successor fails."""
     wanted = task.wanted[task.facts.index.get_indexer(foils.index)]
     foils = foils.astype(dict.fromkeys(task.train.select_dtypes("number"), float))
     valid = task.model.predict(foils) == wanted

@@ -63,7 +63,7 @@ def what_if(
 
     purposes = dict.fromkeys(made, Purpose(Role.OWN))
     if is_reached and not validity.is_fact_met:
-        purposes |= roles.needed(problem, reverts, rating)
+        purposes |= roles.needed(problem, made, reverts, rating)
     start, end = locate(
         problem, rows[[0, -1]], answers.take([0, -1]), engine.coherence.scorer(fact.matrix[0])
     )

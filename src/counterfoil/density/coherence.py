@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from counterfoil._arrays import Flags, Floats, Ints
-from counterfoil._jit import by_reference, copy, differs, jit, jit_inner
+from counterfoil._jit import by_reference, copy, differs, first_at_least, jit, jit_inner
 from counterfoil.density.bins import Bins, bin_of
 from counterfoil.density.equations import Equations, miss
 from counterfoil.density.kde import KDE, Points, log_sum_exp, log_terms, move_column
@@ -107,9 +107,10 @@ class Coherence:
             clearly, self._thresholds[m] = quantiles(values, weights, [_CLEARLY[m], _BEGINS[m]])
             self._widths[m] = max(self._thresholds[m] - clearly, _NARROWEST[m])
             self._thresholds[m] -= _LOWER[m] * self._widths[m]
-        self._shares = np.linspace(0, 1, 201)
-        self._scales = [quantiles(values, weights, self._shares) for values in measures.T]
-        self._overall = quantiles(self._lowest_rank(measures), weights, self._shares)
+        shares, self._scales = np.linspace(0, 1, 201), np.zeros((4, 201))
+        self._scales[:3] = [quantiles(values, weights, shares) for values in measures.T]
+        _rank(measures, self._scales, ranks := np.empty((2, len(measures))))
+        self._scales[3] = quantiles(ranks[0], weights, shares)  # of each row's lowest percentile
 
     def scorer(self, fact: Floats, counts: Flags | None = None) -> RealismScorer:
         points, bins, features = self._broad.points, len(self.bins.tops), len(fact)
@@ -153,9 +154,10 @@ class Coherence:
         _measure(scorer or self.scorer(rows[0].copy()), np.ascontiguousarray(rows), measures)
         return measures
 
-    def typicality(self, measures: Floats) -> Floats:
+    def typicality(self, rows: Floats, scorer: RealismScorer | None = None) -> Floats:
         """The percentage of real rows that are less typical, each judged by its worst measure."""
-        return 100 * self._rank(self._lowest_rank(measures), self._overall)
+        _rank(self.measure(rows, scorer), self._scales, ranks := np.empty((2, len(rows))))
+        return np.asarray(ranks[1])
 
     def clashes(self, row: Floats, most: int = 3) -> list[tuple[int, ...]]:
         """Pairs of features whose values hardly occur together, then single extreme values."""
@@ -194,12 +196,26 @@ class Coherence:
             explained |= is_new
         return found
 
-    def _lowest_rank(self, measures: Floats) -> Floats:
-        ranks = [self._rank(m, scale) for m, scale in zip(measures.T, self._scales, strict=True)]
-        return np.minimum(np.minimum(ranks[DENSITY_RATIO], ranks[PAIR_SCORE]), ranks[KDE_SCORE])
 
-    def _rank(self, values: Floats, scale: Floats) -> Floats:
-        return np.asarray(np.interp(values + 1e-4, scale, self._shares))  # ties count as typical
+@jit
+def _rank(measures: Floats, scales: Floats, ranks: Floats) -> None:
+    """Each row's lowest percentile among its measures, and the percentile of that."""
+    for i in range(len(measures)):
+        ranks[0, i] = 100.0
+        for measure in range(3):
+            ranks[0, i] = min(ranks[0, i], _percentile(scales[measure], measures[i, measure]))
+        ranks[1, i] = _percentile(scales[3], ranks[0, i])
+
+
+@jit_inner
+def _percentile(scale: Floats, x: float) -> float:
+    """Among evenly spaced quantiles. Ties count as typical."""
+    at = first_at_least(scale, 0, len(scale), x + 1e-4)
+    if not 0 < at < len(scale):
+        return 100.0 * (at > 0)
+    return float(
+        100 * (at - (scale[at] - x - 1e-4) / (scale[at] - scale[at - 1])) / (len(scale) - 1)
+    )
 
 
 @jit

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from counterfoil._arrays import Floats, Ints
+from counterfoil._arrays import Flags, Floats, Ints
 from counterfoil._jit import by_reference, copy, jit, jit_finite, jit_inner
 from counterfoil.density.kernels import choose, kernel_of
 from counterfoil.settings import Policy
@@ -49,9 +49,7 @@ class KDE:
     def log_density(self, rows: Floats) -> Floats:
         rows = np.ascontiguousarray(rows[:, : len(self.kernels)])  # without further choices
         densities = _evaluate(self.points, rows)
-        far = (np.abs(rows - self.kernels[:, 0]) > _NEAR * self.kernels[:, 1]).any(axis=1)
-        far |= densities < self.kernels[:, 2].sum() - _DEEP
-        if far.any():
+        if _any_far(self.kernels, rows, densities, far := np.empty(len(rows), bool)):
             densities[far] = _evaluate(self._precise, rows[far])
         return densities
 
@@ -118,6 +116,20 @@ def _evaluate(points: Points, rows: Floats) -> Floats:
     densities = np.full(len(rows), -np.inf)
     _log_densities(points, rows, np.empty(_BLOCK, points.values.dtype), densities)
     return densities
+
+
+@jit
+def _any_far(kernels: Floats, rows: Floats, densities: Floats, far: Flags) -> bool:
+    """Marks the rows for which single precision will not do."""
+    found = False
+    for i in range(len(rows)):
+        far[i], peak = False, 0.0
+        for j in range(len(kernels)):
+            far[i] |= abs(rows[i, j] - kernels[j, 0]) > _NEAR * kernels[j, 1]
+            peak += kernels[j, 2]
+        far[i] |= densities[i] < peak - _DEEP
+        found |= far[i]
+    return found
 
 
 @jit_inner

@@ -81,7 +81,7 @@ class Variations:
         forecaster, coherence = self.forecaster, self.forecaster.donors.engine.coherence
         givers = forecaster.donors.matrix[forecaster.typical_donors(_JUDGES)]
         hybrids = forecaster.with_derived(np.where(forecaster.person.shared, row, givers))
-        return float(np.floor(np.median(coherence.typicality(coherence.measure(hybrids)))))
+        return float(np.floor(np.median(coherence.typicality(hybrids))))
 
     def _forecasts(self, rows: Floats, exact: bool) -> Asking[list[list[Pair]]]:
         forecaster, count = self.forecaster, len(rows)

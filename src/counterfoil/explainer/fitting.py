@@ -15,7 +15,7 @@ from counterfoil.distance import Chain, estimate_chains
 from counterfoil.errors import SettingsError, suggest
 from counterfoil.explainer.fingerprints import behaviour, digest, fingerprints
 from counterfoil.explainer.retyping import retyped
-from counterfoil.explainer.rivals import learn_rival
+from counterfoil.explainer.rivals import disagreement, learn_rival
 from counterfoil.model import Answers, BlackBox, Oracle, schema_for
 from counterfoil.model.influence import unread_columns
 from counterfoil.moves.clocks import with_clock_limits
@@ -147,12 +147,15 @@ class FittedState:
             return self
         sample, outcome = self.estimates.sample, self.policy.outcome
         responses = Responses.of(self.oracle, self.rows, sample, self.answers)
-        common = self.rows.take(sample.without_rare_values())  # the same rows in a saved file
+        kept, decision = sample.without_rare_values(), self.oracle.decision
+        common = self.rows.take(kept)  # the same rows in a saved file
         learnt = [learn_rival(k, m, self.oracle, common, outcome) for k, m in enumerate(rivals, 1)]
         marks = [behaviour(answers, oracle.decision) for oracle, answers in learnt]
-        oracles = tuple(oracle for oracle, _ in learnt)
-        noise = Noise(sample, self.answers, responses, self.estimates.coherence.sample_size)
-        noise.fit_neighbours(self.oracle.decision.kind == "probability")
+        oracles, is_odds = tuple(oracle for oracle, _ in learnt), decision.kind == "probability"
+        versions = [self.answers.take(kept), *(answers for _, answers in learnt)]
+        apart = disagreement(versions, is_odds) if learnt and decision.kind != "label" else 0.0
+        noise = Noise(sample, self.answers, responses, self.estimates.coherence.sample_size, apart)
+        noise.fit_neighbours(is_odds)
         return replace(
             self, stability=Stability(noise, Reading(self.oracle, self.rows), oracles, marks)
         )

@@ -1,6 +1,6 @@
 """Other versions of a model, under which foils must hold too."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -111,3 +111,15 @@ def learn_rival(
             f"{ours.kind} for {list(ours.labels)}. Give versions of the same model."
         )
     return oracle, answers
+
+
+def disagreement(versions: Sequence[Answers], is_odds: bool) -> float:
+    """The deviation of a row's lead among versions of a model; for odds, near a boundary."""
+    logits = np.array([answers.logits for answers in versions])
+    second, first = np.argsort(logits.mean(axis=0))[:, -2:].T
+    rows = np.arange(len(first))
+    leads = logits[:, rows, first] - logits[:, rows, second]
+    variances, weights = leads.var(axis=0, ddof=1), None
+    if is_odds:  # log-odds near 0 and 1 differ wildly, and mean little
+        variances, weights = np.minimum(variances, 9), np.exp(-leads.mean(axis=0).clip(0, 30))
+    return float(np.float32(np.sqrt(np.average(variances, weights=weights))))

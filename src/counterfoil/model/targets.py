@@ -123,9 +123,8 @@ class Goal(NamedTuple):
         Raises:
             SettingsError: If the model has no such outcome, or there is no default target.
         """
-        logits, is_probability = fact.logits[0], decision.kind == "probability"
-        ahead = np.zeros(len(logits), bool)
-        if target == Target() and decision.better and not decision.labels:
+        logits, is_probability = fact.logits[0].tolist(), decision.kind == "probability"
+        if decision.better and not decision.labels and target == Target():
             end = decision.improved(float(fact.scores[0, 0]))
             target = Target(max=end) if decision.better == "lower" else Target(min=end)
         if target.is_range:
@@ -136,20 +135,21 @@ class Goal(NamedTuple):
             low = -inf if target.min is None else float(target.min)
             high = inf if target.max is None else float(target.max)
             column = fact.scores.shape[1] - 1
-            rising = bool(fact.scores[0, column] < low)
-            return cls(NO_LABEL, column, low, high, is_probability, ahead, rising, ~ahead)
+            rising, none = bool(fact.scores[0, column] < low), np.zeros(len(logits), bool)
+            return cls(NO_LABEL, column, low, high, is_probability, none, rising, ~none)
         if target.probability is not None and not is_probability:
             raise SettingsError("Target: this model gives no probabilities. Name only the label.")
         labels = [decision.position(label, "Target") for label in target.labels]
         labels = labels or [_default_label(decision, fact)]
-        accepted = np.array([k in labels for k in range(len(logits))])
-        label = max(labels, key=lambda k: (k == fact.decided[0], logits[k]))
-        ahead = ~accepted & (logits >= logits[label])
-        if not ahead.any():
-            ahead = ~accepted
+        accepted, decided = [k in labels for k in range(len(logits))], fact.decided.item(0)
+        label = max(labels, key=lambda k: (k == decided, logits[k]))
+        ahead = [k not in labels and logit >= logits[label] for k, logit in enumerate(logits)]
+        ahead = ahead if any(ahead) else [not is_accepted for is_accepted in accepted]
         low = -inf if target.probability is None else float(target.probability)
         column = 0 if decision.kind == "number" else label
-        return cls(label, column, low, inf, is_probability, ahead, True, accepted)
+        return cls(
+            label, column, low, inf, is_probability, np.array(ahead), True, np.array(accepted)
+        )
 
     @classmethod
     def unreachable(cls, fact: Answers) -> Self:

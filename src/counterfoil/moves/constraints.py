@@ -63,9 +63,10 @@ class Constraints:
 
         self._grid = np.concatenate([r.values for r in self.domains])
         self._edges = np.cumsum([0, *(len(r.values) for r in self.domains)])
-        self._low, self._high, self._units, self._most, self._most_share, self.steps = (
+        self._bounds = np.array([(r.low, r.high, *r.widest) for r in self.domains], float).T.copy()
+        self._units, self._most, self._most_share, self.steps = (
             np.array([getattr(r, key) for r in self.domains], float)
-            for key in ("low", "high", "unit", "most", "most_share", "step")
+            for key in ("unit", "most", "most_share", "step")
         )
         self._may_fall = np.array([r.may_fall for r in self.domains])
         self._may_rise = np.array([r.may_rise for r in self.domains])
@@ -115,12 +116,11 @@ class Constraints:
 
     def around(self, fact: Floats, pulls: Floats | None = None) -> Moves:
         """With `pulls`, which are per feature, no number goes against its own."""
-        return self._within(fact, self._low.copy(), self._high.copy(), pulls)
+        return self._within(fact, self._bounds.copy(), pulls)
 
     def widely(self, fact: Floats) -> Moves:
         """With the bounds that a proof must cover: the real values beyond a default range too."""
-        low, high = np.array([domain.widest for domain in self.domains], float).T.copy()
-        return self._within(fact, low, high, None)
+        return self._within(fact, self._bounds[[2, 3, 2, 3]], None)
 
     def spacing(self, k: int) -> float:
         """What a column's changed values are multiples of, or 0."""
@@ -135,10 +135,11 @@ class Constraints:
         is_closed = moves.is_category[k] if self.choices.follows[k] else domain.is_closed
         return domain.values if is_closed else None
 
-    def _within(self, fact: Floats, low: Floats, high: Floats, pulls: Floats | None) -> Moves:
+    def _within(self, fact: Floats, bounds: Floats, pulls: Floats | None) -> Moves:
         choices, settings, fact = self.choices, self.settings, self.choices.extended(fact)
         grid, first, stop = self._grid, self._edges[:-1].copy(), self._edges[1:].copy()
-        _bind(fact, self._most, self._most_share, self._may_fall, self._may_rise, low, high)
+        _bind(fact, self._most, self._most_share, self._may_fall, self._may_rise, bounds)
+        low, high, widest = bounds[0], bounds[1], bounds[2:]
         if pulls is not None:
             pulls = pulls[choices.subjects]
             np.maximum(low, fact, out=low, where=pulls >= self.leaning)
@@ -152,11 +153,15 @@ class Constraints:
             first[at], stop[at] = edges[:-1], edges[1:]
             low[at] = np.maximum(low[at], [offer.low for offer in offers])
             high[at] = np.minimum(high[at], [offer.high for offer in offers])
+        if len(fact) > choices.features:  # a wait or an action has no default range
+            is_other = choices.subjects < 0
+            widest[:, is_other] = bounds[:2, is_other]
         moves = Moves(
             fact=fact,
             distance=self.metric.distance_from(fact),
             low=low,
             high=high,
+            widest=widest,
             grid=grid,
             first=first,
             stop=stop,
@@ -297,24 +302,20 @@ class Constraints:
 
 @jit
 def _bind(
-    fact: Floats,
-    most: Floats,
-    share: Floats,
-    may_fall: Flags,
-    may_rise: Flags,
-    low: Floats,
-    high: Floats,
+    fact: Floats, most: Floats, share: Floats, may_fall: Flags, may_rise: Flags, bounds: Floats
 ) -> None:
-    """Apply the limits that start from the fact's own value."""
-    for j in range(len(fact)):
-        own = fact[j]
-        if own != own:
-            if min(most[j], share[j]) < np.inf:
-                high[j] = -np.inf  # no change from an unknown value is known to be small
-            continue
-        room = min(most[j], share[j] * abs(own) if share[j] < np.inf else np.inf) * (1 + 1e-13)
-        low[j] = max(low[j], own - room if may_fall[j] else own)
-        high[j] = min(high[j], own + room if may_rise[j] else own)
+    """Apply the limits that start from the fact's own value to each pair of bounds."""
+    for k in range(0, len(bounds), 2):
+        low, high = bounds[k], bounds[k + 1]
+        for j in range(len(fact)):
+            own = fact[j]
+            if own != own:
+                if min(most[j], share[j]) < np.inf:
+                    high[j] = -np.inf  # no change from an unknown value is known to be small
+                continue
+            room = min(most[j], share[j] * abs(own) if share[j] < np.inf else np.inf) * (1 + 1e-13)
+            low[j] = max(low[j], own - room if may_fall[j] else own)
+            high[j] = min(high[j], own + room if may_rise[j] else own)
 
 
 @jit

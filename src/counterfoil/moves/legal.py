@@ -22,6 +22,7 @@ class Moves(NamedTuple):
     distance: Distance
     low: Floats  # per column, the bounds on a changed value
     high: Floats
+    widest: Floats  # both bounds, were it not for the default range, which leaves out real values
     grid: Floats  # all features' round values, each feature's in rising order
     first: Ints  # per feature, the part of the grid that is within its bounds
     stop: Ints
@@ -119,11 +120,11 @@ def apply(moves: Moves, row: Floats) -> None:
         row[j] = moves.fact[j]
         if _is_touched(moves, formula, row):
             value = evaluate(moves.program, formula, row, moves.fact, moves.stack)
-            row[j] = _in_units(value, moves.fact[j], moves.units[j])
+            row[j] = in_units(value, moves.fact[j], moves.units[j])
 
 
 @jit_inner
-def _in_units(value: float, own: float, unit: float) -> float:
+def in_units(value: float, own: float, unit: float) -> float:
     return _multiple(np.rint(value / unit), unit) if unit and value != own else value
 
 
@@ -319,4 +320,4 @@ def _permit(moves: Moves, j: int, values: Floats, row: Floats, found: Flags) -> 
 @jit
 def _round(values: Floats, own: float, unit: float) -> None:
     for i in range(len(values)):
-        values[i] = _in_units(values[i], own, unit)
+        values[i] = in_units(values[i], own, unit)

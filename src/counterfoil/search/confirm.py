@@ -23,12 +23,9 @@ from counterfoil.search.validity import features
 
 def confirm(problem: Problem, found: Proposal) -> Asking[Finding | None]:
     """None if the model disagrees with what the search was told."""
-    validity, moves, goal = (
-        replace(problem.validity, exact=True),
-        problem.moves,
-        problem.validity.goal,
-    )
-    is_late, miss = problem.is_late and not validity.is_fact_met, found.miss.nearest
+    validity, moves = replace(problem.validity, exact=True), problem.moves
+    goal, is_met = validity.goal, problem.validity.is_fact_met
+    is_late, miss = problem.is_late and not is_met, found.miss.nearest
     ends = np.array([problem.fact, *([] if miss is None else [miss])])
     paths = zip(found.steps or (), found.costs.tolist(), strict=True)
     drafts = [_Draft.of(problem, steps, cost) for steps, cost in paths]
@@ -42,7 +39,7 @@ def confirm(problem: Problem, found: Proposal) -> Asking[Finding | None]:
     )
     margins, before = goal.rate(answers)[0].tolist(), validity.fact_answers
     is_same_fact = before.agree(answers.take(slice(1))) and answers.decided[0] == before.decided[0]
-    if not is_same_fact or (is_met := margins[0] > 0) != validity.is_fact_met:
+    if not is_same_fact or (margins[0] > 0) != is_met:
         return None
     if any(rating.margins[-1] <= 0 for rating in ratings):
         return None
@@ -60,7 +57,7 @@ def confirm(problem: Problem, found: Proposal) -> Asking[Finding | None]:
             steps=points[first : last + 1],
             distance=distances[last],
             cost=draft.cost,
-            purposes=roles.purposes(problem, draft.reverts, rating),
+            purposes=roles.purposes(problem, draft.made, draft.reverts, rating),
             ranges={t.feature: t.range(told[last], margins[last], of_trials) for t in draft.trials},
             is_durable=False if validity.is_weakened else True if validity.durability else None,
             rivals_held=sum(bool(each[last]) for each in held),
@@ -68,15 +65,11 @@ def confirm(problem: Problem, found: Proposal) -> Asking[Finding | None]:
             bound=0.0 if foils or not _has_plain_cost(problem) else found.bound,
         )
         foils.append(foil)
-    is_failure, is_miss = (
-        not (foils or is_met),
-        miss is not None and not goal.is_met(points[1].answers)[0],
-    )
-    failure = Status.TIMED_OUT if is_late else Status.NOT_FOUND
-    failure = Status.IMPOSSIBLE if is_failure and is_proved(problem, found) else failure
+    is_miss = miss is not None and not goal.is_met(points[1].answers)[0]
+    status, is_failure = _status(problem, found, is_late), not (foils or is_met)
     return Finding(
         query=problem.query,
-        status=Status.FOUND if foils else Status.ALREADY if is_met else failure,
+        status=status,
         goal=goal,
         choices=problem.constraints.choices,
         fact=points[0],
@@ -85,8 +78,18 @@ def confirm(problem: Problem, found: Proposal) -> Asking[Finding | None]:
         timed_out=is_late,
         broken_rules=problem.constraints.violations(moves, moves.fact).rules if is_failure else [],
         trace=found.trace,
-        in_the_way=in_the_way(problem) if is_failure and failure == Status.IMPOSSIBLE else (),
+        in_the_way=in_the_way(problem) if status == Status.IMPOSSIBLE else (),
     )
+
+
+def _status(problem: Problem, found: Proposal, is_late: bool) -> Status:
+    if found.steps:
+        return Status.FOUND
+    if problem.validity.is_fact_met:
+        return Status.ALREADY
+    if is_proved(problem, found):
+        return Status.IMPOSSIBLE
+    return Status.TIMED_OUT if is_late else Status.NOT_FOUND
 
 
 class _Draft(NamedTuple):
@@ -94,6 +97,7 @@ class _Draft(NamedTuple):
 
     steps: Floats
     cost: float
+    made: list[int]  # its choices' columns
     trials: list[Trial]
     reverts: Floats
 
@@ -104,7 +108,7 @@ class _Draft(NamedTuple):
         made = problem.changes(row)
         numbers = [j for j in made if not (moves.is_category[j] or j in unsized)]
         trials = [Trial.of(moves, guide, row, j) for j in numbers]
-        return cls(steps, cost, trials, roles.reverts(moves, row, made))
+        return cls(steps, cost, made, trials, roles.reverts(moves, row, made))
 
 
 def locate(
@@ -112,8 +116,7 @@ def locate(
 ) -> list[Point]:
     rows, coherence = features(problem.moves, chosen), problem.engine.coherence
     # A whole percent, so that the bump around one lone row of the sample does not show.
-    measures = coherence.measure(rows, scorer)
-    typicality = np.floor(coherence.typicality(measures)).tolist()
+    typicality = np.floor(coherence.typicality(rows, scorer)).tolist()
     densities = coherence.kde.log_density(rows).tolist()
     own = answers.take(np.arange(len(rows)))  # a copy, which lets go of the whole batch's answers
     return [

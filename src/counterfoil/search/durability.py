@@ -11,7 +11,7 @@ from counterfoil._arrays import Floats
 from counterfoil._jit import by_reference, copy, differs, jit, jit_inner
 from counterfoil.model import Answers, Goal
 from counterfoil.model.decision import NO_LABEL
-from counterfoil.moves.legal import Moves, apply, permits, snap
+from counterfoil.moves.legal import Moves, apply, in_units, permits, snap
 from counterfoil.search.additive import read
 from counterfoil.search.leanings import Leanings
 from counterfoil.search.responses import CURVES, Contrast, Responses, height, lowest
@@ -30,6 +30,7 @@ class Guide(NamedTuple):
     contrast: Contrast
     surrogate: Surrogate
     responses: Responses
+    disagreement: float = 0.0  # as `Noise` has it
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,7 @@ class Noise:
     answers: Answers  # for the sample
     responses: Responses
     sample_size: int  # before it was cut down to the rows that the search uses
+    disagreement: float = 0.0  # the deviation of a row's lead among the model and its rivals
     _guides: dict[tuple[Contrast, float, bool], Guide] = field(default_factory=dict, compare=False)
     _leanings: dict[tuple[Contrast, float], Leanings] = field(default_factory=dict, compare=False)
 
@@ -93,8 +95,9 @@ class Noise:
             )
             weights = (weights + 1e-12) * self.sample_size / self.sample.weights.sum()
             rising, falling = Surrogate.fit(self.sample, up.of(logits), weights, at, is_odds)
-            self._guides[up, at, is_odds] = Guide(up, rising, self.responses)
-            self._guides[down, -at, is_odds] = Guide(down, falling, self.responses)
+            shared = self.responses, self.disagreement
+            self._guides[up, at, is_odds] = Guide(up, rising, *shared)
+            self._guides[down, -at, is_odds] = Guide(down, falling, *shared)
         return self._guides[key]
 
     @cached_property
@@ -121,12 +124,12 @@ def doubts(guide: Guide, moves: Moves, row: Floats, gain: float) -> tuple[float,
 
 @jit_inner
 def _further(moves: Moves, j: int, x: float, share: float) -> float:
-    """A changed number, taken further within its limits."""
+    """A changed number, taken further, as far as a person might go."""
     change = x - moves.fact[j]
     if moves.is_category[j] or not abs(change) > 0:
         return x
     step = np.sign(change) * share * max(abs(change), _SMALL * moves.distance.scales[j])
-    return float(min(max(x + step, min(moves.low[j], x)), max(moves.high[j], x)))
+    return float(min(max(x + step, min(moves.widest[0, j], x)), max(moves.widest[1, j], x)))
 
 
 @jit
@@ -135,8 +138,12 @@ def go_further(moves: Moves, row: Floats, rows: Floats) -> None:
     for i in range(len(rows)):
         for j in range(len(row)):
             x = _further(moves, j, row[j], FURTHER[i])
-            rows[i, j] = snap(moves, j, x, 1 if x > row[j] else -1) if differs(x, row[j]) else x
+            if differs(x, row[j]) and moves.low[j] <= x <= moves.high[j]:
+                x = snap(moves, j, x, 1 if x > row[j] else -1)
+            elif differs(x, row[j]):  # beyond the round values
+                x = in_units(x, row[j], moves.units[j]) if moves.units[j] else snap(moves, j, x, 0)
+            rows[i, j] = x
         apply(moves, rows[i])
-        for j in range(moves.features):  # what follows may go no further than the limits either
+        for j in range(moves.features):  # what follows may go no further than the limits
             if moves.follows[j] and not permits(moves, j, rows[i, j]):
                 copy(rows[i - 1] if i else row, rows[i])

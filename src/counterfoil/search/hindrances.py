@@ -18,7 +18,7 @@ def seems_hopeless(problem: Problem) -> bool:
     """Whether all gains within the limits together seem to fall short of the goal."""
     moves, validity = problem.moves, problem.validity
     _gains(validity.guide.surrogate, moves, gains := np.empty((3, moves.features)))
-    return bool(gains[0].sum() < -validity.goal.rate(validity.fact_answers)[1][0])
+    return bool(gains[0].sum() < -validity.of_fact[1])
 
 
 def in_the_way(problem: Problem) -> list[Limit]:

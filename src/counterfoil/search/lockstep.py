@@ -85,9 +85,9 @@ def until(search: Asking[Result], is_needless: Callable[[int], bool]) -> Asking[
 def _joined(calls: list[Call]) -> Call:
     if len(calls) == 1:
         return calls[0]
-    if all(call.fact_index is calls[0].fact_index for call in calls):
-        return calls[0]._replace(rows=np.concatenate([call.rows for call in calls]))
-    facts = [np.full(len(call.rows), call.fact_index) for call in calls]
-    return Call(
-        np.concatenate([call.rows for call in calls]), np.concatenate(facts), calls[0].exact
-    )
+    rows, facts, kinds = zip(*calls, strict=True)
+    if set(map(type, facts)) != {int}:
+        owners: int | Ints = np.concatenate([*map(np.full, map(len, rows), facts)])
+    else:
+        owners = facts[0] if len(set(facts)) == 1 else np.repeat(facts, [*map(len, rows)])
+    return Call(np.concatenate(rows), owners, kinds[0])

@@ -1,6 +1,7 @@
 """One fact's whole question: its legal moves, the cost of a row, and its validity."""
 
 import time
+from array import array
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -98,8 +99,8 @@ class Problem:
     @property
     def seed(self) -> int:
         """This fact's seed, from its categories and whole numbers, which have no round-off."""
-        own = self.fact[: self.constraints.choices.features]
-        values = np.where(own % 1 == 0, own + 0.0, np.inf).tobytes()
+        own = self.fact[: self.constraints.choices.features].tolist()
+        values = array("d", [x + 0.0 if x % 1 == 0 else inf for x in own]).tobytes()
         return int.from_bytes(blake2b(values + b"%d" % self.engine.seed, digest_size=7).digest())
 
     @property

@@ -1,5 +1,6 @@
 """The last look at the best row: each change has a reason, and the option is good advice."""
 
+from math import inf
 from typing import NamedTuple
 
 import numpy as np
@@ -102,7 +103,8 @@ class Pruning:
     def _option(self, i: int) -> np.ndarray:
         """An option is the kinds of its needed changes."""
         option: np.ndarray = kinds(self._problem.moves, self._candidates.archive.rows[i, None])[0]
-        option[self._spare(i)] = 0
+        for j in self._spare(i):
+            option[j] = 0
         return option
 
     def _like(self, i: int) -> list[int]:
@@ -117,9 +119,9 @@ class Pruning:
         if unfit := self._unexplained(i, spare) or self._against_trend(i, spare):
             return unfit
         is_varied = self._problem.settings.tastes.diversity > 0
-        without = archive.costs[[self._reverts[i][j] for j in spare]]
+        without = [archive.costs[self._reverts[i][j]] for j in spare]
         # An infinite cost marks a rejected row, which a spare change does not make good.
-        if ((without <= archive.costs[i]) | np.isinf(without)).any():
+        if not all(archive.costs[i] < cost < inf for cost in without):
             return self._like(i) if is_varied or self._is_hasty else [i]
         is_repeat = is_varied and any((option == other).all() for other in self._options)
         if is_repeat or self._has_idle_change(i, option):
@@ -140,15 +142,16 @@ class Pruning:
         return [i]
 
     def _against_trend(self, i: int, spare: list[int]) -> list[int]:
-        validity, moves, rows = (
+        validity, moves, archive = (
             self._problem.validity,
             self._problem.moves,
-            self._candidates.archive.rows,
+            self._candidates.archive,
         )
-        against = validity.against_trend(moves, rows[i]) & validity.with_trend
-        if not (worse := [j for j in self._reverts[i] if against[j] and j not in spare]):
+        against = validity.against_trend(moves, archive.rows[i]).tolist()
+        worse = [j for j in self._reverts[i] if against[j] and j not in spare]
+        if not (worse and validity.with_trend):
             return []
-        alike = validity.against_trend(moves, rows[: self._candidates.asked])[:, worse[0]]
+        alike = validity.against_trend(moves, archive.rows[: self._candidates.asked])[:, worse[0]]
         return np.flatnonzero(alike).tolist()
 
     def _has_idle_change(self, i: int, option: np.ndarray) -> bool:
@@ -160,7 +163,7 @@ class Pruning:
 
     def _lacks_decisive(self, i: int, option: np.ndarray) -> bool:
         """Whether each of its few changes only adds margin to the others."""
-        reverts, needed = self._reverts[i], np.flatnonzero(option).tolist()
+        reverts, needed = self._reverts[i], option.nonzero()[0].tolist()
         margins = self._candidates.archive.plain_margins
         lacks = len(needed) <= _FEW and all(
             j in reverts and margins[reverts[j]] > 0 for j in needed

@@ -69,6 +69,7 @@ def _near_a_boundary(answers: Answers, rows: Ints) -> Ints:
     return np.resize(rows[np.argsort(np.ptp(top, axis=1).round(5), kind="stable")], CURVES)
 
 
+@by_reference
 class Contrast(NamedTuple):
     """The logit of one class less that of another: what a foil has to raise."""
 

@@ -33,31 +33,27 @@ def feasible(problem: Problem, rows: Floats) -> Floats:
     return rows
 
 
-def purposes(problem: Problem, rows: Floats, rating: Rating) -> dict[int, Purpose]:
+def purposes(problem: Problem, made: list[int], rows: Floats, rating: Rating) -> dict[int, Purpose]:
     """By the choice's column, given a foil's `reverts` and their rating."""
-    found = needed(problem, rows, rating)
-    spare = [j for j in problem.changes(rows[-1]) if j not in found]
+    found = needed(problem, made, rows, rating)
+    spare = [j for j in made if j not in found]
     partners = {} if problem.query.is_verbatim else companions(problem, rows[-1], spare)
     return found | {j: Purpose(Role.ACCOMPANYING, partners.get(j)) for j in spare}
 
 
-def needed(problem: Problem, rows: Floats, rating: Rating) -> dict[int, Purpose]:
+def needed(problem: Problem, made: list[int], rows: Floats, rating: Rating) -> dict[int, Purpose]:
     """The choices that the outcome, its margin or a rule needs."""
-    against = problem.validity.against_trend(problem.moves, foil := rows[-1]).tolist()
-    found, changes = {}, problem.changes(foil)
-    margins, leads, plain_margins, risks = (part[:-1].tolist() for part in rating)
-    for j, lead in zip(changes, leads, strict=True):
-        against[j] &= bool(lead <= rating.leads[-1])  # or it only undoes an overshoot, as it should
-    for j, row, margin, plain_margin, risk in zip(
-        changes, rows[:-1], margins, plain_margins, risks, strict=True
-    ):
-        if plain_margin <= 0:
+    found, against = {}, problem.validity.against_trend(problem.moves, rows[-1]).tolist()
+    margins, leads, plain_margins, risks = (part.tolist() for part in rating)
+    for i, j in enumerate(made):
+        against[j] &= leads[i] <= leads[-1]  # or it only undoes an overshoot, as it should
+        if plain_margins[i] <= 0:
             found[j] = Purpose(Role.DECISIVE, against_trend=against[j])
-        elif tie := _tie(problem, row):
+        elif tie := _tie(problem, rows[i]):
             found[j] = tie
-        elif rating.margins[-1] > 0 and not is_as_safe(margin, risk, rating.risks[-1]):
+        elif margins[-1] > 0 and not is_as_safe(margins[i], risks[i], risks[-1]):
             found[j] = Purpose(Role.MARGIN, against_trend=against[j])
-    if sizes := [(lead, j) for j, lead in zip(changes, leads, strict=True) if j in found]:
+    if sizes := [(leads[i], j) for i, j in enumerate(made) if j in found]:
         # Many small changes may each be less than the margin. Then the largest counts as decisive.
         _, most = min(sizes)
         if Role.DECISIVE not in (purpose.role for purpose in found.values()):

@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from counterfoil._arrays import Flags, Floats, Ints
+from counterfoil._jit import jit
 from counterfoil.model import Answers, Goal
 from counterfoil.model.decision import NO_LABEL
 from counterfoil.model.oracle import refuse_gaps
@@ -22,6 +23,7 @@ from counterfoil.search.rating import Rating, judge
 from counterfoil.table import Records
 
 _CORNERS = 4  # numbers whose errors are tried in every combination; further ones repeat their signs
+_NO_MARGIN = Margin()
 _NO_RIVALS = np.empty((0, 2, 0))
 _SETTLE_FOR = 0.3  # of the margin, where no row has all of it
 
@@ -37,7 +39,7 @@ class Validity:
     exact: bool = False  # never take a shortcut to the model
     robustness: float = 0.0  # also when each number slips by this share of its change
     durability: float = 0.0  # with this many usual margins, and when its numbers go further
-    buys_margin: bool = False  # half of those will do, and more is bought where it is cheap
+    margin: Margin = _NO_MARGIN  # which that comes to
     under_rivals: bool = False  # also under each other version of the model
     with_trend: bool = False  # with no needed change against the model's overall trend
     is_weakened: bool = False  # it asks for less than the user did
@@ -54,22 +56,28 @@ class Validity:
         """For a fact with these answers."""
         goal, tastes = Goal.of(query.target, engine.oracle.decision, answers), query.settings.tastes
         guide = engine.noise.guide(goal, answers)
-        plain = cls(goal, i, answers, guide, exact, tastes.robustness)
         if query.is_verbatim:
-            return plain
+            return cls(goal, i, answers, guide, exact, tastes.robustness)
         durability = query.settings.durability
-        return replace(
-            plain,
-            durability=durability,
-            buys_margin=query.is_settled and not engine.base.space.offers.is_priced,
+        buys = query.is_settled and not engine.base.space.offers.is_priced
+        is_one_way = goal.label == NO_LABEL or np.count_nonzero(goal.accepted) < 2
+        return cls(
+            *(goal, i, answers, guide, exact, tastes.robustness, durability),
+            margin=Margin.of(guide, durability, buys),
             under_rivals=bool(engine.rivals),
-            with_trend=durability > 0 and (goal.label == NO_LABEL or int(goal.accepted.sum()) < 2),
+            with_trend=bool(durability > 0 and is_one_way),
         )
 
     @cached_property
+    def of_fact(self) -> tuple[float, float]:
+        """The fact's own margin and lead."""
+        margins, leads = self.goal.rate(self.fact_answers)
+        return margins.item(), leads.item()
+
+    @property
     def is_fact_met(self) -> bool:
         """Whether the fact itself has the outcome."""
-        return bool(self.goal.is_met(self.fact_answers)[0])
+        return self.of_fact[0] > 0
 
     @property
     def can_prove(self) -> bool:
@@ -95,17 +103,18 @@ class Validity:
         if not reached:
             return None
         if self.durability and not self.is_weakened and reached >= _SETTLE_FOR:
-            return replace(self, durability=self.durability * _SETTLE_FOR, is_weakened=True)
+            less = self.durability * _SETTLE_FOR
+            margin = Margin.of(self.guide, less, buys=self.margin.near_stake > 0)
+            return replace(self, durability=less, margin=margin, is_weakened=True)
         if self.durability or self.under_rivals:
-            return replace(self, durability=0.0, under_rivals=False, is_weakened=True)
+            return replace(self.weakest(), with_trend=self.with_trend)
         return replace(self, with_trend=False) if self.with_trend else None
 
     def weakest(self) -> Self:
         """The last that it would settle for."""
         is_less = bool(self.durability or self.under_rivals or self.is_weakened)
-        return replace(
-            self, durability=0.0, under_rivals=False, with_trend=False, is_weakened=is_less
-        )
+        plain = replace(self, durability=0.0, margin=_NO_MARGIN, under_rivals=False)
+        return replace(plain, with_trend=False, is_weakened=is_less)
 
     def answers(self, rows: Floats) -> Asking[list[Answers]]:
         """The model's answers, then each rival's."""
@@ -126,7 +135,9 @@ class Validity:
         answers = yield from self.answers(features(moves, slipped))
         own = self.judge(moves, rows, [each.take(starts) for each in answers])
         margins, leads = (np.minimum.reduceat(each, starts) for each in self.goal.rate(answers[0]))
-        return own._replace(margins=np.minimum(own.margins, margins), leads=np.minimum(own.leads, leads))
+        return own._replace(
+            margins=np.minimum(own.margins, margins), leads=np.minimum(own.leads, leads)
+        )
 
     def is_firm(self, moves: Moves, row: Floats) -> Asking[bool]:
         """Whether a row keeps its lead when its numbers go further. Asked of chosen rows alone."""
@@ -138,8 +149,8 @@ class Validity:
 
     def trends(self, moves: Moves) -> Floats:
         """Per column, 1 or -1 for a lever that the model on the whole wants higher or lower."""
-        is_lever = (moves.subjects >= 0) & ~moves.follows
-        return np.asarray(self.guide.surrogate.trends[moves.subjects] * is_lever)
+        _trends(moves, self.guide.surrogate.trends, trends := np.empty(len(moves.fact)))
+        return trends
 
     def against_trend(self, moves: Moves, rows: Floats) -> Flags:
         return np.asarray((rows - moves.fact) * self.trends(moves) < 0)
@@ -148,10 +159,6 @@ class Validity:
     def least_lead(self) -> float:
         """That any valid row has."""
         return min(self.margin.least, self.margin.most)
-
-    @cached_property
-    def margin(self) -> Margin:
-        return Margin.of(self.guide.surrogate, self.guide.responses.is_smooth, self.durability, self.buys_margin)
 
     def judge(self, moves: Moves, rows: Floats, answers: list[Answers]) -> Rating:
         (own, *others), rivals, rating = answers, _NO_RIVALS, np.empty((4, len(rows)))
@@ -177,6 +184,12 @@ class Validity:
         slipped = np.where(slips[origins] != 0, limited, slipped)
         apply_all(moves, slipped)
         return slipped, starts
+
+
+@jit
+def _trends(moves: Moves, of_features: Floats, trends: Floats) -> None:
+    for j, subject in enumerate(moves.subjects):
+        trends[j] = of_features[subject] if subject >= 0 and not moves.follows[j] else 0.0
 
 
 def features(moves: Moves, rows: Floats) -> Floats:

@@ -46,7 +46,7 @@ def _facts(engine: Engine) -> list[Values]:
     rows = rows[(twins == 0) | (twins >= MIN_ROWS)]
     if not len(rows):
         return []
-    rows = rows[np.argsort(-engine.coherence.typicality(engine.coherence.measure(rows)))]
+    rows = rows[np.argsort(-engine.coherence.typicality(rows))]
     each = zip(rows, map(constraints.around, rows), strict=True)
     legal = [row for row, moves in each if not constraints.violations(moves, moves.fact).rules]
     return [

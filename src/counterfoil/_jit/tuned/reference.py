@@ -8,7 +8,7 @@ needs the reference counting that the kernels do without.
 import ctypes
 from hashlib import blake2b
 from itertools import accumulate
-from struct import calcsize, pack_into
+from struct import calcsize, pack
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -37,7 +37,7 @@ _write_descriptor = ctypes.PYFUNCTYPE(ctypes.c_int, ctypes.py_object, ctypes.c_v
 def by_reference(named_tuple: Class) -> Class:
     """Compiled code can then read its fields by name and pass it on, but not make or return one.
 
-    A field is an array, a number, a tuple of numbers, or another such named tuple.
+    A field is an array, a number, or another such named tuple.
     """
     del named_tuple._asdict  # type: ignore[attr-defined]  # by which numba tells a named tuple
     fields = enumerate(named_tuple.__annotations__.values())
@@ -63,16 +63,11 @@ class _OnFirstUse:
             kinds.append(value[k]._numba_type_._code)
         if (kind := _KINDS.get(key := (owner, compute_fingerprint(tuple(parts)), *kinds))) is None:
             kind = _KINDS[key] = _Reference(value._fields, tuple(map(typeof, value)))
-        # Two threads may get here at once. Then both write the same to the same memory.
-        memory = own.setdefault("_memory", (ctypes.c_int64 * (kind.offsets[-1] // 8))())
+        memory = ctypes.create_string_buffer(pack(kind.layout, *[parts[k] for k in kind.plain]))
         address = ctypes.addressof(memory)
-        for part, layout, offset in zip(parts, kind.layouts, kind.offsets, strict=False):
-            if isinstance(part, np.ndarray):
-                _write_descriptor(part, address + offset)
-            elif isinstance(part, tuple):
-                pack_into(layout, memory, offset, *part)
-            else:
-                pack_into(layout, memory, offset, part)
+        for k, offset in kind.arrays:
+            _write_descriptor(parts[k], address + offset)
+        address = ctypes.addressof(own.setdefault("_memory", memory))  # another thread's, if first
         own["_address"], own["_numba_type_"] = address, kind
         return own[self._name]
 
@@ -86,20 +81,20 @@ class _Stored:
 
 class _Reference(types.Type):  # type: ignore[misc]
     def __init__(self, names: tuple[str, ...], parts: tuple[Any, ...]) -> None:
-        self.names, self.parts, self.layouts = names, parts, [*map(_layout, parts)]
-        self.offsets = [0, *accumulate(calcsize(layout + "0q") for layout in self.layouts)]
+        layouts = [*map(_layout, parts)]
+        self.names, self.parts, self.layout = names, parts, "".join(layouts)
+        self.offsets = [0, *accumulate(map(calcsize, layouts))]
+        self.plain = [k for k, part in enumerate(parts) if not isinstance(part, types.Array)]
+        self.arrays = [(k, self.offsets[k]) for k in range(len(parts)) if k not in self.plain]
         name = blake2b(f"{names}{parts}".encode(), digest_size=8)
         super().__init__(f"&{name.hexdigest()}")
 
 
 def _layout(kind: Any) -> str:
     """Of a field in memory, in the letters of `struct`."""
-    if isinstance(kind, types.Array):  # five words, then the shape and the strides
-        return f"{5 + 2 * kind.ndim}P"
-    if isinstance(kind, _Reference):
-        return "P"
-    numbers = kind if isinstance(kind, types.BaseTuple) else [kind]
-    return "".join(np.dtype(number.name).char for number in numbers)
+    if isinstance(kind, types.Array):  # room for five words, then the shape and the strides
+        return f"{8 * (5 + 2 * kind.ndim)}x"
+    return ("P" if isinstance(kind, _Reference) else np.dtype(kind.name).char) + "0q"
 
 
 register_model(_Reference)(models.OpaqueModel)

@@ -60,7 +60,9 @@ def _resolve_clash(
         if not is_open or (full and not differs(row[j], moves.fact[j])):
             continue
         # A value that fits as well as it did in the fact is not what makes the row odd.
-        lost = scorer.fact_affinities[scorer.fact_bins[j]] - scorer.row_affinities[scorer.row_bins[j]]
+        lost = (
+            scorer.fact_affinities[scorer.fact_bins[j]] - scorer.row_affinities[scorer.row_bins[j]]
+        )
         if lost < TUNING.implicated * need:
             continue
         now, first, bias = (

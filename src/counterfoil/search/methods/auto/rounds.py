@@ -2,8 +2,7 @@
 
 from math import inf, log
 
-import numpy as np
-
+from counterfoil.search.attempts import nothing
 from counterfoil.search.lockstep import Asking
 from counterfoil.search.method import Proposal
 from counterfoil.search.methods.auto.run import Run
@@ -41,7 +40,7 @@ def search_with(run: Run, pruning: Pruning) -> Asking[Proposal]:
             yield from _improve(run)  # what is left was only ever a stepping stone
             found = (yield from pruning.best()) or found
         run.paths.append(pruning.settle(*found))
-    proposal = Proposal(problem.sample[:0], np.empty(0), exhaustive=exhaustive, bound=bound)
+    proposal = nothing(problem)._replace(exhaustive=exhaustive, bound=bound)
     return proposal.finished(run.paths, None if run.paths else candidates.miss)
 
 

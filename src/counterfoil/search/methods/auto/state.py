@@ -36,9 +36,12 @@ class State(NamedTuple):
     @classmethod
     def of(cls, candidates: Candidates, effort: int) -> Self:
         problem, donors = candidates.problem, np.empty(TUNING.donors, np.int64)
-        similarity = problem.engine.coherence.similarity(problem.objective.scorer.fact)
+        scorer, goal = problem.objective.scorer, problem.validity.goal
         scores, _, decided = problem.engine.answers
-        count = _nearest(similarity, problem.validity.goal, scores, decided, donors)
+        count = _nearest(scorer.fact_terms.copy(), goal, scores, decided, donors)
+        if count < TUNING.lenders:  # among the rows that the fact has been compared with already
+            similarity = problem.engine.coherence.similarity(scorer.fact)
+            count = _nearest(similarity, goal, scores, decided, donors)
         return cls(
             objective=problem.objective,
             archive=candidates.archive,
@@ -102,13 +105,14 @@ def _highest(values: Floats, positions: Ints) -> None:
 
 @jit
 def _nearest(similarity: Floats, goal: Goal, scores: Floats, decided: Ints, positions: Ints) -> int:
-    """Fill `positions` with the most similar rows that meet the goal. Returns their number.
+    """Fill `positions` with the most similar rows that meet the goal. Returns how many meet it.
 
     Uses up `similarity`.
     """
-    count, worst = 0, -np.inf
+    count, meeting, worst = 0, 0, -np.inf
     for i in range(len(similarity)):  # apart, as few rows then pass the test below
-        similarity[i] = similarity[i] if meets(goal, scores[i], decided[i]) else -np.inf
+        is_met = meets(goal, scores[i], decided[i])
+        similarity[i], meeting = similarity[i] if is_met else -np.inf, meeting + is_met
     for i in range(len(similarity)):
         if similarity[i] > worst:
             count = min(count + 1, len(positions))
@@ -118,4 +122,4 @@ def _nearest(similarity: Floats, goal: Goal, scores: Floats, decided: Ints, posi
                 at -= 1
             positions[at] = i
             worst = similarity[positions[count - 1]] if count == len(positions) else worst
-    return count
+    return meeting
