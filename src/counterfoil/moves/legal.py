@@ -120,11 +120,11 @@ def apply(moves: Moves, row: Floats) -> None:
         row[j] = moves.fact[j]
         if _is_touched(moves, formula, row):
             value = evaluate(moves.program, formula, row, moves.fact, moves.stack)
-            row[j] = in_units(value, moves.fact[j], moves.units[j])
+            row[j] = _in_units(value, moves.fact[j], moves.units[j])
 
 
 @jit_inner
-def in_units(value: float, own: float, unit: float) -> float:
+def _in_units(value: float, own: float, unit: float) -> float:
     return _multiple(np.rint(value / unit), unit) if unit and value != own else value
 
 
@@ -320,4 +320,4 @@ def _permit(moves: Moves, j: int, values: Floats, row: Floats, found: Flags) -> 
 @jit
 def _round(values: Floats, own: float, unit: float) -> None:
     for i in range(len(values)):
-        values[i] = in_units(values[i], own, unit)
+        values[i] = _in_units(values[i], own, unit)

@@ -11,7 +11,7 @@ from counterfoil._arrays import Floats
 from counterfoil._jit import by_reference, copy, differs, jit, jit_inner
 from counterfoil.model import Answers, Goal
 from counterfoil.model.decision import NO_LABEL
-from counterfoil.moves.legal import Moves, apply, in_units, permits, snap
+from counterfoil.moves.legal import Moves, apply, permits, snap
 from counterfoil.search.additive import read
 from counterfoil.search.leanings import Leanings
 from counterfoil.search.responses import CURVES, Contrast, Responses, height, lowest
@@ -140,9 +140,7 @@ def go_further(moves: Moves, row: Floats, rows: Floats) -> None:
             x = _further(moves, j, row[j], FURTHER[i])
             if differs(x, row[j]) and moves.low[j] <= x <= moves.high[j]:
                 x = snap(moves, j, x, 1 if x > row[j] else -1)
-            elif differs(x, row[j]):  # beyond the round values
-                x = in_units(x, row[j], moves.units[j]) if moves.units[j] else snap(moves, j, x, 0)
-            rows[i, j] = x
+            rows[i, j] = np.rint(x) if moves.is_whole[j] and differs(x, row[j]) else x
         apply(moves, rows[i])
         for j in range(moves.features):  # what follows may go no further than the limits
             if moves.follows[j] and not permits(moves, j, rows[i, j]):

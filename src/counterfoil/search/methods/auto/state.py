@@ -36,12 +36,9 @@ class State(NamedTuple):
     @classmethod
     def of(cls, candidates: Candidates, effort: int) -> Self:
         problem, donors = candidates.problem, np.empty(TUNING.donors, np.int64)
-        scorer, goal = problem.objective.scorer, problem.validity.goal
+        similarity = problem.engine.coherence.similarity(problem.objective.scorer.fact)
         scores, _, decided = problem.engine.answers
-        count = _nearest(scorer.fact_terms.copy(), goal, scores, decided, donors)
-        if count < TUNING.lenders:  # among the rows that the fact has been compared with already
-            similarity = problem.engine.coherence.similarity(scorer.fact)
-            count = _nearest(similarity, goal, scores, decided, donors)
+        count = _nearest(similarity, problem.validity.goal, scores, decided, donors)
         return cls(
             objective=problem.objective,
             archive=candidates.archive,
@@ -105,14 +102,13 @@ def _highest(values: Floats, positions: Ints) -> None:
 
 @jit
 def _nearest(similarity: Floats, goal: Goal, scores: Floats, decided: Ints, positions: Ints) -> int:
-    """Fill `positions` with the most similar rows that meet the goal. Returns how many meet it.
+    """Fill `positions` with the most similar rows that meet the goal. Returns their number.
 
     Uses up `similarity`.
     """
-    count, meeting, worst = 0, 0, -np.inf
+    count, worst = 0, -np.inf
     for i in range(len(similarity)):  # apart, as few rows then pass the test below
-        is_met = meets(goal, scores[i], decided[i])
-        similarity[i], meeting = similarity[i] if is_met else -np.inf, meeting + is_met
+        similarity[i] = similarity[i] if meets(goal, scores[i], decided[i]) else -np.inf
     for i in range(len(similarity)):
         if similarity[i] > worst:
             count = min(count + 1, len(positions))
@@ -122,4 +118,4 @@ def _nearest(similarity: Floats, goal: Goal, scores: Floats, decided: Ints, posi
                 at -= 1
             positions[at] = i
             worst = similarity[positions[count - 1]] if count == len(positions) else worst
-    return meeting
+    return count

@@ -19,7 +19,6 @@ class Tuning(NamedTuple):
 
     # Real rows with the wanted outcome lead off a flat score.
     donors: int = 32
-    lenders: int = 100  # the fewest from which those are chosen, if the sample has so many
     strangers: int = 100  # more random rows with each rescue, for outcomes that no donor has
     least_changed: float = 0.2  # the share of features that even the nearest of those change
     rescues: int = 8  # at most
