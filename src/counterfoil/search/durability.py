@@ -137,10 +137,12 @@ def go_further(moves: Moves, row: Floats, rows: Floats) -> None:
     """Fill `rows` with `row`, all its changed numbers taken ever further, to round values."""
     for i in range(len(rows)):
         for j in range(len(row)):
-            x = _further(moves, j, row[j], FURTHER[i])
-            if differs(x, row[j]) and moves.low[j] <= x <= moves.high[j]:
-                x = snap(moves, j, x, 1 if x > row[j] else -1)
-            rows[i, j] = np.rint(x) if moves.is_whole[j] and differs(x, row[j]) else x
+            x = rows[i, j] = _further(moves, j, row[j], FURTHER[i])
+            if differs(x, row[j]):
+                side = 1 if x > row[j] else -1
+                rows[i, j] = snap(moves, j, x, side)
+                if side * (x - rows[i, j]) > 0 and moves.subjects[j] >= 0:  # past the last of those
+                    rows[i, j] = np.rint(x) if moves.is_whole[j] else x
         apply(moves, rows[i])
         for j in range(moves.features):  # what follows may go no further than the limits
             if moves.follows[j] and not permits(moves, j, rows[i, j]):
