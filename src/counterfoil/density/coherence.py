@@ -1,8 +1,9 @@
-"""How odd a row is, measured three ways against real rows that were held out.
+"""How odd a row is, measured four ways against real rows that were held out.
 
 density ratio  How much likelier its values are together than each on its own.
 pair score     How little any two of its values clash, or numbers miss an equation among them.
 KDE score      A broad KDE, which falls far from every real row.
+rank score     How well the ranks of its numbers go together.
 
 A row is odd as far as it falls below the lower end of real rows. Above that nothing is gained, or
 every foil would be dragged to the average person. The fact is real, so its own oddness is free.
@@ -16,6 +17,7 @@ import numpy as np
 from counterfoil._arrays import Flags, Floats, Ints
 from counterfoil._jit import by_reference, copy, differs, first_at_least, jit, jit_inner
 from counterfoil.density.bins import Bins, bin_of
+from counterfoil.density.copula import Copula, added_strain, strain
 from counterfoil.density.equations import Equations, miss
 from counterfoil.density.kde import KDE, Points, log_sum_exp, log_terms, move_column
 from counterfoil.density.kernels import smoothing
@@ -24,19 +26,19 @@ from counterfoil.density.trees import Trees, score
 from counterfoil.settings import Policy
 from counterfoil.table import Sample, quantiles
 
-DENSITY_RATIO, PAIR_SCORE, KDE_SCORE = range(3)
+DENSITY_RATIO, PAIR_SCORE, KDE_SCORE, RANK_SCORE = range(_MEASURES := 4)
 NEIGHBOUR_ROWS = 8_192  # rows that the model scores at set-up, and that lend foils their values
 _KDE_ROWS = 1_024  # rows in the KDE that judges each candidate
 _BROADER = 1.5  # its bandwidths against the usual ones, so that it counts neighbours, not twins
 _HELD_OUT = 2_000
 # Per measure: the share of real rows that are odd at all, and the share that are clearly odd.
-_BEGINS = (0.3, 0.1, 0.12)
-_CLEARLY = (0.06, 0.02, 0.06)
-_NARROWEST = (0.4, 0.7, 0.5)  # differences below this are noise
+_BEGINS = (0.3, 0.1, 0.12, 0.3)
+_CLEARLY = (0.06, 0.02, 0.06, 0.06)
+_NARROWEST = (0.4, 0.7, 0.5, 0.7)  # differences below this are noise
 # A fact that is very usual in some columns must not thereby pay for a clash among others. So a
 # foil has to keep a share of what the fact has to spare, and in return oddness begins a bit lower.
-_KEPT = (0.5, 0.5, 0.0)
-_LOWER = (0.3, 1.0, 0.0)  # in widths
+_KEPT = (0.5, 0.5, 0.0, 0.5)
+_LOWER = (0.3, 1.0, 0.0, 0.3)  # in widths
 _FIRST_ROWS = 256  # of the KDE, which are mostly enough to show that a row is not remote
 _PER_EQUATION = (
     12.0  # missing an equation by twice its tolerance clashes like a pair that never meets
@@ -55,6 +57,7 @@ class RealismScorer(NamedTuple):
     counts: Flags  # per feature, whether its change does; else it is measured as the fact has it
     equations: Equations
     trees: Trees
+    copula: Copula
     points: Points
     thresholds: Floats  # per measure, where oddness begins
     widths: Floats  # and the shortfall that counts as 1
@@ -63,7 +66,8 @@ class RealismScorer(NamedTuple):
     fact_affinities: Floats  # per bin, its summed affinity with the fact's values
     fact_clashes: Floats  # and its summed clash with them
     fact_terms: Floats  # per row of the KDE, its log kernel to the fact
-    fact_clash: Floats  # of one element
+    fact_pulls: Floats  # as the copula has them
+    fact_sums: Floats  # its clash and its strain
     fact_oddness: Floats  # per measure
     # Scratch, left as the last row that was measured had it
     row_bins: Ints
@@ -96,21 +100,23 @@ class Coherence:
         self.pairs = PairTable.fit(*known, self.bins)
         self.equations = Equations.find(sample)
         self.trees = Trees.fit(known, (found[held_out], weights), self.bins, is_ordered, rng)
+        is_ranked = is_ordered | (np.diff(self.bins.start) <= 4)  # two levels have an order too
+        self.copula = Copula.fit(*known, self.bins, is_ranked)
         self._kde_rows = min(kept, _KDE_ROWS)
         self._broad = KDE(
             sample, policy, NEIGHBOUR_ROWS, _BROADER * smoothing(sample, self._kde_rows)
         )
 
-        self._thresholds, self._widths = np.zeros(3), np.ones(3)
+        self._thresholds, self._widths = np.zeros(_MEASURES), np.ones(_MEASURES)
         measures = self.measure(sample.matrix[held_out])
         for m, values in enumerate(measures.T):
             clearly, self._thresholds[m] = quantiles(values, weights, [_CLEARLY[m], _BEGINS[m]])
             self._widths[m] = max(self._thresholds[m] - clearly, _NARROWEST[m])
             self._thresholds[m] -= _LOWER[m] * self._widths[m]
-        shares, self._scales = np.linspace(0, 1, 201), np.zeros((4, 201))
-        self._scales[:3] = [quantiles(values, weights, shares) for values in measures.T]
+        shares, self._scales = np.linspace(0, 1, 201), np.zeros((_MEASURES + 1, 201))
+        self._scales[:-1] = [quantiles(values, weights, shares) for values in measures.T]
         _rank(measures, self._scales, ranks := np.empty((2, len(measures))))
-        self._scales[3] = quantiles(ranks[0], weights, shares)  # of each row's lowest percentile
+        self._scales[-1] = quantiles(ranks[0], weights, shares)  # of each row's lowest percentile
 
     def scorer(self, fact: Floats, counts: Flags | None = None) -> RealismScorer:
         points, bins, features = self._broad.points, len(self.bins.tops), len(fact)
@@ -121,6 +127,7 @@ class Coherence:
             counts=np.ones(features, bool) if counts is None else counts,
             equations=self.equations,
             trees=self.trees,
+            copula=self.copula,
             points=points,
             thresholds=self._thresholds.copy(),
             widths=self._widths,
@@ -129,15 +136,16 @@ class Coherence:
             fact_affinities=np.zeros(bins, np.float32),
             fact_clashes=np.zeros(bins, np.float32),
             fact_terms=np.empty(self._kde_rows, np.float32),
-            fact_clash=np.zeros(1),
-            fact_oddness=np.zeros(3),
+            fact_pulls=np.empty(len(self.copula.ties), np.float32),
+            fact_sums=np.zeros(2),
+            fact_oddness=np.zeros(_MEASURES),
             row_bins=np.empty(features, np.int64),
             moved=np.empty(features, np.int64),
             summed_bins=np.empty(features, np.int64),
             ends=np.empty(len(self.trees.leaves), np.uint64),
             row_affinities=np.empty(bins, np.float32),
             terms=np.empty(self._kde_rows, np.float32),
-            measures=np.empty(3),
+            measures=np.empty(_MEASURES),
         )
         _prepare(scorer)
         return scorer
@@ -149,8 +157,8 @@ class Coherence:
         return terms
 
     def measure(self, rows: Floats, scorer: RealismScorer | None = None) -> Floats:
-        """The three measures of each row. A scorer of a similar row makes that quicker."""
-        measures = np.empty((len(rows), 3))
+        """The measures of each row. A scorer of a similar row makes that quicker."""
+        measures = np.empty((len(rows), _MEASURES))
         _measure(scorer or self.scorer(rows[0].copy()), np.ascontiguousarray(rows), measures)
         return measures
 
@@ -202,9 +210,9 @@ def _rank(measures: Floats, scales: Floats, ranks: Floats) -> None:
     """Each row's lowest percentile among its measures, and the percentile of that."""
     for i in range(len(measures)):
         ranks[0, i] = 100.0
-        for measure in range(3):
+        for measure in range(_MEASURES):
             ranks[0, i] = min(ranks[0, i], _percentile(scales[measure], measures[i, measure]))
-        ranks[1, i] = _percentile(scales[3], ranks[0, i])
+        ranks[1, i] = _percentile(scales[_MEASURES], ranks[0, i])
 
 
 @jit_inner
@@ -226,10 +234,11 @@ def _prepare(scorer: RealismScorer) -> None:
         add_clashes(scorer.pairs, b, scorer.fact_clashes)
     copy(scorer.fact_affinities, scorer.row_affinities)
     for b in scorer.fact_bins:
-        scorer.fact_clash[0] += scorer.fact_clashes[b] / 2
+        scorer.fact_sums[0] += scorer.fact_clashes[b] / 2
+    scorer.fact_sums[1] = strain(scorer.copula, scorer.fact_bins, scorer.fact_pulls)
     log_terms(scorer.points, scorer.fact, 0, scorer.fact_terms)
     _measure_row(scorer, scorer.fact)
-    for measure in range(3):
+    for measure in range(_MEASURES):
         scorer.fact_oddness[measure] = oddness_by(scorer, measure)
         spare = max(scorer.measures[measure] - scorer.thresholds[measure], 0.0)
         scorer.thresholds[measure] += _KEPT[measure] * spare
@@ -238,7 +247,7 @@ def _prepare(scorer: RealismScorer) -> None:
 @jit_inner
 def score_pairs(scorer: RealismScorer, row: Floats) -> None:
     """Also finds the row's bins."""
-    clash, old, new, count = scorer.fact_clash[0], scorer.fact_bins, scorer.row_bins, 0
+    clash, old, new, count = scorer.fact_sums[0], scorer.fact_bins, scorer.row_bins, 0
     for j in range(len(scorer.fact)):
         new[j] = old[j]
         if differs(row[j], scorer.fact[j]) and scorer.counts[j]:
@@ -252,6 +261,8 @@ def score_pairs(scorer: RealismScorer, row: Floats) -> None:
         size = abs(miss(scorer.equations, t, row))
         clash += _PER_EQUATION * np.log(size) if size > 1 else 0.0
     scorer.measures[PAIR_SCORE] = -np.sqrt(max(clash, 0.0))
+    more = added_strain(scorer.copula, scorer.fact_pulls, scorer.moved[:count], old, new)
+    scorer.measures[RANK_SCORE] = -(scorer.fact_sums[1] + more) / 2
 
 
 @jit_inner
@@ -303,7 +314,7 @@ def oddness(scorer: RealismScorer, row: Floats, enough: float) -> float:
     """0 for a row no odder than the fact. It may stop early, at any value above `enough`."""
     score_pairs(scorer, row)
     odd, scorer.measures[DENSITY_RATIO], scorer.measures[KDE_SCORE] = (
-        oddness_by(scorer, PAIR_SCORE),
+        oddness_by(scorer, PAIR_SCORE) + oddness_by(scorer, RANK_SCORE),
         np.inf,
         np.inf,
     )

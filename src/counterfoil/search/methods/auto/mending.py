@@ -9,6 +9,7 @@ from counterfoil.density.coherence import (
     DENSITY_RATIO,
     KDE_SCORE,
     PAIR_SCORE,
+    RANK_SCORE,
     oddness_by,
     sum_affinities,
 )
@@ -24,10 +25,8 @@ from counterfoil.search.objective import change_cost
 def reduce_oddness(state: State, row: Floats, probed: int, base: float, limit: float) -> int:
     """One change against what makes the row that was just priced odd. Returns the feature."""
     scorer = state.objective.scorer
-    clash, remote = (
-        oddness_by(scorer, DENSITY_RATIO) + oddness_by(scorer, PAIR_SCORE),
-        oddness_by(scorer, KDE_SCORE),
-    )
+    clash, remote = oddness_by(scorer, DENSITY_RATIO), oddness_by(scorer, KDE_SCORE)
+    clash += oddness_by(scorer, PAIR_SCORE) + oddness_by(scorer, RANK_SCORE)
     if clash + remote < TUNING.plain:
         return NONE
     kept = probed if uniform(state) < TUNING.keep_probed else NONE
