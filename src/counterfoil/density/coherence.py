@@ -34,7 +34,7 @@ _HELD_OUT = 2_000
 # Per measure: the share of real rows that are odd at all, and the share that are clearly odd.
 _BEGINS = (0.3, 0.1, 0.12, 0.3)
 _CLEARLY = (0.06, 0.02, 0.06, 0.06)
-_NARROWEST = (0.4, 0.7, 0.5, 0.7)  # differences below this are noise
+_NARROWEST = (0.4, 0.7, 0.5, 2.0)  # differences below this are noise
 # A fact that is very usual in some columns must not thereby pay for a clash among others. So a
 # foil has to keep a share of what the fact has to spare, and in return oddness begins a bit lower.
 _KEPT = (0.5, 0.5, 0.0, 0.5)

@@ -1,7 +1,7 @@
 """What a row costs.
 
-base cost = mu x distance + sparsity x 1.8 x (summed weights of the changed features)
-cost      = base cost x (1 + realism x 3.6 x alpha/2.5 x added oddness)
+base cost = mu x distance + sparsity x 2 x (summed weights of the changed features)
+cost      = base cost x (1 + realism x 2.6 x alpha/2.5 x added oddness)
 in the end: cost + (cost + 4 mu) x the risk that it does not last
 
 Oddness multiplies, so it means the same on any data: an odd foil must be several times smaller
@@ -23,8 +23,8 @@ from counterfoil.moves import Moves
 from counterfoil.moves.legal import is_legal, price
 from counterfoil.settings import Settings
 
-_PER_CHANGE = 1.8  # in MADs
-_PER_ODDNESS = 3.6
+_PER_CHANGE = 2.0  # in MADs
+_PER_ODDNESS = 2.6
 _AT_STAKE = 4.0  # in MADs, beside its cost: even a small foil that fails is a refusal
 _TIE = 1e-5  # what the base cost counts beside a price
 _USUAL_ALPHA = 2.5
