@@ -13,6 +13,7 @@ import pandas as pd
 from counterfoil._arrays import Cells
 from counterfoil.density import KDE, Coherence
 from counterfoil.density.bins import Bins
+from counterfoil.density.copula import Copula
 from counterfoil.density.equations import Equations
 from counterfoil.density.kde import Points
 from counterfoil.density.pairs import PairTable
@@ -30,7 +31,7 @@ from counterfoil.table.frames import Layout
 # Every later release reads these by their names and fields, so give a new field a default.
 _LASTING = (Schema, Number, Date, Category, OneHot)
 # These are only read by the code that wrote them.
-_DENSITIES = (Bins, Coherence, Equations, KDE, PairTable, Points, Trees)
+_DENSITIES = (Bins, Coherence, Copula, Equations, KDE, PairTable, Points, Trees)
 _ESTIMATED = (*_DENSITIES, Answers, Chain, Decision, Profile)
 _CLASSES: dict[str, Any] = {kind.__name__: kind for kind in (*_LASTING, *_ESTIMATED)}
 _BUILDERS: dict[str, Callable[..., Any]] = {

@@ -66,4 +66,4 @@ def judge(
             least, lead = min(least, rivals[k, 0, i]), min(lead, rivals[k, 1, i])
         leads[i] = np.float32(lead)  # round-off must not steer the search
         margins[i] = leads[i] if leads[i] < least else least
-        risks[i] = risk_at(margin, np.float32(min(spare, plain_margins[i])))
+        risks[i] = risk_at(margin, float(np.float32(min(spare, plain_margins[i]))))
