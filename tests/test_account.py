@@ -97,7 +97,7 @@ def test_a_far_end_is_stated_only_where_the_model_has_one(top):
     (line,), (change,) = e.account.options[0].lines, e.options[0].changes
     _, aim, *others = map(float, re.findall(r"\d+", line.text))
     assert aim == change.after and ("too far" in line.text) == (top == 70)
-    assert [50 < value < top for value in others] == [True, False][: len(others)] != []
+    assert others and sum(not 50 < value < top for value in others) == (top == 70)
 
 
 def test_a_value_that_is_set_by_hand_is_not_said_to_follow():

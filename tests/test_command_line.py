@@ -38,7 +38,7 @@ def model(rows):
     return chance(rows)
 
 def stricter(rows):
-    return chance(rows) ** 1.3
+    return chance(rows) ** 1.8
 
 def strictest(rows):
     return chance(rows) ** 4
@@ -159,7 +159,7 @@ def test_rivals_hold_with_a_sample_a_saved_explainer_and_workers(cli):
     command = f"{EXPLAIN} --format csv --rival lender.py:stricter"
     (out,) = {cli(f"{command} --data {own}")[1] for own in ("sample.csv", "saved --workers 2")}
     foils = pd.read_csv(io.StringIO(out)).query("status == 'found'")
-    assert len(foils) > 9 and (foils["foil_score"] ** 1.3 > 0.5).all()
+    assert len(foils) > 9 and (foils["foil_score"] ** 1.8 > 0.5).all()
     assert set(foils["rivals_held"]) == {1} and foils["rivals_fingerprint"].notna().all()
     cli(f"{command.replace('explain', 'audit').replace('--format csv', '')} --out audit.json")
     assert json.loads(Path("audit.json").read_text())["groups"][0]["share_lasting"] == 1
@@ -168,7 +168,7 @@ def test_rivals_hold_with_a_sample_a_saved_explainer_and_workers(cli):
 def test_recheck_counts_the_rivals_that_accept_each_foil(cli):
     cli(f"{EXPLAIN} --out foils.csv")
     foils = pd.read_csv("foils.csv").query("status == 'found'")
-    held = (1 + (foils["foil_score"] ** 1.3 > 0.5)).tolist()
+    held = (1 + (foils["foil_score"] ** 1.8 > 0.5)).tolist()
     command = "recheck --model lender.py:model --data saved --results foils.csv --out verdicts.csv"
     code, out, _ = cli(f"{command} --rival lender.py:stricter --rival lender.py:model")
     assert pd.read_csv("verdicts.csv")["rivals_held"].tolist() == held and 1 in held
@@ -314,7 +314,7 @@ def test_recheck_finds_exactly_the_foils_that_are_lost(cli, ending):
     assert (verdicts["status"] == "holds").tolist() == (issued["foil_score"] >= cut_off).tolist()
 
     out = cli(f"{command} --model lender.py:stricter")[1]
-    assert out.count("wanted 1, now 0") == (issued["foil_score"] ** 1.3 < 0.5).sum() > 0
+    assert out.count("wanted 1, now 0") == (issued["foil_score"] ** 1.8 < 0.5).sum() > 0
 
 
 @pytest.mark.parametrize("ending", ["csv", "json"])
@@ -373,7 +373,7 @@ def test_recheck_keeps_the_cut_off_that_foils_were_issued_under(cli, ending):
     issued = issue_under(cli, "durability = 0\noutcome.threshold = 0.8", out := f"foils.{ending}")
     code, _, errors = cli(f"{RECHECK} {out}")
     assert code == 4 and "cut-off of 0.8 for the outcome 1" in errors
-    assert [s == "holds" for s in statuses()] == (issued["foil_score"] ** 1.3 >= 0.8).tolist()
+    assert [s == "holds" for s in statuses()] == (issued["foil_score"] ** 1.8 >= 0.8).tolist()
     assert cli(f"{RECHECK} {out} --no-threshold")[0] == 0
     assert cli(f"{RECHECK} {out} --threshold 0.7")[0] == 0
 

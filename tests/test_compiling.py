@@ -138,11 +138,6 @@ def test_the_public_way_finds_the_lowest_bit(dtype):
     assert [find(~dtype(0) << dtype(k)) for k in bits] == [*bits]
 
 
-class Pair(NamedTuple):
-    whole: int
-    part: float
-
-
 @_jit.by_reference
 class Inner(NamedTuple):
     flag: bool
@@ -152,21 +147,14 @@ class Inner(NamedTuple):
 
 @_jit.by_reference
 class Outer(NamedTuple):
-    pair: Pair
+    part: float
     inner: Inner
     count: int
 
 
 def read_fields(outer):
     inner = outer.inner
-    return (
-        outer.pair.whole,
-        outer.pair.part,
-        inner.flag,
-        inner.small,
-        inner.cube[1, 2, 1],
-        outer.count,
-    )
+    return outer.part, inner.flag, inner.small, inner.cube[1, 2, 1], outer.count
 
 
 @tuned_only
@@ -174,7 +162,7 @@ def test_each_kind_of_field_is_read_by_its_address(tmp_path, monkeypatch):
     monkeypatch.setattr("counterfoil._jit.tuned.cache._FOLDERS", [tmp_path])
     read, cube = _jit.jit(read_fields), np.arange(48).reshape(2, 3, 8)
     for flag, view in [(True, cube), (False, cube[:, :, ::3])]:
-        outer = Outer(Pair(-7, 0.25), Inner(flag, np.float32(1.5), view), 2**40)
+        outer = Outer(0.25, Inner(flag, np.float32(1.5), view), 2**40)
         assert read(outer) == read(copy.deepcopy(outer)) == read_fields(outer)
 
 

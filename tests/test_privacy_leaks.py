@@ -77,9 +77,10 @@ def test_a_confidence_does_not_add_donors_one_by_one(rows):
     "name", [name for name, op in OPERATIONS.items() if "fact" in op.question.model_fields]
 )
 def test_a_rare_category_is_answered_like_one_that_nobody_has(operations, name):
-    private = {"withheld": ["debt"]} if "withheld" in OPERATIONS[name].question.model_fields else {}
+    keys = {"withheld": ["debt"], "edits": {"income": 90_000}}
+    own = {key: keys[key] for key in keys.keys() & OPERATIONS[name].question.model_fields}
     rare, new = (
-        json.dumps(ask(operations, name, fact=FACT | {"job": job}, **private)).replace(job, "")
+        json.dumps(ask(operations, name, fact=FACT | {"job": job}, **own)).replace(job, "")
         for job in (RARE, NEW)
     )
     assert rare == new and "error" not in rare

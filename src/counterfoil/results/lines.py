@@ -123,7 +123,7 @@ class Lines:
         following = (
             c for c in self.step.changes if c.feature not in chosen or c.chosen is not None
         )
-        return sorted(following, key=lambda change: _ROLES.index(change.role))
+        return sorted(following, key=lambda change: (_ROLES.index(change.role), change.derived))
 
     @cached_property
     def _spare(self) -> Choice | None:
