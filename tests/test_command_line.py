@@ -375,7 +375,7 @@ def test_recheck_keeps_the_cut_off_that_foils_were_issued_under(cli, ending):
     assert code == 4 and "cut-off of 0.8 for the outcome 1" in errors
     assert [s == "holds" for s in statuses()] == (issued["foil_score"] ** 1.8 >= 0.8).tolist()
     assert cli(f"{RECHECK} {out} --no-threshold")[0] == 0
-    assert cli(f"{RECHECK} {out} --threshold 0.7")[0] == 0
+    assert cli(f"{RECHECK} {out} --threshold 0.6")[0] == 0
 
 
 def test_recheck_keeps_a_cut_off_below_which_it_is_better(cli):

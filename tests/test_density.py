@@ -196,3 +196,13 @@ def test_the_bits_of_a_rows_bins_meet_in_one_leaf_of_each_tree(explainer):
     assert ends.size and {int(end).bit_count() for end in ends.flat} == {1}
     slow = [sum(trees.leaves[t, int(e).bit_length() - 1] for t, e in enumerate(r)) for r in ends]
     assert engine.coherence.measure(rows[:200])[:, 0] == pytest.approx(slow, abs=1e-4)
+
+
+def test_a_number_that_many_others_foretell_is_odd_when_it_strays():
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame(rng.normal(size=(3_000, 12))).add_prefix("x")
+    rows["sum"] = rows.sum(axis=1) + rng.normal(size=3_000)  # no pair shows it, and no equation
+    explainer = cf.Explainer(lambda rows: rows["x0"] > 0, rows)
+    facts = [row for _, row in rows[:200].iterrows() if row["sum"] < 0][:20]
+    strayed = [explainer.what_if(fact, {"sum": fact["sum"] + 7}).typicality for fact in facts]
+    assert np.median(strayed) < 5
