@@ -65,7 +65,7 @@ def test_rivals_that_disagree_more_call_for_more_margin():
 
 def test_a_foil_holds_when_a_number_goes_on_past_the_default_range():
     def chance(rows):  # advice on "a" ends at 78, and real values at 81
-        return 0.2 + 0.6 * (rows["a"].between(68, 79) | (rows["b"] > 72))
+        return 0.2 + 0.6 * (rows["a"].between(70, 79) | (rows["b"] > 72))
 
     e = cf.Explainer(chance, ROWS).explain({"a": 50.0, "b": 40.0}, 1)
     assert e.changes["feature"].tolist() == ["b"]
