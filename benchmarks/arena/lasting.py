@@ -7,16 +7,15 @@ With DATA it takes the arena's tasks, and else those of `others.py`.
 
 import argparse
 import warnings
-from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from methods import METHODS
-from others import MODELS, OTHERS
+from others import MODELS, tasks_in
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline, make_pipeline
-from tasks import TASKS, Task
+from tasks import Task
 from threadpoolctl import threadpool_limits
 
 FACTS = 200
@@ -60,8 +59,7 @@ def failures(task: Task, foils: pd.DataFrame, later: dict[str, list[Pipeline]]) 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path, nargs="?")
-    data = parser.parse_args().data
-    tasks = {name: partial(make, data) for name, make in TASKS.items()} if data else OTHERS
+    tasks = tasks_in(parser.parse_args().data)
     warnings.simplefilter("ignore")
     rows = {}
     for name, make in tasks.items():

@@ -1,6 +1,8 @@
 """Run methods side by side on one thread and print a table. docs/benchmarks.md explains it.
 
-python benchmarks/arena/run.py DATA [--methods counterfoil --tasks adult]
+python benchmarks/arena/run.py [DATA] [--methods counterfoil --tasks adult]
+
+With DATA it takes the arena's tasks, and else those of `others.py`.
 """
 
 import os
@@ -20,8 +22,9 @@ import numpy as np
 import pandas as pd
 from judge import Judge
 from methods import METHODS, Unsupported
+from others import tasks_in
 from ratios import ratios
-from tasks import TASKS, Task
+from tasks import Task
 
 SPARE = 8  # facts kept out of the batch: one warms up, the others are timed alone
 USUAL = [m for m in METHODS if m != "dice_genetic"]  # it does not end on some facts
@@ -59,20 +62,19 @@ def compare(task: Task, judge: Judge, methods: list[str], count: int) -> pd.Data
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="the folder that tasks.py describes")
-    parser.add_argument("--tasks", nargs="+", choices=TASKS, default=list(TASKS))
+    parser.add_argument("data", type=Path, nargs="?", help="the folder that tasks.py describes")
+    parser.add_argument("--tasks", nargs="+", help="by default, all")
     parser.add_argument("--methods", nargs="+", choices=METHODS, default=USUAL)
     parser.add_argument("--facts", type=int, default=200)
     options = parser.parse_args()
-    tables = {}
-    for name in options.tasks:
-        task = TASKS[name](options.data)
+    tables, tasks = {}, tasks_in(options.data)
+    for name in options.tasks or tasks:
+        task = tasks[name]()
         tables[name] = compare(task, Judge(task), options.methods, options.facts)
         print(f"{name}\n{tables[name].round(2).to_string(na_rep='')}\n", flush=True)
     means = pd.concat(tables).groupby(level=1, sort=False).mean()
     print(f"mean\n{means.round(2).to_string()}\n")
-    if options.methods == USUAL:
-        print(ratios(tables).round(2).to_string())
+    print(ratios(tables).round(2).to_string())
 
 
 if __name__ == "__main__":
