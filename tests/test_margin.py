@@ -69,3 +69,17 @@ def test_a_foil_holds_when_a_number_goes_on_past_the_default_range():
 
     e = cf.Explainer(chance, ROWS).explain({"a": 50.0, "b": 40.0}, 1)
     assert e.changes["feature"].tolist() == ["b"]
+
+
+def test_more_margin_does_not_make_another_option():
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame(rng.normal(50, 10, (3_000, 12)).round(1)).add_prefix("x")
+    explainer = cf.Explainer(lambda x: expit((x - 50) @ (1 / np.arange(1, 13)) / 8), rows)
+    facts = rows[(rows - 50) @ (1 / np.arange(1, 13)) < -8][:12]
+    for e in explainer.explain_many(facts, 1, n=6):
+        assert len(e.options) == 6
+        assert sum(_decisive(option) == _decisive(e.options[0]) for option in e.options) <= 3
+
+
+def _decisive(option):
+    return {change.feature for change in option.changes if change.role == "decisive"}

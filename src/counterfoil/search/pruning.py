@@ -13,6 +13,7 @@ from counterfoil.search.lockstep import Asking, together
 from counterfoil.search.rating import is_as_safe
 from counterfoil.search.roles import companions
 from counterfoil.search.steps import plan
+from counterfoil.table import changed
 
 _LOOKS = 60  # rows that are examined for one foil, each in one or two calls
 _HASTY = 20  # after so many, or once time is up, a rejected row takes all like it along
@@ -36,7 +37,7 @@ class Pruning:
         self._effort = min(self._problem.effort, 1)
         self._reverts: dict[int, dict[int, int]] = {}  # per row, where it is without each change
         self._costs: dict[int, float] = {}  # of rows that have taken a cheaper row's place
-        self._options: list[np.ndarray] = []  # the kinds of needed change of each settled foil
+        self._options: list[np.ndarray] = []  # as `_option` has them, for each settled foil
         self._spikes = self._indecisive = self._looks = 0
 
     def best(self) -> Asking[tuple[int, Path] | None]:
@@ -101,16 +102,17 @@ class Pruning:
         return [j for j, k in reverts if is_as_safe(margins[k], risks[k], risks[i])]
 
     def _option(self, i: int) -> np.ndarray:
-        """An option is the kinds of its needed changes."""
-        option: np.ndarray = kinds(self._problem.moves, self._candidates.archive.rows[i, None])[0]
-        for j in self._spare(i):
-            option[j] = 0
-        return option
+        """An option is the kinds of change without which a row is not valid, if it has any."""
+        archive = self._candidates.archive
+        made: np.ndarray = kinds(self._problem.moves, archive.rows[i, None])[0]
+        option = made.copy()
+        option[[j for j, k in self._reverts[i].items() if archive.margins[k] > 0]] = 0
+        return option if option.any() else made
 
     def _like(self, i: int) -> list[int]:
-        """The row, and all that make its needed changes."""
+        """The row, and all that make the changes of its option."""
         option, rows = self._option(i), self._candidates.archive.rows[: self._candidates.asked]
-        alike: Flags = repeats(self._problem.moves, rows, option) & option.any()
+        alike: Flags = repeats(self._problem.moves, rows, option)
         return [i, *np.flatnonzero(alike).tolist()]
 
     def _unfit(self, i: int) -> list[int]:
@@ -124,10 +126,12 @@ class Pruning:
         if not all(archive.costs[i] < cost < inf for cost in without):
             return self._like(i) if is_varied or self._is_hasty else [i]
         is_repeat = is_varied and any((option == other).all() for other in self._options)
-        if is_repeat or self._has_idle_change(i, option):
+        made = kinds(self._problem.moves, archive.rows[i, None])[0].nonzero()[0].tolist()
+        needed = [j for j in made if j not in spare]
+        if is_repeat or self._has_idle_change(i, needed):
             return self._like(i)
         is_priced = self._problem.objective.per_price > 0  # then the cheapest comes first anyway
-        return [i] if not is_priced and self._lacks_decisive(i, option) else []
+        return [i] if not is_priced and self._lacks_decisive(i, needed) else []
 
     def _unexplained(self, i: int, spare: list[int]) -> list[int]:
         """A row with a change that only makes the person more usual gives way to one without."""
@@ -139,7 +143,18 @@ class Pruning:
         if archive.costs[heir := min(heirs, key=archive.costs.__getitem__)] < np.inf:
             self._costs.setdefault(heir, float(archive.costs[heir]))
             archive.costs[heir] = archive.costs[i]
-        return [i]
+        return self._near_copies(i, spare)
+
+    def _near_copies(self, i: int, spare: list[int]) -> list[int]:
+        """The row, and all that are hardly safer and differ only in the size of spare changes."""
+        archive, moves = self._candidates.archive, self._problem.moves
+        rows, risks = archive.rows[: self._candidates.asked], archive.risks
+        is_sized = ~moves.follows
+        is_sized[spare] = False
+        differ = kinds(moves, rows) != kinds(moves, rows[i, None])
+        differ |= changed(rows, rows[i]) & is_sized
+        alike = np.flatnonzero(~differ.any(axis=1)).tolist()
+        return [k for k in alike if is_as_safe(archive.margins[i], risks[i], risks[k])]
 
     def _against_trend(self, i: int, spare: list[int]) -> list[int]:
         validity, moves, archive = (
@@ -154,17 +169,16 @@ class Pruning:
         alike = validity.against_trend(moves, archive.rows[: self._candidates.asked])[:, worse[0]]
         return np.flatnonzero(alike).tolist()
 
-    def _has_idle_change(self, i: int, option: np.ndarray) -> bool:
+    def _has_idle_change(self, i: int, needed: list[int]) -> bool:
         """Whether it owes its margin to a change that only the surrogate cares about."""
         validity, margins = self._problem.validity, self._candidates.archive.plain_margins
         if validity.robustness or validity.under_rivals:
             return False
-        return any(option[j] and margins[k] >= margins[i] for j, k in self._reverts[i].items())
+        return any(j in needed and margins[k] >= margins[i] for j, k in self._reverts[i].items())
 
-    def _lacks_decisive(self, i: int, option: np.ndarray) -> bool:
+    def _lacks_decisive(self, i: int, needed: list[int]) -> bool:
         """Whether each of its few changes only adds margin to the others."""
-        reverts, needed = self._reverts[i], option.nonzero()[0].tolist()
-        margins = self._candidates.archive.plain_margins
+        reverts, margins = self._reverts[i], self._candidates.archive.plain_margins
         lacks = len(needed) <= _FEW and all(
             j in reverts and margins[reverts[j]] > 0 for j in needed
         )

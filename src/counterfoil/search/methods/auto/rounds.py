@@ -33,12 +33,14 @@ def search_with(run: Run, pruning: Pruning) -> Asking[Proposal]:
             if run.can_exhaust:
                 yield from _exhaust(run)
         proposed = candidates.archive.costs[candidates.shortlist.best]
-        if not (found := (yield from pruning.best())):
-            break
-        if found[1].cost > TUNING.setback * proposed and not (run.is_brief or has_all):
+        found = yield from pruning.best()
+        is_setback = found[1].cost > TUNING.setback * proposed if found else turn > 0
+        if is_setback and not (run.is_brief or has_all):
             run.learn()
-            yield from _improve(run)  # what is left was only ever a stepping stone
+            yield from _improve(run)  # what is left, if any, was only ever a stepping stone
             found = (yield from pruning.best()) or found
+        if not found:
+            break
         run.paths.append(pruning.settle(*found))
     proposal = nothing(problem)._replace(exhaustive=exhaustive, bound=bound)
     return proposal.finished(run.paths, None if run.paths else candidates.miss)
