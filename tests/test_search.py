@@ -121,23 +121,6 @@ def test_a_row_that_waits_for_its_answer_takes_no_place(explainer, fact):
     assert set(chosen) == {2}
 
 
-@pytest.mark.parametrize(("income", "best"), [(149_900, 1), (130_000, 2)])
-def test_a_row_that_is_hardly_cheaper_does_not_replace_the_best(explainer, fact, income, best):
-    def method(problem):
-        candidates = Candidates(problem, 8, least_gain=0.02)
-        for value in (150_000, income):
-            row = problem.fact.copy()
-            row[problem.facts.schema.position("income", "")] = value
-            add_all(candidates.archive, row[None])
-            yield from candidates.ask()
-        chosen.append(candidates.shortlist.best)
-        return cf.search.Proposal(row[None][:0], np.empty(0))
-
-    chosen = []
-    explainer.explain(fact, method=method, preferences={"realism": 0})
-    assert set(chosen) == {best}
-
-
 def with_rare_estates(rows=3_000):
     """Five scores, and land that is mostly small."""
     rng = np.random.default_rng(0)

@@ -16,10 +16,10 @@ _ROWS_PER_LOOK = 1_000  # at the clock, where there is a time limit
 class Candidates:
     """An archive of rows with their costs and margins, and a shortlist of the best valid ones."""
 
-    def __init__(self, problem: Problem, capacity: int, least_gain: float = 0.0) -> None:
+    def __init__(self, problem: Problem, capacity: int) -> None:
         self.problem, self.archive = problem, Archive.of(problem.fact, capacity)
         self._keep(slice(1), problem.validity.rate_fact(problem.moves))
-        self.shortlist = Shortlist.empty(problem.shown, least_gain)
+        self.shortlist = Shortlist.empty(problem.shown)
         self.asked = 1  # rows of the archive that have their answers
 
     @property

@@ -13,7 +13,6 @@ from counterfoil._arrays import Floats, Ints
 from counterfoil._jit import by_reference, jit, jit_inner
 from counterfoil.moves import Moves
 from counterfoil.moves.kinds import kind
-from counterfoil.moves.legal import count_changes
 from counterfoil.search.archive import Archive
 from counterfoil.search.objective import Objective, base_cost, with_oddness, with_risk
 
@@ -28,12 +27,10 @@ class Shortlist(NamedTuple):
     earlier: Floats  # the foils that are settled
     per_overlap: float  # 0 where near neighbours are wanted
     shown: Floats  # foils of earlier turns that must not come again, as their decisive changes
-    least_gain: float  # the share by which a row with no fewer changes must beat the best one
 
     @classmethod
-    def empty(cls, shown: Floats, least_gain: float) -> Self:
-        places, ratings = np.zeros(_PLACES, np.int64), np.full(_PLACES, np.inf)
-        return cls(places, ratings, shown[:0], 0.0, shown, least_gain)
+    def empty(cls, shown: Floats) -> Self:
+        return cls(np.zeros(_PLACES, np.int64), np.full(_PLACES, np.inf), shown[:0], 0.0, shown)
 
     @property
     def best(self) -> int:
@@ -114,18 +111,12 @@ def rank(
     for i in range(answered):
         is_valid = i > 0 and archive.margins[i] > 0
         penalties[i] = _penalty(moves, shortlist, archive.rows[i]) if is_valid else np.inf
-    holder = shortlist.places[0]
-    held = archive.costs[holder] + penalties[holder]
     for place in range(_PLACES):
         best, lowest, above = 0, np.inf, archive.rows[shortlist.places[place - 1]]
         for i in range(answered):
             if place > 0 and penalties[i] < np.inf:
                 _, _, same_kinds, contained = _compare(moves, archive.rows[i], above)
                 penalties[i] = np.inf if same_kinds or contained else penalties[i]
-            rating = archive.costs[i] + penalties[i]
-            if place == 0 and (1 - shortlist.least_gain) * held < rating < held:
-                changes = count_changes(moves, archive.rows[i])
-                rating = np.inf if changes >= count_changes(moves, archive.rows[holder]) else rating
-            if rating < lowest:
-                best, lowest = i, rating
+            if archive.costs[i] + penalties[i] < lowest:
+                best, lowest = i, archive.costs[i] + penalties[i]
         shortlist.places[place], shortlist.ratings[place], penalties[best] = best, lowest, np.inf

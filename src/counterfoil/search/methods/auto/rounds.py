@@ -34,7 +34,8 @@ def search_with(run: Run, pruning: Pruning) -> Asking[Proposal]:
                 yield from _exhaust(run)
         proposed = candidates.archive.costs[candidates.shortlist.best]
         found = yield from pruning.best()
-        is_setback = found[1].cost > TUNING.setback * proposed if found else turn > 0
+        has_run_out = turn > 0 and not candidates.shortlist.best
+        is_setback = found[1].cost > TUNING.setback * proposed if found else has_run_out
         if is_setback and not (run.is_brief or has_all):
             run.learn()
             yield from _improve(run)  # what is left, if any, was only ever a stepping stone

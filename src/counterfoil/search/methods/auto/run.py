@@ -33,8 +33,7 @@ class Run:
             self.effort == 1 and problem.validity.durability > 0 and not self.is_priced
         )
         self.least_polish = TUNING.worth_a_call * self.is_content
-        capacity = 8 * min(width, 100) + 200 * self.effort
-        self.candidates = Candidates(problem, capacity, TUNING.least_gain * self.is_content)
+        self.candidates = Candidates(problem, 8 * min(width, 100) + 200 * self.effort)
         self.paths: list[Path] = []
         self.state, self._followed = State.of(self.candidates, self.effort), "leads"
         self._learnt = 1  # rows of the archive
@@ -111,7 +110,6 @@ class Run:
         most = int(
             min(self.legal_rows, max(FEW_ROWS / self.problem.validity.work, TUNING.few_rows))
         )
-        self.candidates.shortlist = self.candidates.shortlist._replace(least_gain=0.0)
         state, cursor = self._with_room(most), np.empty(len(self.problem.fact), np.int64)
         size = state.archive.size[0]
         if not (is_done := sweeps.exhaust(state, cursor, most)):

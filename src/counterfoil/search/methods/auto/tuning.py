@@ -41,9 +41,6 @@ class Tuning(NamedTuple):
     tries_by_scope: float = 0.5  # the power of that ratio by which the tries grow
     scope_per_stall: float = 1.5  # and how much of it earns one more round after a stall
     worth_a_call: float = 0.2  # the share by which polishing must shrink a durable foil's number
-    least_gain: float = (
-        0.02  # the share of its cost that a row must save, to replace a durable foil
-    )
     setback: float = 1.5  # times the cost of a row that pruning rejects, above which rounds resume
     few_rows: int = 300  # legal rows that cost less to try at once than a search does
     worth_exhausting: int = 2_000  # where a durable foil is at hand, as the best is seldom better
