@@ -28,11 +28,13 @@ def main():
     model = clone(demo.model).fit(known, np.take(BANDS, bands[known.index]))
     given = np.array([BANDS.index(band) for band in model.predict(facts)])
     targets = np.take(BANDS, (given + rng.integers(1, len(BANDS), len(facts))) % len(BANDS))
-    leaps = tomllib.loads(RULES.read_text(encoding="utf-8"))["features"]["condition"]["forbid"]
+    rules = tomllib.loads(RULES.read_text(encoding="utf-8"))
+    leaps = rules["features"]["condition"]["forbid"]
 
     counts, chains = {}, {}
-    for name, policy in (("without", None), ("with", RULES)):
-        explainer = cf.Explainer(model, known, policy=policy)
+    for name, policy in (("without", {}), ("with", rules)):
+        # Counterfoil would assume the first rule by itself.
+        explainer = cf.Explainer(model, known, policy=policy | {"assume": False})
         batch = explainer.explain_many(facts, targets, method="foerster")
         steps = pd.concat(e.steps for e in batch if e.found).query("feature == 'condition'")
         counts[name] = {
