@@ -105,7 +105,8 @@ def test_a_time_limit_leaves_no_needless_change(wide, monkeypatch):
 
 def test_a_row_that_waits_for_its_answer_takes_no_place(explainer, fact):
     def method(problem):
-        candidates, j = Candidates(problem, 8), problem.facts.schema.position("income", "")
+        (candidates,) = Candidates.of_each([problem], 8)
+        j = problem.facts.schema.position("income", "")
         rows = np.tile(problem.fact, (3, 1))
         rows[:, j] = 150_000, 160_000, 140_000
         add_all(candidates.archive, rows[:2])

@@ -8,21 +8,25 @@ which would otherwise cost more than the work whenever one hands a tuple of arra
 | --- | --- |
 | `tuned` | Compiles through numba's internals, on the versions and platform it was tested on. |
 | `public` | Compiles by `njit` everywhere else, and with COUNTERFOIL_PUBLIC_NUMBA=1. |
+| `parts` | An array that is cut into a part for each fact. |
 | `sources` | Tells when code on disk is out of date. |
 """
 
 import os
 import platform
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
+from itertools import repeat
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import numba
 import numpy as np
 
 from counterfoil._arrays import Floats
+from counterfoil._jit.parts import Parts as Parts
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+Tuple = TypeVar("Tuple", bound=tuple[Any, ...])
 
 IS_TUNED = (
     (0, 61) <= numba.version_info.short <= (0, 68)
@@ -51,6 +55,27 @@ def jit_inner(function: Function) -> Function:
 def jit_finite(function: Function) -> Function:
     """As `jit_inner`, with faster arithmetic for a function that never sees NaN or infinity."""
     return cast(Function, _way.compiled(function, inner=True, fastmath=True))
+
+
+def each(kernel: Callable[..., None]) -> Callable[..., None]:
+    """A `jit` function for one fact, as one that takes a column for each argument.
+
+    A column is a sequence of numbers or of `by_reference` tuples, an array with a row for each
+    fact, `Parts`, or `itertools.repeat` of what all facts share.
+    """
+    return _way.each(kernel)
+
+
+def stacked(kind: type[Tuple], own: Mapping[str, Iterable[Any]], **shared: Any) -> list[Tuple]:
+    """A `by_reference` tuple for each fact. Its `own` fields are columns, as `each` takes them.
+
+    Scratch is never `shared`, or what one fact left there could steer another's search.
+    """
+    names: tuple[str, ...] = kind._fields  # type: ignore[attr-defined]
+    columns = [own[name] if name in own else repeat(shared[name]) for name in names]
+    tuples = [tuple.__new__(kind, fields) for fields in zip(*columns, strict=False)]
+    _way.store(tuples, columns)
+    return tuples
 
 
 @jit_inner

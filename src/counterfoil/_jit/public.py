@@ -1,6 +1,6 @@
 """Compiles by `njit`, for any version of numba on any platform, and imports no internals."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from functools import cache
 from typing import Any, TypeVar
@@ -47,6 +47,20 @@ def _without_counting() -> dict[str, bool]:
 def by_reference(named_tuple: Class) -> Class:
     """Here it is passed by value, like any other."""
     return named_tuple
+
+
+def each(kernel: Any) -> Callable[..., None]:
+    """Here the loop over the batch is Python's."""
+
+    def run(*columns: Any) -> None:
+        for own in zip(*columns, strict=False):
+            kernel(*own)
+
+    return run
+
+
+def store(tuples: Sequence[Any], columns: Sequence[Iterable[Any]]) -> None:
+    """Here each call takes them as they are."""
 
 
 @register_jitable  # type: ignore[untyped-decorator]

@@ -18,7 +18,7 @@ from counterfoil.moves import Moves
 from counterfoil.moves.legal import NONE, repair_all
 from counterfoil.search import Engine, Finding, runner
 from counterfoil.search.lockstep import Asking, together
-from counterfoil.search.validity import Validity
+from counterfoil.search.validity import Validity, against_trend
 from counterfoil.table import Number, Records, changed
 
 _CANDIDATES = 160
@@ -111,7 +111,7 @@ def choose(table: Floats, dear: float, count: int) -> list[int]:
 
 
 def _worsens(validity: Validity, moves: Moves, rows: Floats) -> Flags:
-    return validity.against_trend(moves, rows) & validity.with_trend
+    return against_trend(moves, validity.trends(moves), rows) & validity.with_trend
 
 
 def _pattern(engine: Engine, facts: Records, i: int, finding: Finding) -> Asking[_Pattern]:

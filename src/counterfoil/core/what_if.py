@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from counterfoil._arrays import Floats, Ints
+from counterfoil._jit import Parts
 from counterfoil.errors import SettingsError
 from counterfoil.model import Target
 from counterfoil.model.oracle import refuse_chance, refuse_gaps
@@ -20,8 +21,9 @@ from counterfoil.results.narrator import UNUSUAL, Narrator
 from counterfoil.results.reader import Reader
 from counterfoil.results.wording import Wording
 from counterfoil.search import Engine, Foil, Problem, Query, roles
-from counterfoil.search.confirm import locate, price_of
+from counterfoil.search.confirm import price_of
 from counterfoil.search.findings import Purpose, Role
+from counterfoil.search.points import locate
 from counterfoil.search.validity import Validity, features
 from counterfoil.table import Records, changed
 
@@ -45,7 +47,7 @@ def what_if(
                 f"{name!r} follows from {formula!r}. Edit those columns instead."
             ).as_slip("derived")
 
-    reverts = roles.reverts(moves, row, made := choices.made(row, moves.fact))
+    (reverts,) = roles.reverts([moves], row[None], [made := choices.made(row, moves.fact)])
     rows = np.vstack([moves.fact, reverts, row])
     records, owners = _spelled(fact, values, features(moves, rows))
     answers, *rivals = (ask(features(moves, rows), owners) for ask in engine.models(records, True))
@@ -64,9 +66,8 @@ def what_if(
     purposes = dict.fromkeys(made, Purpose(Role.OWN))
     if is_reached and not validity.is_fact_met:
         purposes |= roles.needed(problem, made, reverts, rating)
-    start, end = locate(
-        problem, rows[[0, -1]], answers.take([0, -1]), engine.coherence.scorer(fact.matrix[0])
-    )
+    ends, scorers = Parts.of([rows[[0, -1]]]), engine.coherence.scorers(fact.matrix[:1])
+    ((start, end),) = locate(engine.coherence, scorers, ends, answers.take([0, -1]))
     foil, reader = Foil([end], 0.0, purposes=purposes), Reader(fact, context, goal, choices)
     shown = {name: edited.value(0, j, row[j]) for j, name in enumerate(schema.names)}
     # The matrix cannot spell a rare value, so the edited record has to.

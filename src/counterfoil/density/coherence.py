@@ -9,13 +9,24 @@ A row is odd as far as it falls below the lower end of real rows. Above that not
 every foil would be dragged to the average person. The fact is real, so its own oddness is free.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from counterfoil._arrays import Flags, Floats, Ints
-from counterfoil._jit import by_reference, copy, differs, first_at_least, jit, jit_inner
+from counterfoil._jit import (
+    Parts,
+    by_reference,
+    copy,
+    differs,
+    each,
+    first_at_least,
+    jit,
+    jit_inner,
+    stacked,
+)
 from counterfoil.density.bins import Bins, bin_of
 from counterfoil.density.copula import Copula, added_strain, strain
 from counterfoil.density.equations import Equations, miss
@@ -43,7 +54,6 @@ _FIRST_ROWS = 256  # of the KDE, which are mostly enough to show that a row is n
 _PER_EQUATION = (
     12.0  # missing an equation by twice its tolerance clashes like a pair that never meets
 )
-_CALLS_FOR = 0.1  # the affinity that a change must cost a value, and that value's change win back
 _CLASH = -1.5  # the affinity below which two values are said to clash
 
 
@@ -118,9 +128,30 @@ class Coherence:
         _rank(measures, self._scales, ranks := np.empty((2, len(measures))))
         self._scales[-1] = quantiles(ranks[0], weights, shares)  # of each row's lowest percentile
 
-    def scorer(self, fact: Floats, counts: Flags | None = None) -> RealismScorer:
-        points, bins, features = self._broad.points, len(self.bins.tops), len(fact)
-        scorer = RealismScorer(
+    def scorers(self, facts: Floats, counts: Flags | None = None) -> list[RealismScorer]:
+        (count, features), bins = facts.shape, len(self.bins.tops)
+        fact_bins, row_bins, moved, summed_bins = np.empty((4, count, features), np.int64)
+        affinities, clashes, row_affinities = np.zeros((3, count, bins), np.float32)
+        scorers = stacked(
+            RealismScorer,
+            {
+                "thresholds": self._thresholds[None].repeat(count, axis=0),
+                "fact": facts,
+                "fact_bins": fact_bins,
+                "fact_affinities": affinities,
+                "fact_clashes": clashes,
+                "fact_terms": np.empty((count, self._kde_rows), np.float32),
+                "fact_pulls": np.empty((count, len(self.copula.ties)), np.float32),
+                "fact_sums": np.zeros((count, 2)),
+                "fact_oddness": np.zeros((count, _MEASURES)),
+                "row_bins": row_bins,
+                "moved": moved,
+                "ends": np.empty((count, len(self.trees.leaves)), np.uint64),
+                "summed_bins": summed_bins,
+                "row_affinities": row_affinities,
+                "terms": np.empty((count, self._kde_rows), np.float32),
+                "measures": np.empty((count, _MEASURES)),
+            },
             bins=self.bins,
             pairs=self.pairs,
             independent_features=self.pairs.is_independent,
@@ -128,43 +159,24 @@ class Coherence:
             equations=self.equations,
             trees=self.trees,
             copula=self.copula,
-            points=points,
-            thresholds=self._thresholds.copy(),
+            points=self._broad.points,
             widths=self._widths,
-            fact=fact,
-            fact_bins=np.empty(features, np.int64),
-            fact_affinities=np.zeros(bins, np.float32),
-            fact_clashes=np.zeros(bins, np.float32),
-            fact_terms=np.empty(self._kde_rows, np.float32),
-            fact_pulls=np.empty(len(self.copula.ties), np.float32),
-            fact_sums=np.zeros(2),
-            fact_oddness=np.zeros(_MEASURES),
-            row_bins=np.empty(features, np.int64),
-            moved=np.empty(features, np.int64),
-            summed_bins=np.empty(features, np.int64),
-            ends=np.empty(len(self.trees.leaves), np.uint64),
-            row_affinities=np.empty(bins, np.float32),
-            terms=np.empty(self._kde_rows, np.float32),
-            measures=np.empty(_MEASURES),
         )
-        _prepare(scorer)
-        return scorer
+        _prepare(scorers)
+        return scorers
 
-    def similarity(self, fact: Floats) -> Floats:
-        """Per row of the sample, its log kernel to the fact."""
-        terms = np.empty_like(self._broad.points.log_weights)
-        log_terms(self._broad.points, fact, 0, terms)
-        return terms
-
-    def measure(self, rows: Floats, scorer: RealismScorer | None = None) -> Floats:
-        """The measures of each row. A scorer of a similar row makes that quicker."""
-        measures = np.empty((len(rows), _MEASURES))
-        _measure(scorer or self.scorer(rows[0].copy()), np.ascontiguousarray(rows), measures)
+    def measure(self, rows: Floats | Parts, scorers: Sequence[RealismScorer] = ()) -> Floats:
+        """The measures of each row. Rows in parts each have the scorer of their own fact."""
+        if not isinstance(rows, Parts):
+            scorers = self.scorers(rows[:1].copy())
+            rows = Parts.of([rows])
+        _measure(scorers, rows, rows.like(measures := np.empty((len(rows.whole), _MEASURES))))
         return measures
 
-    def typicality(self, rows: Floats, scorer: RealismScorer | None = None) -> Floats:
+    def typicality(self, rows: Floats | Parts, scorers: Sequence[RealismScorer] = ()) -> Floats:
         """The percentage of real rows that are less typical, each judged by its worst measure."""
-        _rank(self.measure(rows, scorer), self._scales, ranks := np.empty((2, len(rows))))
+        measures = self.measure(rows, scorers)
+        _rank(measures, self._scales, ranks := np.empty((2, len(measures))))
         return np.asarray(ranks[1])
 
     def clashes(self, row: Floats, most: int = 3) -> list[tuple[int, ...]]:
@@ -181,28 +193,6 @@ class Coherence:
             and (row[j] < profile.low or row[j] > profile.high)
         ]
         return [*list(dict.fromkeys([*self.equations.broken(row), *pairs]))[:most], *extreme]
-
-    def companions(
-        self, fact: Floats, row: Floats, needed: list[int], spare: list[int]
-    ) -> dict[int, int]:
-        """For each `spare` change that a `needed` one calls for, directly or not, that change.
-
-        A change calls for another if the other feature's old value fits it less well than before,
-        and its new value better; or if an equation has both.
-        """
-        features = [*needed, *spare]
-        affinities = self.pairs.among(self.bins.find(np.array([fact, row]))[:, features].ravel())
-        old, new = slice(len(features)), slice(len(features), None)
-        calls = np.minimum(affinities[old, old], affinities[new, new]) - affinities[new, old]
-        for members in self.equations.features:
-            calls[np.ix_(*[np.isin(features, members)] * 2)] = np.inf
-        found: dict[int, int] = {}
-        explained = np.arange(len(features)) < len(needed)
-        while (is_new := ~explained & (calls[explained] > _CALLS_FOR).any(axis=0)).any():
-            callers = np.where(explained[:, None], calls, -np.inf).argmax(axis=0)
-            found |= {features[k]: features[callers[k]] for k in np.flatnonzero(is_new)}
-            explained |= is_new
-        return found
 
 
 @jit
@@ -226,6 +216,7 @@ def _percentile(scale: Floats, x: float) -> float:
     )
 
 
+@each
 @jit
 def _prepare(scorer: RealismScorer) -> None:
     for j in range(len(scorer.fact)):
@@ -334,6 +325,7 @@ def _measure_row(scorer: RealismScorer, row: Floats) -> None:
     _score_kde(scorer, row, np.inf)
 
 
+@each
 @jit
 def _measure(scorer: RealismScorer, rows: Floats, measures: Floats) -> None:
     for i in range(len(rows)):

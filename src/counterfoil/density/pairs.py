@@ -16,7 +16,7 @@ import numpy as np
 from scipy.linalg import null_space
 
 from counterfoil._arrays import Flags, Floats, Ints
-from counterfoil._jit import by_reference, first_at_least, jit, jit_finite
+from counterfoil._jit import by_reference, first_at_least, jit, jit_finite, jit_inner
 from counterfoil.density.bins import Bins
 
 _PRIORS = np.array([0.1, 0.5, 2, 8, 32, 128, 512, 4096, 1e5])
@@ -71,9 +71,10 @@ class PairTable(NamedTuple):
 
     def among(self, some: Ints) -> Floats:
         """The affinity of every two of these bins."""
-        rows = np.zeros((len(some), self.start[-1]), np.float32)
-        _fill_rows(self, np.ascontiguousarray(some), rows)
-        return rows[:, some]
+        _fill_among(
+            self, np.ascontiguousarray(some), found := np.zeros([len(some)] * 2, np.float32)
+        )
+        return found
 
 
 def _paired(found: Ints) -> Flags:
@@ -183,7 +184,17 @@ def added_clash(table: PairTable, b: int, features: Ints, old: Ints, new: Ints) 
     return total
 
 
+@jit_inner
+def affinity(table: PairTable, a: int, b: int) -> float:
+    """Of two bins."""
+    for run in range(table.first_run[a], table.first_run[a + 1]):
+        if table.start[table.features[run, 0]] <= b < table.start[table.features[run, 1]]:
+            return float(table.affinities[table.places[run] + b])
+    return 0.0
+
+
 @jit
-def _fill_rows(table: PairTable, some: Ints, rows: Floats) -> None:
+def _fill_among(table: PairTable, some: Ints, found: Floats) -> None:
     for i in range(len(some)):
-        add_affinities(table, some[i], 1.0, rows[i])
+        for k in range(len(some)):
+            found[i, k] = affinity(table, some[i], some[k])

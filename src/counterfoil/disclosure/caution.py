@@ -90,9 +90,7 @@ class ForMostDonors(Validity):
             elif i:
                 answers = next(on_the_way)
             typicality = variations.typicality(point.row)
-            told.append(
-                replace(point, answers=answers, typicality=typicality, confidence=confidence)
-            )
+            told.append(point.retold(answers, typicality, confidence))
         return told
 
     def _on_the_way(self, step: Point) -> Asking[Answers]:

@@ -60,8 +60,7 @@ class Variations:
             for k, i in enumerate(new):
                 own = slice(k * len(few), (k + 1) * len(few))
                 found[i] = known[keys[i]] = [each.take(own) for each in answers]
-        by_model = zip(*found, strict=True)
-        return [Answers(*map(np.concatenate, zip(*own, strict=True))) for own in by_model]
+        return [*map(Answers.joined, zip(*found, strict=True))]
 
     def forecasts(self, rows: Floats, exact: bool) -> Asking[list[list[Pair]]]:
         """Per row, its forecasts. Searches at lower confidences come back to the same rows."""

@@ -7,13 +7,14 @@
 Giving a missing number a value costs 1, and its distance from the median.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from operator import getitem
 from typing import NamedTuple
 
 import numpy as np
 
 from counterfoil._arrays import Floats, Ints
-from counterfoil._jit import by_reference, differs, jit, jit_inner
+from counterfoil._jit import Parts, by_reference, differs, each, jit, jit_inner, stacked
 from counterfoil.distance.chains import Routes
 from counterfoil.table import Sample
 
@@ -53,22 +54,30 @@ class Metric:
 
     def distance_from(self, fact: Floats, name: str | None = None) -> Distance:
         """For the settings' distance, unless another is named."""
-        name, codes = name or self._name, fact.tolist()
-        harmonized, squared = name == "harmonized", name == "euclidean"
-        rows = [
-            (r.costs if harmonized else r.hops)[int(codes[j]) if codes[j] == codes[j] else -1]
-            for j, r in self._routes.items()
-        ]
-        category_costs = np.concatenate([*rows, ()]) * (self._beta if harmonized else 1.0)
-        return Distance(
-            fact,
-            self._weights,
-            self._scales,
-            self._medians,
-            category_costs,
-            self._first_category,
-            squared,
+        return self.distances_from(fact[None], name)[0]
+
+    def distances_from(self, facts: Floats, name: str | None = None) -> list[Distance]:
+        name = name or self._name
+        harmonized, codes = name == "harmonized", facts[:, [*self._routes]].T
+        codes = np.where(codes == codes, codes, -1).astype(int)
+        tables = (routes.costs if harmonized else routes.hops for routes in self._routes.values())
+        costs = np.concatenate([facts[:, :0], *map(getitem, tables, codes)], axis=1)
+        costs = np.multiply(costs, self._beta if harmonized else 1.0, order="C")
+        return stacked(
+            Distance,
+            {"fact": facts, "category_costs": costs},
+            weights=self._weights,
+            scales=self._scales,
+            medians=self._medians,
+            first_category=self._first_category,
+            squared=name == "euclidean",
         )
+
+
+def distances_to(rulers: Sequence[Distance], rows: Parts) -> Parts:
+    """From each fact to its own rows."""
+    _distances_each(rulers, rows, distances := rows.like(np.empty(len(rows.whole))))
+    return distances
 
 
 @jit_inner
@@ -99,3 +108,6 @@ def _distances(distance: Distance, rows: Floats, distances: Floats) -> None:
         for j in range(rows.shape[1]):
             parts += part(distance, j, rows[i, j])
         distances[i] = combined(distance, parts)
+
+
+_distances_each = each(_distances)

@@ -1,6 +1,6 @@
 """The scores in a model's output, and the decision that follows from them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from math import ceil, floor, isfinite, log10
 from typing import Any, Literal, NamedTuple, Self
@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, softmax
 
-from counterfoil._arrays import Cells, Floats, Ints
+from counterfoil._arrays import Cells, Flags, Floats, Ints
 from counterfoil.errors import ModelError, SettingsError, suggest
 from counterfoil.model.blackbox import BlackBox, Output
 from counterfoil.model.meaning import Kind, meaning_of
@@ -32,8 +32,16 @@ class Answers(NamedTuple):
 
     def agree(self, other: "Answers") -> bool:
         """Whether these are the same scores, bar round-off."""
+        return not self.differ(other).any()
+
+    def differ(self, other: "Answers") -> Flags:
+        """Which rows have other scores, by more than round-off."""
         gaps, sizes = np.abs(self.scores - other.scores), np.abs(other.scores)
-        return not (gaps > 1e-4 + 1e-3 * sizes).any()
+        return np.asarray((gaps > 1e-4 + 1e-3 * sizes).any(axis=1))
+
+    @classmethod
+    def joined(cls, some: Iterable["Answers"]) -> "Answers":
+        return cls(*map(np.concatenate, zip(*some, strict=True)))
 
 
 @dataclass(frozen=True)

@@ -147,7 +147,7 @@ class Oracle:
                     parts.append(self.decision.answers(call(rows[some], fact_index[some])))
             if len(parts) == 1:
                 return parts[0]
-            return Answers(*map(np.concatenate, zip(*parts, strict=True)))
+            return Answers.joined(parts)
 
         return ask
 

@@ -1,12 +1,14 @@
 """Everything that the settings say about changes, ready to be applied to any fact."""
 
+from collections.abc import Iterable
 from functools import cached_property
+from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
 
-from counterfoil._arrays import Flags, Floats
-from counterfoil._jit import jit
+from counterfoil._arrays import Flags, Floats, Ints
+from counterfoil._jit import Parts, each, jit, stacked
 from counterfoil.distance import Metric
 from counterfoil.moves.domain import FeatureDomain, feature_domain
 from counterfoil.moves.legal import Moves, apply_all, is_broken, narrow, permits, total_price
@@ -116,11 +118,14 @@ class Constraints:
 
     def around(self, fact: Floats, pulls: Floats | None = None) -> Moves:
         """With `pulls`, which are per feature, no number goes against its own."""
-        return self._within(fact, self._bounds.copy(), pulls)
+        return self.around_each(fact[None], None if pulls is None else pulls[None])[0]
+
+    def around_each(self, facts: Floats, pulls: Floats | None = None) -> list[Moves]:
+        return self._within(facts, self._bounds, pulls)
 
     def widely(self, fact: Floats) -> Moves:
         """With the bounds that a proof must cover: the real values beyond a default range too."""
-        return self._within(fact, self._bounds[[2, 3, 2, 3]], None)
+        return self._within(fact[None], self._bounds[[2, 3, 2, 3]], None)[0]
 
     def spacing(self, k: int) -> float:
         """What a column's changed values are multiples of, or 0."""
@@ -135,36 +140,40 @@ class Constraints:
         is_closed = moves.is_category[k] if self.choices.follows[k] else domain.is_closed
         return domain.values if is_closed else None
 
-    def _within(self, fact: Floats, bounds: Floats, pulls: Floats | None) -> Moves:
-        choices, settings, fact = self.choices, self.settings, self.choices.extended(fact)
-        grid, first, stop = self._grid, self._edges[:-1].copy(), self._edges[1:].copy()
-        _bind(fact, self._most, self._most_share, self._may_fall, self._may_rise, bounds)
-        low, high, widest = bounds[0], bounds[1], bounds[2:]
+    def _within(self, facts: Floats, bounds: Floats, pulls: Floats | None) -> list[Moves]:
+        choices, settings, facts = self.choices, self.settings, self.choices.extended(facts)
+        (count, width), bounds = facts.shape, bounds[None].repeat(len(facts), axis=0)
+        first, stop = (own[None].repeat(count, 0) for own in (self._edges[:-1], self._edges[1:]))
+        limits = self._most, self._most_share, self._may_fall, self._may_rise
+        _bind(facts, *map(repeat, limits), bounds)
+        low, high, widest = bounds[:, 0], bounds[:, 1], bounds[:, 2:]
         if pulls is not None:
-            pulls = pulls[choices.subjects]
-            np.maximum(low, fact, out=low, where=pulls >= self.leaning)
-            np.minimum(high, fact, out=high, where=-pulls >= self.leaning)
+            pulls = pulls[:, choices.subjects]
+            np.maximum(low, facts, out=low, where=pulls >= self.leaning)
+            np.minimum(high, facts, out=high, where=-pulls >= self.leaning)
         if choices.wait is not None:
-            high[choices.wait] = min([high[choices.wait], *self._waits(fact, high)])
+            for fact, own in zip(facts, high, strict=True):
+                own[choices.wait] = min([own[choices.wait], *self._waits(fact, own)])
+        grids: Iterable[Floats] = repeat(self._grid)
         if choices.actions:
-            offers, at = self.space.offers.open_to(fact), [*choices.actions.values()]
-            edges = len(grid) + np.cumsum([0, *(len(offer.sizes) for offer in offers)])
-            grid = np.concatenate([grid, *(offer.sizes for offer in offers)])
-            first[at], stop[at] = edges[:-1], edges[1:]
-            low[at] = np.maximum(low[at], [offer.low for offer in offers])
-            high[at] = np.minimum(high[at], [offer.high for offer in offers])
-        if len(fact) > choices.features:  # a wait or an action has no default range
+            grids = Parts.of([*map(self._open_actions, facts, first, stop, low, high)])
+        if width > choices.features:  # a wait or an action has no default range
             is_other = choices.subjects < 0
-            widest[:, is_other] = bounds[:2, is_other]
-        moves = Moves(
-            fact=fact,
-            distance=self.metric.distance_from(fact),
-            low=low,
-            high=high,
-            widest=widest,
-            grid=grid,
-            first=first,
-            stop=stop,
+            widest[:, :, is_other] = bounds[:, :2, is_other]
+        moves = stacked(
+            Moves,
+            {
+                "fact": facts,
+                "distance": self.metric.distances_from(facts),
+                "low": low,
+                "high": high,
+                "widest": widest,
+                "grid": grids,
+                "first": first,
+                "stop": stop,
+                "holds": np.empty((count, len(self.program.rule)), bool),
+                "stack": np.empty((count, STACK + width)),
+            },
             units=self._units,
             is_category=choices.schema.is_category,
             is_whole=self._is_whole,
@@ -172,15 +181,24 @@ class Constraints:
             is_followed=self.is_tied,
             subjects=choices.subjects,
             features=choices.features,
-            max_changes=settings.max_changes or len(fact),
+            max_changes=settings.max_changes or width,
             budget=_NO_LIMIT if settings.budget is None else settings.budget,
             tariff=self.space.offers.tariff,
             program=self.program,
-            holds=np.empty(len(self.program.rule), bool),
-            stack=np.empty(STACK + len(fact)),
         )
         narrow(moves)
         return moves
+
+    def _open_actions(
+        self, fact: Floats, first: Ints, stop: Ints, low: Floats, high: Floats
+    ) -> Floats:
+        """Fills in the actions' places. Returns the grid, with the sizes that the fact may take."""
+        offers, at = self.space.offers.open_to(fact), [*self.choices.actions.values()]
+        edges = len(self._grid) + np.cumsum([0, *(len(offer.sizes) for offer in offers)])
+        first[at], stop[at] = edges[:-1], edges[1:]
+        low[at] = np.maximum(low[at], [offer.low for offer in offers])
+        high[at] = np.minimum(high[at], [offer.high for offer in offers])
+        return np.concatenate([self._grid, *(offer.sizes for offer in offers)])
 
     def calculate(self, rows: Floats) -> None:
         """Work out every derived feature of `rows`, which need not be variations of a fact."""
@@ -300,6 +318,7 @@ class Constraints:
         ]
 
 
+@each
 @jit
 def _bind(
     fact: Floats, most: Floats, share: Floats, may_fall: Flags, may_rise: Flags, bounds: Floats

@@ -1,9 +1,11 @@
 """Changes regardless of their size: to which category, or in which direction."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from counterfoil._arrays import Flags, Floats
-from counterfoil._jit import differs, jit, jit_inner
+from counterfoil._jit import differs, each, jit, jit_inner
 from counterfoil.moves.legal import Moves
 
 
@@ -23,6 +25,13 @@ def kinds(moves: Moves, rows: Floats) -> np.ndarray:
     return found
 
 
+def kinds_of_each(moves: Sequence[Moves], rows: Floats) -> np.ndarray:
+    """Each row has its own fact."""
+    found = np.empty(rows.shape, np.int64)
+    _fill_each(moves, rows[:, None], found[:, None])
+    return found
+
+
 def repeats(moves: Moves, rows: Floats, earlier: np.ndarray) -> Flags:
     """Which rows make all the kinds of change in `earlier`, and perhaps more."""
     return np.asarray((kinds(moves, rows) == earlier)[:, earlier != 0].all(axis=1))
@@ -33,3 +42,6 @@ def _fill(moves: Moves, rows: Floats, found: np.ndarray) -> None:
     for i in range(len(rows)):
         for j in range(rows.shape[1]):
             found[i, j] = kind(moves, j, rows[i, j])
+
+
+_fill_each = each(_fill)

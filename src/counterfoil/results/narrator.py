@@ -1,7 +1,7 @@
 """Composes the account of a case. The audience's `detail` decides how much its text says."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import compress
 from math import inf
 
@@ -21,6 +21,7 @@ class Narrator:
     words: Wording
     goal: Goal
     is_repeat: bool = False  # whether earlier options were left out
+    _worded: list[Lines] = field(default_factory=list, init=False, repr=False, compare=False)
 
     @property
     def shows_scores(self) -> bool:
@@ -122,7 +123,7 @@ class Narrator:
     ) -> OptionAccount:
         """Any changed row, as "advice", in "hindsight", or only "supposed"."""
         words, is_usual, result = self.words, row.typicality >= UNUSUAL, self.outcome(row)
-        lines = Lines(words, row, form == "advice", is_usual)
+        lines = self._lines(row, form == "advice")
         outcome = words.say(f"outcome_{form}", outcome=result) if says_outcome else None
         duration = row.wait and not row.wait.clock and words.say("takes", span=words.span(row.wait))
         rest = [lines.follows, duration or None, price]
@@ -172,6 +173,14 @@ class Narrator:
             steps=[*map(words.sentence, steps)],
             details=[*details],
         )
+
+    def _lines(self, row: Step, is_advice: bool) -> Lines:
+        """They are kept, as the JSON tells each option twice."""
+        for lines in self._worded:
+            if lines.step is row and lines.is_advice == is_advice:
+                return lines
+        self._worded.append(lines := Lines(self.words, row, is_advice, row.typicality >= UNUSUAL))
+        return lines
 
     def cautions(
         self, row: Step, fact: Step, is_durable: bool | None, is_steady: bool = False

@@ -13,9 +13,10 @@ solving    Many facts in lockstep.
 """
 
 from counterfoil.search.engine import Engine
-from counterfoil.search.findings import Finding, Foil, Point, Status
+from counterfoil.search.findings import Finding, Foil, Status
 from counterfoil.search.method import Method, Miss, Proposal
 from counterfoil.search.methods import Becker, Density, Foerster, Wachter, as_method
+from counterfoil.search.points import Point
 from counterfoil.search.problem import Choice, Problem
 from counterfoil.search.query import Query
 from counterfoil.search.solving import solve

@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from counterfoil._arrays import Floats, Ints
-from counterfoil._jit import by_reference, copy, jit_inner
+from counterfoil._jit import by_reference, copy, jit_inner, stacked
 
 
 @by_reference
@@ -21,32 +21,24 @@ class Archive(NamedTuple):
     probed: Ints  # the feature whose effect each was meant to find out
     size: Ints  # of one element, so that compiled code can raise it
     scratch: Floats  # a few rows
+    penalties: Floats  # scratch, for each row
 
     @classmethod
-    def of(cls, fact: Floats, capacity: int) -> Self:
-        keys, parents, probed = np.empty((3, capacity), np.int64)
-        costs, margins, leads, plain, risks = np.empty((5, capacity))
-        rows, size = np.empty((capacity, len(fact))), np.ones(1, np.int64)
-        rows[0], keys[0], costs[0] = fact, 0, 0.0
-        return cls(
-            rows,
-            keys,
-            costs,
-            margins,
-            leads,
-            plain,
-            risks,
-            parents,
-            probed,
-            size,
-            np.empty((4, len(fact))),
-        )
+    def of_each(cls, facts: Floats, capacity: int) -> list[Self]:
+        count, width = facts.shape
+        rows, size = np.empty((count, capacity, width)), np.ones((count, 1), np.int64)
+        keys, parents, probed = np.empty((3, count, capacity), np.int64)
+        costs, *rating, penalties = np.empty((6, count, capacity))
+        rows[:, 0], keys[:, 0], costs[:, 0] = facts, 0, 0.0
+        scratch = np.empty((count, 4, width))
+        columns = rows, keys, costs, *rating, parents, probed, size, scratch, penalties
+        return stacked(cls, dict(zip(cls._fields, columns, strict=True)))
 
     def with_room(self, more: int) -> Self:
         size = int(self.size[0])
         if size + more <= len(self.keys):
             return self
-        larger = self.of(self.rows[0], size + size // 2 + more)
+        (larger,) = self.of_each(self.rows[:1], size + size // 2 + more)
         for old, new in zip(self, larger, strict=True):
             new[:size] = old[:size]
         return larger

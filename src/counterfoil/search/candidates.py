@@ -1,26 +1,36 @@
 """The rows of one search as Python sees them: compiled code adds them, and the model answers."""
 
+from collections.abc import Callable, Sequence
+from typing import Self
+
 import numpy as np
 
 from counterfoil._arrays import Floats
+from counterfoil._jit import each
+from counterfoil.model import Answers
 from counterfoil.search.archive import Archive
-from counterfoil.search.lockstep import Asking
+from counterfoil.search.lockstep import Asking, joint
 from counterfoil.search.method import Miss
 from counterfoil.search.problem import Problem
 from counterfoil.search.rating import Rating
 from counterfoil.search.shortlist import Shortlist, rank
 
 _ROWS_PER_LOOK = 1_000  # at the clock, where there is a time limit
+_rank: Callable[..., Asking[None]] = joint(each(rank))
 
 
 class Candidates:
     """An archive of rows with their costs and margins, and a shortlist of the best valid ones."""
 
-    def __init__(self, problem: Problem, capacity: int) -> None:
-        self.problem, self.archive = problem, Archive.of(problem.fact, capacity)
+    def __init__(self, problem: Problem, archive: Archive, shortlist: Shortlist) -> None:
+        self.problem, self.archive, self.shortlist = problem, archive, shortlist
         self._keep(slice(1), problem.validity.rate_fact(problem.moves))
-        self.shortlist = Shortlist.empty(problem.shown)
         self.asked = 1  # rows of the archive that have their answers
+
+    @classmethod
+    def of_each(cls, problems: Sequence[Problem], capacity: int) -> list[Self]:
+        archives = Archive.of_each(np.array([problem.fact for problem in problems]), capacity)
+        return [*map(cls, problems, archives, Shortlist.empty([own.shown for own in problems]))]
 
     @property
     def is_reachable(self) -> bool:
@@ -60,12 +70,24 @@ class Candidates:
             self.asked = new.stop
         if self.asked > start:
             archive.size[0] = self.asked
-            self._rank(start)
+            yield from _rank(self.problem.objective, archive, self.shortlist, start, self.asked)
+
+    def ask_beside(self, others: Floats) -> Asking[Answers]:
+        """Have the model answer all new rows, and in the same call some that are no candidates."""
+        problem, archive, start = self.problem, self.archive, self.asked
+        new = slice(start, int(archive.size[0]))
+        rating, answers = yield from problem.validity.rate_beside(
+            problem.moves, archive.rows[new], others
+        )
+        self._keep(new, rating)
+        self.asked = new.stop
+        yield from _rank(problem.objective, archive, self.shortlist, start, self.asked)
+        return answers[0]
 
     def reject(self, rows: list[int]) -> None:
         """These must not be returned, so others take their places."""
         self.archive.costs[rows] = np.inf
-        self._rank(self.asked)
+        rank(self.problem.objective, self.archive, self.shortlist, self.asked, self.asked)
 
     def settle(self, i: int) -> None:
         """Take a row for a foil. The shortlist is then for the next one."""
@@ -93,6 +115,3 @@ class Candidates:
     def _keep(self, rows: slice, rating: Rating) -> None:
         own = self.archive
         own.margins[rows], own.leads[rows], own.plain_margins[rows], own.risks[rows] = rating
-
-    def _rank(self, start: int) -> None:
-        rank(self.problem.objective, self.archive, self.shortlist, start, np.empty(self.asked))

@@ -1,24 +1,31 @@
 """The last call: the user's own model confirms each foil, its roles and its ranges."""
 
+from collections.abc import Sequence
 from dataclasses import replace
-from itertools import accumulate
+from functools import partial
+from itertools import accumulate, islice, pairwise
 from math import inf
-from typing import NamedTuple, Self
+from operator import attrgetter
+from typing import NamedTuple
 
 import numpy as np
 
 from counterfoil._arrays import Floats
-from counterfoil.density import RealismScorer
+from counterfoil._jit import Parts
+from counterfoil.distance.metric import distances_to
 from counterfoil.model import Answers
+from counterfoil.model.targets import rate_each
+from counterfoil.moves.kinds import kinds_of_each
 from counterfoil.moves.legal import total_price
 from counterfoil.search import roles
-from counterfoil.search.findings import Finding, Foil, Point, Status
+from counterfoil.search.findings import Finding, Foil, Status
 from counterfoil.search.hindrances import in_the_way
-from counterfoil.search.lockstep import Asking, together
+from counterfoil.search.lockstep import Asking, joint
 from counterfoil.search.method import Proposal
+from counterfoil.search.points import Point, locate
 from counterfoil.search.problem import Problem
 from counterfoil.search.ranges import Trial
-from counterfoil.search.validity import features
+from counterfoil.search.rating import Rating
 
 
 def confirm(problem: Problem, found: Proposal) -> Asking[Finding | None]:
@@ -26,35 +33,24 @@ def confirm(problem: Problem, found: Proposal) -> Asking[Finding | None]:
     validity, moves = replace(problem.validity, exact=True), problem.moves
     goal, is_met = validity.goal, problem.validity.is_fact_met
     is_late, miss = problem.is_late and not is_met, found.miss.nearest
-    ends = np.array([problem.fact, *([] if miss is None else [miss])])
-    paths = zip(found.steps or (), found.costs.tolist(), strict=True)
-    drafts = [_Draft.of(problem, steps, cost) for steps, cost in paths]
-    told = np.concatenate([ends, *(draft.steps for draft in drafts)])
+    told, drafts = yield from _draft(problem, found)
     tried = np.concatenate([told, *(trial.rows for draft in drafts for trial in draft.trials)])
-    (answers, *rivals), *ratings = yield from together(
-        [
-            validity.answers(features(moves, tried)),
-            *(validity.rate(moves, roles.feasible(problem, draft.reverts)) for draft in drafts),
-        ]
-    )
-    margins, before = goal.rate(answers)[0].tolist(), validity.fact_answers
-    is_same_fact = before.agree(answers.take(slice(1))) and answers.decided[0] == before.decided[0]
-    if not is_same_fact or (margins[0] > 0) != is_met:
-        return None
-    if any(rating.margins[-1] <= 0 for rating in ratings):
+    reverts = roles.feasible(problem, np.concatenate([told[:0], *(d.reverts for d in drafts)]))
+    rating, (answers, *rivals) = yield from validity.rate_beside(moves, reverts, tried)
+    is_same_fact, margins, points, distances = yield from _read(problem, told, answers)
+    edges = pairwise([0, *accumulate(len(draft.reverts) for draft in drafts)])
+    ratings = [Rating(*[part[start:stop] for part in rating]) for start, stop in edges]
+    if not is_same_fact or (margins[0] > 0) != is_met or any(r.margins[-1] <= 0 for r in ratings):
         return None
 
-    points = locate(problem, told, answers, problem.objective.scorer)
-    points = yield from validity.told(
-        points, [*accumulate([len(ends), *(len(d.steps) for d in drafts)])]
-    )
-    distances, held = moves.distance.to(told).tolist(), [*map(goal.is_met, rivals)]
+    ends = [*accumulate([1 + (miss is not None), *(draft.steps for draft in drafts)])]
+    points, held = (yield from validity.told(points, ends)), [*map(goal.is_met, rivals)]
     foils: list[Foil] = []
-    last, of_trials = len(ends) - 1, iter(margins[len(told) :])
-    for draft, rating in zip(drafts, ratings, strict=True):
-        first, last = last + 1, last + len(draft.steps)
+    of_trials = iter(margins[len(told) :])
+    for draft, rating, end in zip(drafts, ratings, ends[1:], strict=True):
+        last = end - 1
         foil = Foil(
-            steps=points[first : last + 1],
+            steps=points[end - draft.steps : end],
             distance=distances[last],
             cost=draft.cost,
             purposes=roles.purposes(problem, draft.made, draft.reverts, rating),
@@ -95,34 +91,60 @@ def _status(problem: Problem, found: Proposal, is_late: bool) -> Status:
 class _Draft(NamedTuple):
     """A foil, with the rows that its ranges and roles rest on."""
 
-    steps: Floats
+    steps: int
     cost: float
     made: list[int]  # its choices' columns
     trials: list[Trial]
     reverts: Floats
 
-    @classmethod
-    def of(cls, problem: Problem, steps: Floats, cost: float) -> Self:
-        moves, guide, row = problem.moves, problem.validity.guide, steps[-1]
-        unsized = problem.constraints.choices.unsized
-        made = problem.changes(row)
-        numbers = [j for j in made if not (moves.is_category[j] or j in unsized)]
-        trials = [Trial.of(moves, guide, row, j) for j in numbers]
-        return cls(steps, cost, made, trials, roles.reverts(moves, row, made))
 
-
-def locate(
-    problem: Problem, chosen: Floats, answers: Answers, scorer: RealismScorer
-) -> list[Point]:
-    rows, coherence = features(problem.moves, chosen), problem.engine.coherence
-    # A whole percent, so that the bump around one lone row of the sample does not show.
-    typicality = np.floor(coherence.typicality(rows, scorer)).tolist()
-    densities = coherence.kde.log_density(rows).tolist()
-    own = answers.take(np.arange(len(rows)))  # a copy, which lets go of the whole batch's answers
-    return [
-        Point(row, chosen[i], own.take(slice(i, i + 1)), typicality[i], densities[i])
-        for i, row in enumerate(rows)
+@partial(joint, by=attrgetter("constraints"), is_last=True)
+def _draft(
+    problems: Sequence[Problem], proposals: Sequence[Proposal]
+) -> list[tuple[Floats, list[_Draft]]]:
+    """Per fact, the rows that are told: its own, any nearest miss, and each foil's steps."""
+    paths = [
+        (problem, steps)
+        for problem, found in zip(problems, proposals, strict=True)
+        for steps in found.steps or ()
     ]
+    moves, first = [problem.moves for problem, _ in paths], problems[0]
+    foils = np.array([steps[-1] for _, steps in paths]).reshape(-1, len(first.fact))
+    is_made = kinds_of_each(moves, foils) != 0
+    made = [[j for j, is_own in enumerate(own) if is_own] for own in is_made.tolist()]
+    is_sized = is_made & ~first.moves.is_category
+    is_sized[:, [*first.constraints.choices.unsized]] = False
+    owners, numbers = (own.tolist() for own in is_sized.nonzero())
+    guides = [paths[i][0].validity.guide for i in owners]
+    trials = iter(Trial.of_each([moves[i] for i in owners], guides, foils[owners], numbers))
+    of_foils = ([*islice(trials, count)] for count in is_sized.sum(axis=1).tolist())
+    rests, drafted = zip(made, of_foils, roles.reverts(moves, foils, made), strict=True), []
+    for problem, found in zip(problems, proposals, strict=True):
+        ends = [row[None] for row in (problem.fact, found.miss.nearest) if row is not None]
+        own = zip(found.steps or (), found.costs.tolist(), strict=True)
+        drafts = [_Draft(len(steps), cost, *next(rests)) for steps, cost in own]
+        drafted.append((np.concatenate([*ends, *(found.steps or ())]), drafts))
+    return drafted
+
+
+@partial(joint, by=attrgetter("constraints"))
+def _read(
+    problems: Sequence[Problem], told: Sequence[Floats], answers: Sequence[Answers]
+) -> list[tuple[bool, list[float], list[Point], list[float]]]:
+    """Per fact: whether its answer is as before, all margins, and the told rows and distances."""
+    whole, rows = Answers.joined(answers), Parts.of(told)
+    margins = Parts(np.empty(len(whole.decided)), [len(own.decided) for own in answers])
+    goals, leads = [problem.validity.goal for problem in problems], np.empty_like(margins.whole)
+    rate_each(goals, *map(margins.like, whole), margins, margins.like(leads))
+    starts = np.array(margins.edges[:-1])
+    before, now = Answers.joined(p.validity.fact_answers for p in problems), whole.take(starts)
+    is_same = ~before.differ(now) & (before.decided == now.decided)
+
+    at = np.arange(len(rows.whole)) + (starts - rows.edges[:-1]).repeat([*map(len, told)])
+    scorers = [problem.objective.scorer for problem in problems]
+    points = locate(problems[0].engine.coherence, scorers, rows, whole.take(at))
+    distances = distances_to([problem.moves.distance for problem in problems], rows)
+    return [*zip(is_same.tolist(), margins.lists(), points, distances.lists(), strict=True)]
 
 
 def price_of(problem: Problem, row: Floats) -> float | None:

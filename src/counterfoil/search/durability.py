@@ -1,6 +1,7 @@
 """What a foil needs beyond the outcome, if it is to last: a margin, and no spike to stand on."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -8,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from counterfoil._arrays import Floats
-from counterfoil._jit import by_reference, copy, differs, jit, jit_inner
+from counterfoil._jit import by_reference, copy, differs, each, jit, jit_inner
 from counterfoil.model import Answers, Goal
 from counterfoil.model.decision import NO_LABEL
 from counterfoil.moves.legal import Moves, apply, permits, snap
@@ -45,12 +46,12 @@ class Noise:
     _guides: dict[tuple[Contrast, float, bool], Guide] = field(default_factory=dict, compare=False)
     _leanings: dict[tuple[Contrast, float], Leanings] = field(default_factory=dict, compare=False)
 
-    def pulls(self, guide: Guide, fact: Floats) -> Floats:
+    def pulls(self, guide: Guide, facts: Floats) -> Floats:
         """The way in which each of a fact's numbers ought to go, as `Leanings` has it."""
         if (key := (guide.contrast, guide.surrogate.noise)) not in self._leanings:
             contrasts = guide.contrast.of(self.answers.logits)
             self._leanings[key] = Leanings.of(self.sample, guide.surrogate, contrasts)
-        return self._leanings[key].at(fact, self.sample)
+        return self._leanings[key].at(facts, self.sample)
 
     def guide(self, goal: Goal, fact: Answers) -> Guide:
         logits, boundary = fact.logits[0], 0.0
@@ -132,9 +133,16 @@ def _further(moves: Moves, j: int, x: float, share: float) -> float:
     return float(min(max(x + step, min(moves.widest[0, j], x)), max(moves.widest[1, j], x)))
 
 
+def further(moves: Sequence[Moves], rows: Floats) -> Floats:
+    """For each fact's row, some rows in which all its changed numbers go ever further."""
+    _go_further(moves, rows, found := np.empty((len(rows), len(FURTHER), rows.shape[1])))
+    return found
+
+
+@each
 @jit
-def go_further(moves: Moves, row: Floats, rows: Floats) -> None:
-    """Fill `rows` with `row`, all its changed numbers taken ever further, to round values."""
+def _go_further(moves: Moves, row: Floats, rows: Floats) -> None:
+    """The numbers stop at round values."""
     for i in range(len(rows)):
         for j in range(len(row)):
             x = rows[i, j] = _further(moves, j, row[j], FURTHER[i])

@@ -8,8 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from counterfoil._arrays import Flags, Floats, Ints
-from counterfoil.model import Answers, Goal
+from counterfoil.model import Goal
 from counterfoil.moves import Choices
+from counterfoil.search.points import Point
 from counterfoil.search.query import Query
 from counterfoil.settings import Limit
 
@@ -22,18 +23,6 @@ class Status(StrEnum):
     NOT_FOUND = "not_found"
     IMPOSSIBLE = "impossible"  # every legal row was tried
     TIMED_OUT = "timed_out"
-
-
-@dataclass(frozen=True)
-class Point:
-    """A row, with the answer of the user's own model."""
-
-    row: Floats  # of its features
-    choices: Floats  # the same, followed by the choices that are no features
-    answers: Answers
-    typicality: float  # the percentage of real rows that are less typical
-    log_density: float
-    confidence: float | None = None  # that it gets the outcome, where values are withheld
 
 
 class ValidRange(NamedTuple):
@@ -102,7 +91,7 @@ class Trace:
 
 @dataclass(frozen=True)
 class Finding:
-    """A query and its answer. It holds none of the sample."""
+    """A query and its answer. Pickled, it holds none of the sample."""
 
     query: Query
     status: Status

@@ -30,7 +30,8 @@ def finish(problem: Problem, proposal: Proposal) -> Asking[Proposal]:
     if problem.query.is_verbatim:
         paths = _as_they_are(problem, rows[margins > 0], costs[margins > 0])
         return proposal.finished(paths, Miss.of(None, rows, rating.shares))
-    pruning, paths = Pruning(candidates := Candidates(problem, 1)), []
+    (candidates,) = Candidates.of_each([problem], 1)
+    pruning, paths = Pruning(candidates), []
     for k in range(problem.n):
         for count in (1 + _CHOICES * k, 4 * _CHOICES * (k + 1)):  # more, if pruning rejects all
             add_all(candidates.with_room(count), rows[margins > 0][:count])

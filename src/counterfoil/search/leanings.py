@@ -45,7 +45,8 @@ class Leanings(NamedTuple):
             pulls[j] = np.sign(higher - lower) * (1 + (higher + lower > 0)) * (masses > 0)
         return cls(tops, pulls)
 
-    def at(self, fact: Floats, sample: Sample) -> Floats:
-        """Per feature. A code or a missing value is neither too low nor too high."""
-        pulls = self.pulls[np.arange(len(fact)), (fact[:, None] > self.tops).sum(axis=1)]
-        return np.asarray(pulls * ~sample.is_blank(fact))
+    def at(self, facts: Floats, sample: Sample) -> Floats:
+        """Per feature of one fact or many. A code or a missing value is neither low nor high."""
+        bins = (facts[..., None] > self.tops).sum(axis=-1)
+        pulls = self.pulls[np.arange(len(self.tops)), bins]
+        return np.asarray(pulls * ~sample.is_blank(facts))

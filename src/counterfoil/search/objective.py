@@ -10,12 +10,13 @@ than a plain one to win, and a small foil is not buried under changes that only 
 Where the policy has prices, a row costs its price, and the base cost only breaks ties.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from counterfoil._arrays import Flags, Floats
-from counterfoil._jit import by_reference, differs, jit, jit_inner
+from counterfoil._jit import by_reference, differs, jit, jit_inner, stacked
 from counterfoil.density import RealismScorer
 from counterfoil.density.coherence import oddness
 from counterfoil.distance.metric import combined, part
@@ -42,20 +43,23 @@ class Objective(NamedTuple):
     trends: Floats  # per choice, 1 or -1; a change the other way costs more
 
     @classmethod
-    def of(
+    def of_each(
         cls,
-        moves: Moves,
-        scorer: RealismScorer,
+        moves: Sequence[Moves],
+        scorers: Sequence[RealismScorer],
         trends: Floats,
         settings: Settings,
         per_price: float,
-    ) -> Self:
+    ) -> list[Self]:
         policy, tastes = settings.policy, settings.tastes
-        if per_price:
-            return cls(moves, scorer, _TIE, _TIE * _PER_CHANGE, 0.0, per_price, 0 * trends)
         per_oddness = tastes.realism * _PER_ODDNESS * policy.alpha / _USUAL_ALPHA
-        return cls(
-            moves, scorer, policy.mu, tastes.sparsity * _PER_CHANGE, per_oddness, 0.0, trends
+        return stacked(
+            cls,
+            {"moves": moves, "scorer": scorers, "trends": 0 * trends if per_price else trends},
+            per_distance=_TIE if per_price else policy.mu,
+            per_change=(_TIE if per_price else tastes.sparsity) * _PER_CHANGE,
+            per_oddness=0.0 if per_price else per_oddness,
+            per_price=per_price or 0.0,
         )
 
     def of_choice(self, j: int, values: Floats) -> Floats:

@@ -2,11 +2,13 @@
 
 import time
 from array import array
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from hashlib import blake2b
 from math import inf
+from operator import attrgetter
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -20,7 +22,7 @@ from counterfoil.moves.enumeration import FEW_ROWS, count_rows, legal_values, wi
 from counterfoil.moves.kinds import kinds
 from counterfoil.moves.legal import apply_all
 from counterfoil.search.engine import Engine
-from counterfoil.search.lockstep import Asking
+from counterfoil.search.lockstep import Asking, joint
 from counterfoil.search.objective import Objective
 from counterfoil.search.query import Query
 from counterfoil.search.validity import Validity
@@ -158,25 +160,17 @@ class Problem:
     @cached_property
     def moves(self) -> Moves:
         """The legal values and the rules, in the form that compiled code takes."""
-        moves = self._leaning_moves or self.constraints.around(self.fact)
-        return with_values(moves, self.values) if self.values else moves
-
-    @property
-    def leans(self) -> bool:
-        """Whether no number may go further the way that a reason would blame."""
-        return self._leaning_moves is not None
+        return _moves_of([self])[0][0]
 
     @cached_property
-    def _leaning_moves(self) -> Moves | None:
-        constraints = self.constraints
-        if not self.validity.with_trend or constraints.leaning.min() == inf:
-            return None
-        pulls = self.engine.noise.pulls(
-            self.validity.guide, self.fact[: constraints.choices.features]
-        )
-        moves = constraints.around(self.fact, pulls)
-        # A fact that breaks a rule has to be mended, whichever way that takes.
-        return moves if pulls.any() and moves.holds[len(moves.program.targets) :].all() else None
+    def leans(self) -> bool:
+        """Whether no number may go further the way that a reason would blame."""
+        return _moves_of([self])[0][1]
+
+    @cached_property
+    def trends(self) -> Floats:
+        """Per column, 1 or -1 for a lever that the model on the whole wants higher or lower."""
+        return self.validity.trends(self.moves)
 
     @property
     def matters(self) -> Flags:
@@ -187,10 +181,7 @@ class Problem:
     @cached_property
     def objective(self) -> Objective:
         """What a row costs, in the form that compiled code takes."""
-        trends = self.validity.trends(self.moves) * self.validity.with_trend
-        scorer = self.engine.coherence.scorer(self.fact[: self.moves.features], self.matters)
-        per_price = self.constraints.space.per_price
-        return Objective.of(self.moves, scorer, trends, self.settings, per_price)
+        return _objectives_of([self])[0]
 
     @cached_property
     def shown(self) -> Floats:
@@ -265,3 +256,41 @@ class Problem:
             Their columns.
         """
         return [j for j, kind in enumerate(kinds(self.moves, row[None])[0].tolist()) if kind]
+
+
+def _moves_of(problems: Sequence[Problem]) -> list[tuple[Moves, bool]]:
+    """Of problems with the same constraints; and whether each leans."""
+    constraints, noise = problems[0].constraints, problems[0].engine.noise
+    facts = np.array([problem.fact for problem in problems])
+    pulls, by_guide = np.zeros((len(facts), constraints.choices.features)), defaultdict(list)
+    for i, problem in enumerate(problems if constraints.leaning.min() < inf else ()):
+        if problem.validity.with_trend:
+            by_guide[id(problem.validity.guide)].append(i)
+    for own in by_guide.values():
+        pulls[own] = noise.pulls(problems[own[0]].validity.guide, facts[own, : pulls.shape[1]])
+    around, found = constraints.around_each(facts, pulls if by_guide else None), []
+    for problem, moves, leans in zip(problems, around, map(any, pulls.tolist()), strict=True):
+        # A fact that breaks a rule has to be mended, whichever way that takes.
+        if leans and not moves.holds[len(moves.program.targets) :].all():
+            moves, leans = constraints.around(problem.fact), False
+        found.append((with_values(moves, problem.values) if problem.values else moves, leans))
+    return found
+
+
+def _objectives_of(problems: Sequence[Problem]) -> list[Objective]:
+    first, moves = problems[0], [problem.moves for problem in problems]
+    facts = np.array([own.fact[: own.features] for own in moves])
+    trends = np.array([problem.trends for problem in problems])
+    trends *= [[problem.validity.with_trend] for problem in problems]
+    scorers = first.engine.coherence.scorers(facts, first.matters)
+    per_price = first.constraints.space.per_price
+    return Objective.of_each(moves, scorers, trends, first.settings, per_price)
+
+
+@partial(joint, by=attrgetter("constraints"))
+def prepare(problems: Sequence[Problem]) -> None:
+    """Work out for a whole batch what each problem would when it is first asked."""
+    for problem, (moves, leans) in zip(problems, _moves_of(problems), strict=True):
+        vars(problem).update(moves=moves, leans=leans, trends=problem.validity.trends(moves))
+    for problem, objective in zip(problems, _objectives_of(problems), strict=True):
+        vars(problem).update(objective=objective)

@@ -1,18 +1,24 @@
 """The last look at the best row: each change has a reason, and the option is good advice."""
 
+from collections.abc import Sequence
+from functools import partial
 from math import inf
 from typing import NamedTuple
 
 import numpy as np
 
 from counterfoil._arrays import Flags, Floats
-from counterfoil.moves.kinds import kinds, repeats
+from counterfoil.moves import Moves
+from counterfoil.moves.kinds import kinds, kinds_of_each, repeats
+from counterfoil.search.archive import Archive
 from counterfoil.search.candidates import Candidates
+from counterfoil.search.durability import further
 from counterfoil.search.edits import SHARES, revert_each, revert_many
-from counterfoil.search.lockstep import Asking, together
+from counterfoil.search.lockstep import Asking, joint
 from counterfoil.search.rating import is_as_safe
 from counterfoil.search.roles import companions
 from counterfoil.search.steps import plan
+from counterfoil.search.validity import against_trend
 from counterfoil.table import changed
 
 _LOOKS = 60  # rows that are examined for one foil, each in one or two calls
@@ -36,6 +42,7 @@ class Pruning:
         self._candidates, self._problem, self._least = candidates, candidates.problem, least
         self._effort = min(self._problem.effort, 1)
         self._reverts: dict[int, dict[int, int]] = {}  # per row, where it is without each change
+        self._kinds: dict[int, np.ndarray] = {}  # of its changes
         self._costs: dict[int, float] = {}  # of rows that have taken a cheaper row's place
         self._options: list[np.ndarray] = []  # as `_option` has them, for each settled foil
         self._spikes = self._indecisive = self._looks = 0
@@ -70,14 +77,15 @@ class Pruning:
     def examine(self, i: int, polish: bool) -> Asking[None]:
         """Try a row without each of its changes, and with them taken further."""
         candidates, moves = self._candidates, self._problem.moves
-        positions = np.empty(len(moves.fact), np.int64)
-        archive = candidates.with_room((2 + len(SHARES)) * len(positions))
-        revert_each(moves, archive, i, self._least if polish else 1.0, positions)
-        self._reverts[i] = {j: k for j, k in enumerate(positions.tolist()) if k >= 0}
+        validity, least = self._problem.validity, self._least if polish else 1.0
+        archive = candidates.with_room((2 + len(SHARES)) * len(moves.fact))
+        self._reverts[i], self._kinds[i], beyond = yield from _vary(moves, archive, i, least)
         # The reverts' positions are kept and their answers read, so none may be lost.
-        _, is_firm = yield from together(
-            [candidates.ask(whole=True), self._problem.validity.is_firm(moves, archive.rows[i])]
-        )
+        if validity.durability:
+            is_firm = validity.keeps_lead((yield from candidates.ask_beside(beyond)))
+        else:
+            is_firm = True
+            yield from candidates.ask(whole=True)
         if not is_firm:
             self._drop_spike(i)
         elif len(spare := self._spare(i)) >= _MANY:  # or each would cost a call of the model
@@ -103,8 +111,7 @@ class Pruning:
 
     def _option(self, i: int) -> np.ndarray:
         """An option is the kinds of change without which a row is not valid, if it has any."""
-        archive = self._candidates.archive
-        made: np.ndarray = kinds(self._problem.moves, archive.rows[i, None])[0]
+        archive, made = self._candidates.archive, self._kinds[i]
         option = made.copy()
         option[[j for j, k in self._reverts[i].items() if archive.margins[k] > 0]] = 0
         return option if option.any() else made
@@ -117,7 +124,7 @@ class Pruning:
 
     def _unfit(self, i: int) -> list[int]:
         """The row if it is no good advice or repeats an option, and all rows like it."""
-        archive, spare, option = self._candidates.archive, self._spare(i), self._option(i)
+        archive, spare = self._candidates.archive, self._spare(i)
         if unfit := self._unexplained(i, spare) or self._against_trend(i, spare):
             return unfit
         is_varied = self._problem.settings.tastes.diversity > 0
@@ -125,9 +132,8 @@ class Pruning:
         # An infinite cost marks a rejected row, which a spare change does not make good.
         if not all(archive.costs[i] < cost < inf for cost in without):
             return self._like(i) if is_varied or self._is_hasty else [i]
-        is_repeat = is_varied and any((option == other).all() for other in self._options)
-        made = kinds(self._problem.moves, archive.rows[i, None])[0].nonzero()[0].tolist()
-        needed = [j for j in made if j not in spare]
+        is_repeat = is_varied and any((self._option(i) == other).all() for other in self._options)
+        needed = [j for j in self._kinds[i].nonzero()[0].tolist() if j not in spare]
         if is_repeat or self._has_idle_change(i, needed):
             return self._like(i)
         is_priced = self._problem.objective.per_price > 0  # then the cheapest comes first anyway
@@ -151,23 +157,19 @@ class Pruning:
         rows, risks = archive.rows[: self._candidates.asked], archive.risks
         is_sized = ~moves.follows
         is_sized[spare] = False
-        differ = kinds(moves, rows) != kinds(moves, rows[i, None])
+        differ = kinds(moves, rows) != self._kinds[i]
         differ |= changed(rows, rows[i]) & is_sized
         alike = np.flatnonzero(~differ.any(axis=1)).tolist()
         return [k for k in alike if is_as_safe(archive.margins[i], risks[i], risks[k])]
 
     def _against_trend(self, i: int, spare: list[int]) -> list[int]:
-        validity, moves, archive = (
-            self._problem.validity,
-            self._problem.moves,
-            self._candidates.archive,
-        )
-        against = validity.against_trend(moves, archive.rows[i]).tolist()
+        moves, trends = self._problem.moves, self._problem.trends
+        rows = self._candidates.archive.rows[: self._candidates.asked]
+        against = against_trend(moves, trends, rows[i]).tolist()
         worse = [j for j in self._reverts[i] if against[j] and j not in spare]
-        if not (worse and validity.with_trend):
+        if not (worse and self._problem.validity.with_trend):
             return []
-        alike = validity.against_trend(moves, archive.rows[: self._candidates.asked])[:, worse[0]]
-        return np.flatnonzero(alike).tolist()
+        return np.flatnonzero(against_trend(moves, trends, rows)[:, worse[0]]).tolist()
 
     def _has_idle_change(self, i: int, needed: list[int]) -> bool:
         """Whether it owes its margin to a change that only the surrogate cares about."""
@@ -184,3 +186,14 @@ class Pruning:
         )
         self._indecisive += lacks
         return lacks and self._indecisive <= _FEW and not self._is_hasty
+
+
+@partial(joint, by=lambda moves: len(moves.fact))
+def _vary(
+    moves: Sequence[Moves], archives: Sequence[Archive], best: Sequence[int], least: Sequence[float]
+) -> list[tuple[dict[int, int], np.ndarray, Floats]]:
+    """Per row: where it is without each change, their kinds, and the rows that go further."""
+    rows = np.array([archive.rows[i] for archive, i in zip(archives, best, strict=True)])
+    revert_each(moves, archives, best, least, positions := np.empty_like(rows, np.int64))
+    reverts = [{j: k for j, k in enumerate(own) if k >= 0} for own in positions.tolist()]
+    return [*zip(reverts, kinds_of_each(moves, rows), further(moves, rows), strict=True)]

@@ -4,13 +4,13 @@ A reader takes a range as a promise. So it is tried at round values, and in betw
 model's response dips; and it ends early where a dip nearby is as deep as the margin.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from counterfoil._arrays import Floats
-from counterfoil._jit import copy, first_at_least, jit, jit_inner
+from counterfoil._arrays import Floats, Ints
+from counterfoil._jit import copy, each, first_at_least, jit, jit_inner
 from counterfoil.moves.legal import Moves, apply, is_legal
 from counterfoil.search.durability import Guide
 from counterfoil.search.findings import ValidRange
@@ -32,10 +32,17 @@ class Trial(NamedTuple):
     inward: int  # how many rows are further in
 
     @classmethod
-    def of(cls, moves: Moves, guide: Guide, foil: Floats, j: int) -> Self:
-        rows, needs = np.empty((4 * len(_INWARD), len(foil))), np.empty(4 * len(_INWARD))
-        inward, count = _fill(moves, guide, foil, j, rows, needs)
-        return cls(j, rows[:count], needs[:count], inward)
+    def of_each(
+        cls, moves: Sequence[Moves], guides: Sequence[Guide], foils: Floats, features: list[int]
+    ) -> list[Self]:
+        """One for each of these foils, which come once for each of their numbers."""
+        needs, counts = np.empty((len(foils), 4 * len(_INWARD))), np.empty((len(foils), 2), int)
+        rows = np.empty((*needs.shape, foils.shape[1]))
+        _fill(moves, guides, foils, features, rows, needs, counts)
+        return [
+            cls(features[i], rows[i, :count], needs[i, :count], inward)
+            for i, (inward, count) in enumerate(counts.tolist())
+        ]
 
     def range(self, foil: Floats, margin: float, margins: Iterator[float]) -> ValidRange:
         """Around the foil's value, given its own margin. It takes one of `margins` for each row."""
@@ -55,10 +62,12 @@ class Trial(NamedTuple):
         return ValidRange(min(ends), max(ends), next(failures, None))
 
 
+@each
 @jit
 def _fill(
-    moves: Moves, guide: Guide, foil: Floats, j: int, rows: Floats, needs: Floats
-) -> tuple[int, int]:
+    moves: Moves, guide: Guide, foil: Floats, j: int, rows: Floats, needs: Floats, counts: Ints
+) -> None:
+    """`counts` gets the number of rows that are further in, and of all."""
     own, first, stop = moves.fact[j], moves.first[j], moves.stop[j]
     count, inward, out = 0, 0, -1 if foil[j] < own else 1
     for side in (-out, out):
@@ -90,7 +99,7 @@ def _fill(
                 break
             count += 1
         inward = inward if side == out else count
-    return inward, count
+    counts[0], counts[1] = inward, count
 
 
 @jit_inner

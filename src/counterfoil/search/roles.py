@@ -1,24 +1,34 @@
 """Why a foil has each of its changes."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
-from counterfoil._arrays import Floats
-from counterfoil.moves.legal import Moves, apply_all
+from counterfoil._arrays import Floats, Ints
+from counterfoil._jit import Parts, each, jit
+from counterfoil.density.companions import callers
+from counterfoil.moves.legal import Moves, apply
 from counterfoil.search.findings import Purpose, Role
 from counterfoil.search.problem import Problem
 from counterfoil.search.rating import Rating, is_as_safe
+from counterfoil.search.validity import against_trend
 from counterfoil.table import changed
 
 
-def reverts(moves: Moves, foil: Floats, made: list[int]) -> Floats:
-    """The foil with each of its choices taken back alone, and last as it is."""
-    rows = foil[None].repeat(len(made) + 1, axis=0)
-    for i, j in enumerate(made):
-        rows[i, j] = moves.fact[j]
-    apply_all(moves, rows[:-1])
+def reverts(moves: Sequence[Moves], foils: Floats, made: Sequence[list[int]]) -> Parts:
+    """Each foil with each of its choices taken back alone, and last as it is."""
+    counts = [len(own) + 1 for own in made]
+    rows = Parts(foils.repeat(counts, axis=0), counts)
+    _take_back(moves, Parts(np.array([j for own in made for j in own], int), map(len, made)), rows)
     return rows
+
+
+@each
+@jit
+def _take_back(moves: Moves, made: Ints, rows: Floats) -> None:
+    for i in range(len(made)):
+        rows[i, made[i]] = moves.fact[made[i]]
+        apply(moves, rows[i])
 
 
 def feasible(problem: Problem, rows: Floats) -> Floats:
@@ -43,7 +53,7 @@ def purposes(problem: Problem, made: list[int], rows: Floats, rating: Rating) ->
 
 def needed(problem: Problem, made: list[int], rows: Floats, rating: Rating) -> dict[int, Purpose]:
     """The choices that the outcome, its margin or a rule needs."""
-    found, against = {}, problem.validity.against_trend(problem.moves, rows[-1]).tolist()
+    found, against = {}, against_trend(problem.moves, problem.trends, rows[-1]).tolist()
     margins, leads, plain_margins, risks = (part.tolist() for part in rating)
     for i, j in enumerate(made):
         against[j] &= leads[i] <= leads[-1]  # or it only undoes an overshoot, as it should
@@ -68,10 +78,9 @@ def companions(problem: Problem, foil: Floats, spare: Collection[int]) -> dict[i
     subjects, count = problem.moves.subjects.tolist(), problem.moves.features
     called = {subjects[j]: j for j in spare if subjects[j] >= 0 and problem.matters[subjects[j]]}
     moved = np.flatnonzero(changed(foil, problem.fact)[:count]).tolist()
-    if not (called and (callers := [j for j in moved if j not in called])):
+    if not (called and (needed := [j for j in moved if j not in called])):
         return {}
-    coherence, fact = problem.engine.coherence, problem.fact[:count]
-    found = coherence.companions(fact, foil[:count], callers, [*called])
+    found = callers(problem.objective.scorer, foil, needed, [*called])
     return {called[j]: partner for j, partner in found.items()}
 
 

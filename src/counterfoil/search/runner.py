@@ -17,7 +17,7 @@ from counterfoil.search.findings import Finding, Status
 from counterfoil.search.hindrances import seems_hopeless
 from counterfoil.search.lockstep import Asking, Call, Result, drive, together
 from counterfoil.search.method import Method
-from counterfoil.search.problem import Problem
+from counterfoil.search.problem import Problem, prepare
 from counterfoil.search.relaxations import relaxations
 from counterfoil.search.settling import cheapest, conclude
 from counterfoil.settings import own_limits
@@ -61,6 +61,7 @@ def explain(problem: Problem, method: Method) -> Asking[Finding]:
 
 
 def _advise(problem: Problem, method: Method) -> Asking[Finding]:
+    yield from prepare(problem)
     is_open = problem.query.is_settled and not problem.validity.is_fact_met
     if (
         is_open

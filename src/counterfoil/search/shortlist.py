@@ -5,12 +5,13 @@ features that it has in common with an earlier foil. Foils are settled one after
 first ones are the same however many are asked for.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from counterfoil._arrays import Floats, Ints
-from counterfoil._jit import by_reference, jit, jit_inner
+from counterfoil._jit import Parts, by_reference, jit, jit_inner, stacked
 from counterfoil.moves import Moves
 from counterfoil.moves.kinds import kind
 from counterfoil.search.archive import Archive
@@ -29,8 +30,11 @@ class Shortlist(NamedTuple):
     shown: Floats  # foils of earlier turns that must not come again, as their decisive changes
 
     @classmethod
-    def empty(cls, shown: Floats) -> Self:
-        return cls(np.zeros(_PLACES, np.int64), np.full(_PLACES, np.inf), shown[:0], 0.0, shown)
+    def empty(cls, shown: Sequence[Floats]) -> list[Self]:
+        """One for each fact, given what it has been shown."""
+        shape, parts = (len(shown), _PLACES), Parts.of(shown)
+        own = {"places": np.zeros(shape, np.int64), "ratings": np.full(shape, np.inf)}
+        return stacked(cls, {**own, "shown": parts}, earlier=parts.whole[:0], per_overlap=0.0)
 
     @property
     def best(self) -> int:
@@ -92,13 +96,10 @@ def cost_cutoff(moves: Moves, shortlist: Shortlist, row: Floats) -> float:
 
 @jit
 def rank(
-    objective: Objective, archive: Archive, shortlist: Shortlist, start: int, penalties: Floats
+    objective: Objective, archive: Archive, shortlist: Shortlist, start: int, answered: int
 ) -> None:
-    """Price the archive's rows from `start` on, and fill every place anew.
-
-    `penalties` is scratch, with a place for each row that has its answer.
-    """
-    moves, answered = objective.moves, len(penalties)
+    """Price the archive's rows from `start` on, and fill every place anew from those `answered`."""
+    moves, penalties = objective.moves, archive.penalties
     for i in range(start, answered):
         row, valid = archive.rows[i], archive.margins[i] > 0
         if was_shown(moves, shortlist, row):

@@ -13,11 +13,11 @@ from counterfoil.model.decision import NO_LABEL
 from counterfoil.model.oracle import refuse_gaps
 from counterfoil.moves import Moves
 from counterfoil.moves.legal import apply_all
-from counterfoil.search.durability import FURTHER, Guide, go_further
+from counterfoil.search.durability import Guide, further
 from counterfoil.search.engine import Engine
-from counterfoil.search.findings import Point
 from counterfoil.search.lockstep import Asking, Call
 from counterfoil.search.margin import Margin
+from counterfoil.search.points import Point
 from counterfoil.search.query import Query
 from counterfoil.search.rating import Rating, judge
 from counterfoil.table import Records
@@ -118,7 +118,8 @@ class Validity:
 
     def answers(self, rows: Floats) -> Asking[list[Answers]]:
         """The model's answers, then each rival's."""
-        return (yield Call(rows, self.fact_index, self.exact))
+        answers: list[Answers] = yield Call(rows, self.fact_index, self.exact)
+        return answers
 
     def told(self, points: list[Point], ends: list[int]) -> Asking[list[Point]]:
         """The points as people are told of them. They part at `ends`: fact and miss, then foils."""
@@ -129,31 +130,34 @@ class Validity:
         return self.judge(moves, moves.fact[None], [self.fact_answers])
 
     def rate(self, moves: Moves, rows: Floats) -> Asking[Rating]:
-        if not self.robustness:
-            return self.judge(moves, rows, (yield from self.answers(features(moves, rows))))
-        slipped, starts = self._slipped(moves, rows)
-        answers = yield from self.answers(features(moves, slipped))
-        own = self.judge(moves, rows, [each.take(starts) for each in answers])
-        margins, leads = (np.minimum.reduceat(each, starts) for each in self.goal.rate(answers[0]))
-        return own._replace(
-            margins=np.minimum(own.margins, margins), leads=np.minimum(own.leads, leads)
-        )
+        tried, starts = self._slipped(moves, rows) if self.robustness else (rows, None)
+        return self._rating(moves, rows, starts, (yield from self.answers(features(moves, tried))))
+
+    def rate_beside(
+        self, moves: Moves, rows: Floats, others: Floats
+    ) -> Asking[tuple[Rating, list[Answers]]]:
+        """Also gets the plain answers for some other rows, in the same call."""
+        tried, starts = self._slipped(moves, rows) if self.robustness else (rows, None)
+        answers = yield from self.answers(features(moves, np.concatenate([others, tried])))
+        own, plain = slice(len(others), None), slice(len(others))
+        rating = self._rating(moves, rows, starts, [each.take(own) for each in answers])
+        return rating, [each.take(plain) for each in answers]
 
     def is_firm(self, moves: Moves, row: Floats) -> Asking[bool]:
         """Whether a row keeps its lead when its numbers go further. Asked of chosen rows alone."""
         if not self.durability:
             return True
-        go_further(moves, row, further := np.empty((len(FURTHER), len(row))))
-        answers, *_ = yield from self.answers(features(moves, further))
-        return bool((self.goal.rate(answers)[1] > 0).all())
+        answers, *_ = yield from self.answers(features(moves, further([moves], row[None])[0]))
+        return self.keeps_lead(answers)
+
+    def keeps_lead(self, answers: Answers) -> bool:
+        """Given the answers for a row that goes `further`."""
+        return all(lead > 0 for lead in self.goal.rate(answers)[1].tolist())
 
     def trends(self, moves: Moves) -> Floats:
         """Per column, 1 or -1 for a lever that the model on the whole wants higher or lower."""
         _trends(moves, self.guide.surrogate.trends, trends := np.empty(len(moves.fact)))
         return trends
-
-    def against_trend(self, moves: Moves, rows: Floats) -> Flags:
-        return np.asarray((rows - moves.fact) * self.trends(moves) < 0)
 
     @property
     def least_lead(self) -> float:
@@ -166,6 +170,17 @@ class Validity:
             rivals = np.array([*map(self.goal.rate, others)])
         judge(self.goal, self.guide, self.margin, moves, rows, *own, rivals, rating)
         return Rating(*rating)
+
+    def _rating(
+        self, moves: Moves, rows: Floats, starts: Ints | None, answers: list[Answers]
+    ) -> Rating:
+        if starts is None:
+            return self.judge(moves, rows, answers)
+        own = self.judge(moves, rows, [each.take(starts) for each in answers])
+        margins, leads = (np.minimum.reduceat(each, starts) for each in self.goal.rate(answers[0]))
+        return own._replace(
+            margins=np.minimum(own.margins, margins), leads=np.minimum(own.leads, leads)
+        )
 
     def _slipped(self, moves: Moves, rows: Floats) -> tuple[Floats, Ints]:
         """Each row, followed by itself with its numbers off either way; and where each starts."""
@@ -190,6 +205,10 @@ class Validity:
 def _trends(moves: Moves, of_features: Floats, trends: Floats) -> None:
     for j, subject in enumerate(moves.subjects):
         trends[j] = of_features[subject] if subject >= 0 and not moves.follows[j] else 0.0
+
+
+def against_trend(moves: Moves, trends: Floats, rows: Floats) -> Flags:
+    return np.asarray((rows - moves.fact) * trends < 0)
 
 
 def features(moves: Moves, rows: Floats) -> Floats:

@@ -76,7 +76,7 @@ class Sample:
 
     def is_blank(self, row: Floats) -> Flags:
         """Which cells are missing, or hold a code among amounts."""
-        return np.asarray((row != row) | (row[:, None] == self._codes).any(axis=1))
+        return np.asarray((row != row) | (row[..., None] == self._codes).any(axis=-1))
 
     @cached_property
     def _codes(self) -> Floats:

@@ -28,7 +28,7 @@ from numba.extending import (
 
 Class = TypeVar("Class", bound=type)
 
-_KINDS: dict[tuple[Any, ...], "_Reference"] = {}  # as working one out takes longer than a search
+_KINDS: dict[tuple[Any, ...], "Reference"] = {}  # as working one out takes longer than a search
 _write_descriptor = ctypes.PYFUNCTYPE(ctypes.c_int, ctypes.py_object, ctypes.c_void_p)(
     cast(Any, _helperlib).c_helpers["adapt_ndarray"]
 )
@@ -62,7 +62,7 @@ class _OnFirstUse:
             parts[k] = value[k]._address
             kinds.append(value[k]._numba_type_._code)
         if (kind := _KINDS.get(key := (owner, compute_fingerprint(tuple(parts)), *kinds))) is None:
-            kind = _KINDS[key] = _Reference(value._fields, tuple(map(typeof, value)))
+            kind = _KINDS[key] = Reference(value._fields, tuple(map(typeof, value)))
         memory = ctypes.create_string_buffer(pack(kind.layout, *[parts[k] for k in kind.plain]))
         address = ctypes.addressof(memory)
         for k, offset in kind.arrays:
@@ -79,7 +79,7 @@ class _Stored:
         """A copy has other addresses."""
 
 
-class _Reference(types.Type):  # type: ignore[misc]
+class Reference(types.Type):  # type: ignore[misc]
     def __init__(self, names: tuple[str, ...], parts: tuple[Any, ...]) -> None:
         layouts = [*map(_layout, parts)]
         self.names, self.parts, self.layout = names, parts, "".join(layouts)
@@ -89,19 +89,27 @@ class _Reference(types.Type):  # type: ignore[misc]
         name = blake2b(f"{names}{parts}".encode(), digest_size=8)
         super().__init__(f"&{name.hexdigest()}")
 
+    def load(self, context: Any, builder: Any, address: Any, k: int) -> Any:
+        """Writes the code that reads field `k`."""
+        start = builder.gep(address, [cgutils.intp_t(self.offsets[k])], inbounds=True)
+        kind = context.get_value_type(self.parts[k])
+        field = builder.load(builder.bitcast(start, kind.as_pointer()))
+        field.set_metadata("invariant.load", builder.module.add_metadata([]))  # loops read it once
+        return field
+
 
 def _layout(kind: Any) -> str:
     """Of a field in memory, in the letters of `struct`."""
     if isinstance(kind, types.Array):  # room for five words, then the shape and the strides
         return f"{8 * (5 + 2 * kind.ndim)}x"
-    return ("P" if isinstance(kind, _Reference) else np.dtype(kind.name).char) + "0q"
+    return ("P" if isinstance(kind, Reference) else np.dtype(kind.name).char) + "0q"
 
 
-register_model(_Reference)(models.OpaqueModel)
+register_model(Reference)(models.OpaqueModel)
 
 
-@unbox(_Reference)  # type: ignore[untyped-decorator]
-def _locate(kind: _Reference, value: Any, call: Any) -> Any:
+@unbox(Reference)  # type: ignore[untyped-decorator]
+def _locate(kind: Reference, value: Any, call: Any) -> Any:
     number = call.pyapi.object_getattr_string(value, "_address")
     address = call.pyapi.long_as_voidptr(number)
     call.pyapi.decref(number)
@@ -110,16 +118,12 @@ def _locate(kind: _Reference, value: Any, call: Any) -> Any:
 
 @infer_getattr
 class _Fields(AttributeTemplate):  # type: ignore[misc]
-    key = _Reference
+    key = Reference
 
-    def generic_resolve(self, kind: _Reference, name: str) -> Any:
+    def generic_resolve(self, kind: Reference, name: str) -> Any:
         return kind.parts[kind.names.index(name)] if name in kind.names else None
 
 
-@lower_getattr_generic(_Reference)  # type: ignore[untyped-decorator]
-def _read(context: Any, builder: Any, kind: _Reference, address: Any, name: str) -> Any:
-    k = kind.names.index(name)
-    start = builder.gep(address, [cgutils.intp_t(kind.offsets[k])], inbounds=True)
-    field = builder.load(builder.bitcast(start, context.get_value_type(kind.parts[k]).as_pointer()))
-    field.set_metadata("invariant.load", builder.module.add_metadata([]))  # so loops read it once
-    return field
+@lower_getattr_generic(Reference)  # type: ignore[untyped-decorator]
+def _read(context: Any, builder: Any, kind: Reference, address: Any, name: str) -> Any:
+    return kind.load(context, builder, address, kind.names.index(name))

@@ -9,7 +9,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from counterfoil._arrays import Floats, Ints
-from counterfoil._jit import by_reference, copy, differs, first_at_least, jit_inner
+from counterfoil._jit import by_reference, copy, differs, first_at_least, jit_inner, stacked
 from counterfoil.moves.legal import NONE, apply, count_differences
 from counterfoil.search.archive import Archive
 from counterfoil.search.objective import Objective, change_cost, with_oddness
@@ -28,18 +28,12 @@ class Curves(NamedTuple):
     bargains: Floats  # nor a higher gain per base cost
 
     @classmethod
-    def flat(cls, fact: Floats, effort: int) -> Self:
-        """Only the fact's own values are known, with a gain of 0."""
-        values, gains, base_costs, oddness_costs = np.zeros((4, len(fact), _KNOTS * (1 + effort)))
-        values[:, 0] = fact
-        return cls(
-            values,
-            gains,
-            base_costs,
-            oddness_costs,
-            (fact == fact).astype(np.int64),
-            *np.zeros((2, len(fact))),
-        )
+    def flat(cls, facts: Floats, effort: int) -> list[Self]:
+        """For each fact. Only its own values are known, with a gain of 0."""
+        tables = np.zeros((4, *facts.shape, _KNOTS * (1 + effort)))
+        tables[0, :, :, 0] = facts
+        columns = *tables, (facts == facts).astype(np.int64), *np.zeros((2, *facts.shape))
+        return stacked(cls, dict(zip(cls._fields, columns, strict=True)))
 
 
 @jit_inner

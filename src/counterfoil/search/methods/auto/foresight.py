@@ -18,10 +18,10 @@ from counterfoil.search.candidates import Candidates
 from counterfoil.search.confirm import confirm
 from counterfoil.search.edits import add_all
 from counterfoil.search.engine import Engine
-from counterfoil.search.lockstep import Asking, Call
+from counterfoil.search.lockstep import Asking, Call, alone
 from counterfoil.search.method import Proposal
 from counterfoil.search.methods.auto.rounds import search, search_with
-from counterfoil.search.methods.auto.run import Run
+from counterfoil.search.methods.auto.run import Run, start
 from counterfoil.search.problem import Problem
 from counterfoil.search.pruning import Path, Pruning
 from counterfoil.search.query import Query
@@ -53,9 +53,10 @@ class Foresight:
     def search(self, problem: Problem) -> Asking[Proposal]:
         """The default search. Those for limits to relax share their calls, and need no more."""
         if problem.effort < 1:
-            return search(problem)
-        run = Run(problem, partial(self._expect, is_examined=False))
-        return search_with(run, _Foreseeing(run, partial(self._expect, run, is_examined=True)))
+            return (yield from search(problem))
+        run = yield from start(problem, partial(self._expect, is_examined=False))
+        pruning = _Foreseeing(run, partial(self._expect, run, is_examined=True))
+        return (yield from search_with(run, pruning))
 
     def answer(self, call: Call) -> list[Answers]:
         """From what was foreseen if that has every row, else from the model."""
@@ -64,7 +65,8 @@ class Foresight:
             return ask(call)
         if None not in (known := [*map(self._positions.get, _keys(call.rows))]):
             return [each.take(np.array(known)) for each in self._answers]
-        firsts = [next(step, None) for step in rehearsal()] if rehearsal and self._room else []
+        steps = rehearsal() if rehearsal and self._room else []
+        firsts = [next(alone(step), None) for step in steps]
         later = [first.rows for first in firsts if first and self._serves(first)]
         rows, own = np.concatenate([call.rows, *later]), len(call.rows)
         if not own < len(rows) <= self._room:
@@ -102,7 +104,8 @@ class _Foreseeing(Pruning):
 def _rehearse(run: Run, row: Floats, is_examined: bool) -> Iterator[Asking[Any]]:
     problem = run.problem
     if not is_examined:
-        add_all((candidates := Candidates(problem, 2)).archive, row[None])
+        (candidates,) = Candidates.of_each([problem], 2)
+        add_all(candidates.archive, row[None])
         yield Pruning(candidates, run.least_polish).examine(1, polish=True)
     if len(run.paths) + 1 == problem.n and (steps := plan(problem, row)) is not None:
         paths = [*run.paths, Path(steps, 0.0)]

@@ -3,10 +3,11 @@
 import numpy as np
 
 from counterfoil._arrays import Floats
-from counterfoil._jit import copy, differs, jit, jit_inner
+from counterfoil._jit import copy, differs, each, jit, jit_inner
 from counterfoil.moves.legal import NONE, can_move, count_changes, permits, repair, snap
 from counterfoil.search.archive import add, find, key_of
 from counterfoil.search.edits import revert, shrink
+from counterfoil.search.lockstep import joint
 from counterfoil.search.margin import risk_at, worth_buying
 from counterfoil.search.methods.auto.curves import predict
 from counterfoil.search.methods.auto.mending import copy_from_neighbour, reduce_oddness
@@ -18,6 +19,8 @@ from counterfoil.search.objective import base_cost, with_oddness, with_risk, wit
 from counterfoil.search.shortlist import cost_cutoff, was_shown
 
 
+@joint
+@each
 @jit
 def propose(state: State, quota: int, tries: int) -> None:
     """Add up to `quota` new rows that would win a place if the model accepted them."""

@@ -5,7 +5,7 @@ from math import inf, log
 from counterfoil.search.attempts import nothing
 from counterfoil.search.lockstep import Asking
 from counterfoil.search.method import Proposal
-from counterfoil.search.methods.auto.run import Run
+from counterfoil.search.methods.auto.run import Run, start
 from counterfoil.search.methods.auto.sweeps import GLANCE
 from counterfoil.search.methods.auto.tuning import TUNING
 from counterfoil.search.problem import Problem
@@ -13,8 +13,8 @@ from counterfoil.search.pruning import Pruning
 
 
 def search(problem: Problem) -> Asking[Proposal]:
-    run = Run(problem)
-    return search_with(run, Pruning(run.candidates, run.least_polish))
+    run = yield from start(problem, None)
+    return (yield from search_with(run, Pruning(run.candidates, run.least_polish)))
 
 
 search.settled = True  # type: ignore[attr-defined]
@@ -28,7 +28,7 @@ def search_with(run: Run, pruning: Pruning) -> Asking[Proposal]:
     bound = run.best_cost if exhaustive and run.has_foil and problem.is_complete else 0.0
     for turn in range(problem.n):
         if turn and not has_all:
-            run.learn()
+            yield from run.learn()
             yield from _improve(run)
             if run.can_exhaust:
                 yield from _exhaust(run)
@@ -37,7 +37,7 @@ def search_with(run: Run, pruning: Pruning) -> Asking[Proposal]:
         has_run_out = turn > 0 and not candidates.shortlist.best
         is_setback = found[1].cost > TUNING.setback * proposed if found else has_run_out
         if is_setback and not (run.is_brief or has_all):
-            run.learn()
+            yield from run.learn()
             yield from _improve(run)  # what is left, if any, was only ever a stepping stone
             found = (yield from pruning.best()) or found
         if not found:
@@ -63,15 +63,15 @@ def _find_first(run: Run) -> Asking[bool]:
 def _explore(run: Run) -> Asking[None]:
     if run.is_wide:
         if len(run.movable) > TUNING.glances:  # the surrogate tells which to try
-            run.sweep(run.movable, GLANCE, least=inf)
-        run.sweep(run.promising(TUNING.glances), GLANCE)
+            yield from run.sweep(run.movable, GLANCE, least=inf)
+        yield from run.sweep(run.promising(TUNING.glances), GLANCE)
         yield from run.ask()
     gap = -float(run.state.archive.leads[0])
     least = TUNING.useless * gap if run.problem.validity.with_trend else -inf
-    run.sweep(run.promising(TUNING.close_looks), 1, least=least)
+    yield from run.sweep(run.promising(TUNING.close_looks), 1, least=least)
     yield from run.ask()
     if not run.has_sparse_foil:
-        run.propose()
+        yield from run.propose()
         # Where all gains together fall short, the proposals share the first rescue's call.
         if not run.is_brief and run.state.curves.peaks.sum() >= gap:
             yield from run.ask()
@@ -91,16 +91,18 @@ def _rescue(run: Run) -> Asking[None]:
         if turn == 1 and not (run.has_foil or is_brief):
             run.follow_margin()  # following the lead over the other classes found nothing
         elif turn:  # on the last turn's curves, in the same call
-            run.propose()
+            yield from run.propose()
         if not run.is_wide or turn == 2:
             features, resolution = run.promising(TUNING.close_looks), 1 + turn // 2
         elif turn == 1 and not run.has_foil:  # the surrogate may have missed what matters here
             features, resolution = run.movable, GLANCE
         else:
             features, resolution = run.promising(TUNING.glances), GLANCE
-        run.sweep(features, resolution, centre=candidates.best_miss())
+        yield from run.sweep(features, resolution, centre=candidates.best_miss())
         if not run.has_foil:
-            run.add_distant_rows(TUNING.donors // (1 if turn else 4), TUNING.strangers * turn)
+            yield from run.add_distant_rows(
+                TUNING.donors // (1 if turn else 4), TUNING.strangers * turn
+            )
         yield from run.ask()
 
 
@@ -110,12 +112,12 @@ def _improve(run: Run) -> Asking[None]:
         if run.problem.is_late or (turn and run.is_brief and run.has_sparse_foil):
             return
         if turn == 1 and run.effort > 1:
-            run.sweep(run.promising(TUNING.close_looks), run.effort, limit=run.best_cost)
+            yield from run.sweep(run.promising(TUNING.close_looks), run.effort, limit=run.best_cost)
         dearer = run.best_cost
-        run.propose()
+        yield from run.propose()
         yield from run.ask()
         if turn == 0 and TUNING.far_fetched < run.best_cost and not (run.is_brief or run.paths):
-            run.add_distant_rows(TUNING.donors // 4, 0)
+            yield from run.add_distant_rows(TUNING.donors // 4, 0)
             yield from run.ask()
             continue
         stalls = 0 if run.best_cost * TUNING.progress ** (1 / run.effort) < dearer else stalls + 1

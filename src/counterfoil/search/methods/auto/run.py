@@ -1,6 +1,9 @@
 """One fact's search as Python sees it: the steps that add rows, and asking the model about them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
+from operator import attrgetter
+from typing import TypeAlias
 
 import numpy as np
 
@@ -8,13 +11,15 @@ from counterfoil._arrays import Ints
 from counterfoil.moves.enumeration import FEW_ROWS, count_rows
 from counterfoil.search.candidates import Candidates
 from counterfoil.search.edits import add_all
-from counterfoil.search.lockstep import Asking
+from counterfoil.search.lockstep import Asking, joint
 from counterfoil.search.methods.auto import proposals, sweeps
 from counterfoil.search.methods.auto.curves import Curves
 from counterfoil.search.methods.auto.state import State, absorb, is_sparse
 from counterfoil.search.methods.auto.tuning import TUNING
 from counterfoil.search.problem import Problem
 from counterfoil.search.pruning import Path
+
+Expect: TypeAlias = Callable[["Run"], None]
 
 
 class Run:
@@ -23,9 +28,10 @@ class Run:
     It tells `expect` when a round may leave the best row as it is.
     """
 
-    def __init__(self, problem: Problem, expect: Callable[["Run"], None] | None = None):
-        moves, width = problem.moves, len(problem.fact)
-        self.problem, self._expect, self.effort = problem, expect, max(int(problem.effort), 1)
+    def __init__(self, candidates: Candidates, state: State, expect: Expect | None) -> None:
+        self.candidates, self.state, self._expect = candidates, state, expect
+        self.problem = problem = candidates.problem
+        moves, width, self.effort = problem.moves, len(problem.fact), _effort(problem)
         self.is_brief = problem.effort < 1  # any foil will do
         # A foil with a margin need not be pressed to the line, unless that saves money.
         self.is_priced = problem.objective.per_price > 0
@@ -33,9 +39,8 @@ class Run:
             self.effort == 1 and problem.validity.durability > 0 and not self.is_priced
         )
         self.least_polish = TUNING.worth_a_call * self.is_content
-        self.candidates = Candidates(problem, 8 * min(width, 100) + 200 * self.effort)
         self.paths: list[Path] = []
-        self.state, self._followed = State.of(self.candidates, self.effort), "leads"
+        self._followed = "leads"
         self._learnt = 1  # rows of the archive
         self.legal_rows = count_rows(moves, np.zeros(width + 1), FEW_ROWS)
         self.movable = (moves.first < moves.stop).nonzero()[0]
@@ -89,21 +94,21 @@ class Run:
         centre: int = 0,
         limit: float = np.inf,
         least: float = -np.inf,
-    ) -> None:
+    ) -> Asking[None]:
         each = max(2 * TUNING.points, 3 * TUNING.levels // 2) * resolution + 2
         rows = max(each, TUNING.levels) * len(features) if least < np.inf else 0
-        sweeps.sweep(self._with_room(rows), features, centre, resolution, limit, least)
+        return sweeps.sweep(self._with_room(rows), features, centre, resolution, limit, least)
 
-    def propose(self) -> None:
+    def propose(self) -> Asking[None]:
         quota = TUNING.durable_quota if self.problem.validity.durability else TUNING.quota
         quota *= self.effort
         per_row = TUNING.content_tries if self.is_content else TUNING.tries
         tries = int(quota * per_row * self.scope**TUNING.tries_by_scope)
         # Beside its quota, it takes back and shrinks each change of the best row.
-        proposals.propose(self._with_room(quota + 2 * TUNING.sparse), quota, tries)
+        return proposals.propose(self._with_room(quota + 2 * TUNING.sparse), quota, tries)
 
-    def add_distant_rows(self, donors: int, strangers: int) -> None:
-        sweeps.add_distant_rows(self._with_room(donors + strangers), donors, strangers)
+    def add_distant_rows(self, donors: int, strangers: int) -> Asking[None]:
+        return sweeps.add_distant_rows(self._with_room(donors + strangers), donors, strangers)
 
     def add_all_legal_rows(self) -> bool:
         """Those that could still win; or none, if they turn out too many."""
@@ -124,20 +129,22 @@ class Run:
         if self._expect and waiting < TUNING.durable_quota and self.has_sparse_foil:
             self._expect(self)
         yield from self.candidates.ask()
-        self.learn()
+        yield from self.learn()
 
-    def learn(self) -> None:
+    def learn(self) -> Asking[None]:
         """Catch up with the candidates, which pruning adds to as well."""
         state, start, self._learnt = self._with_room(0), self._learnt, self.candidates.asked
-        state.archive.leads[start:] = getattr(state.archive, self._followed)[start:]
-        absorb(state, start, np.empty(self._learnt))
+        if self._followed != "leads":
+            state.archive.leads[start:] = getattr(state.archive, self._followed)[start:]
+        return absorb(state, start)
 
     def follow_margin(self) -> None:
         """Forget the curves, and learn them of the margin itself in place of the lead."""
         # While no row gets the outcome, what a foil needs beyond it would only mislead.
         self._followed = "margins" if self.candidates.is_reachable else "plain_margins"
         self.state.archive.leads[:] = getattr(self.state.archive, self._followed)
-        self.state = self.state._replace(curves=Curves.flat(self.problem.fact, self.effort))
+        (curves,) = Curves.flat(self.problem.fact[None], self.effort)
+        self.state = self.state._replace(curves=curves)
 
     def _with_room(self, rows: int) -> State:
         """The state, for compiled code that adds up to this many rows."""
@@ -145,3 +152,14 @@ class Run:
         if archive is not self.state.archive or shortlist is not self.state.shortlist:
             self.state = self.state._replace(archive=archive, shortlist=shortlist)
         return self.state
+
+
+@partial(joint, by=attrgetter("constraints", "effort"))
+def start(problems: Sequence[Problem], expects: Sequence[Expect | None]) -> list[Run]:
+    effort, width = _effort(problems[0]), len(problems[0].fact)
+    candidates = Candidates.of_each(problems, 8 * min(width, 100) + 200 * effort)
+    return [*map(Run, candidates, State.of_each(candidates, effort), expects)]
+
+
+def _effort(problem: Problem) -> int:
+    return max(int(problem.effort), 1)

@@ -1,19 +1,25 @@
 """All that one search knows, in a form that compiled code can take."""
 
+from collections.abc import Sequence
+from itertools import repeat
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from counterfoil._arrays import Floats, Ints
-from counterfoil._jit import by_reference, jit, jit_inner
+from counterfoil._jit import Parts, by_reference, each, jit, jit_inner, stacked
+from counterfoil.density import RealismScorer
+from counterfoil.density.kde import log_terms
 from counterfoil.model.targets import Goal, meets
 from counterfoil.moves.legal import Moves, count_changes
 from counterfoil.search.archive import Archive, mix
 from counterfoil.search.candidates import Candidates
+from counterfoil.search.lockstep import joint
 from counterfoil.search.margin import Margin
 from counterfoil.search.methods.auto.curves import Curves, learn
 from counterfoil.search.methods.auto.tuning import TUNING
 from counterfoil.search.objective import Objective
+from counterfoil.search.problem import Problem
 from counterfoil.search.shortlist import Shortlist, cost_cutoff
 from counterfoil.search.surrogate import Surrogate
 
@@ -34,25 +40,35 @@ class State(NamedTuple):
     tried: Ints  # a lossy set of the keys of proposals, so that none is priced twice
 
     @classmethod
-    def of(cls, candidates: Candidates, effort: int) -> Self:
-        problem, donors = candidates.problem, np.empty(TUNING.donors, np.int64)
-        similarity = problem.engine.coherence.similarity(problem.objective.scorer.fact)
-        scores, _, decided = problem.engine.answers
-        count = _nearest(similarity, problem.validity.goal, scores, decided, donors)
-        return cls(
-            objective=problem.objective,
-            archive=candidates.archive,
-            curves=Curves.flat(problem.fact, effort),
-            surrogate=problem.validity.guide.surrogate,
-            margin=problem.validity.margin,
-            shortlist=candidates.shortlist,
-            misses=np.zeros(TUNING.misses, np.int64),
-            sample=problem.sample,
-            donors=donors[:count],
-            strides=problem.strides,
-            random=np.array([problem.seed]),
-            tried=np.zeros(1_024 * effort, np.int64),
+    def of_each(cls, candidates: Sequence[Candidates], effort: int) -> list[Self]:
+        """For problems with the same constraints."""
+        problems = [own.problem for own in candidates]
+        return stacked(
+            cls,
+            {
+                "objective": [problem.objective for problem in problems],
+                "archive": [own.archive for own in candidates],
+                "curves": Curves.flat(np.array([problem.fact for problem in problems]), effort),
+                "surrogate": [problem.validity.guide.surrogate for problem in problems],
+                "margin": [problem.validity.margin for problem in problems],
+                "shortlist": [own.shortlist for own in candidates],
+                "misses": np.zeros((len(problems), TUNING.misses), np.int64),
+                "donors": _donors(problems),
+                "random": np.array([[problem.seed] for problem in problems]),
+                "tried": np.zeros((len(problems), 1_024 * effort), np.int64),
+            },
+            sample=problems[0].sample,
+            strides=problems[0].strides,
         )
+
+
+def _donors(problems: Sequence[Problem]) -> Parts:
+    scores, _, decided = problems[0].engine.answers
+    found = np.full((len(problems), TUNING.donors), -1)
+    scorers, goals = [p.objective.scorer for p in problems], [p.validity.goal for p in problems]
+    shared = map(repeat, (scores, decided, np.empty_like(scorers[0].points.log_weights)))
+    _nearest(scorers, goals, found, *shared)
+    return Parts(found[found >= 0], (found >= 0).sum(axis=1).tolist())
 
 
 @jit
@@ -72,14 +88,16 @@ def pick(state: State, count: int) -> int:
     return int(uniform(state) * count)
 
 
+@joint
+@each
 @jit
-def absorb(state: State, start: int, penalties: Floats) -> None:
+def absorb(state: State, start: int) -> None:
     """Learn from the model's answers for the archive's rows from `start` on."""
     objective, archive, shortlist = state.objective, state.archive, state.shortlist
     learn(objective, state.curves, archive, start, shortlist.ratings[0])
 
     # A miss is as good as the cost of going on in the same way until the goal is reached.
-    moves, gap = objective.moves, -archive.margins[0]
+    moves, gap, penalties = objective.moves, -archive.margins[0], archive.penalties
     for i in range(archive.size[0]):
         progress = 1 + archive.margins[i] / gap
         is_miss = TUNING.near < progress <= 1
@@ -100,12 +118,18 @@ def _highest(values: Floats, positions: Ints) -> None:
         values[best] = -np.inf
 
 
+@each
 @jit
-def _nearest(similarity: Floats, goal: Goal, scores: Floats, decided: Ints, positions: Ints) -> int:
-    """Fill `positions` with the most similar rows that meet the goal. Returns their number.
-
-    Uses up `similarity`.
-    """
+def _nearest(
+    scorer: RealismScorer,
+    goal: Goal,
+    positions: Ints,
+    scores: Floats,
+    decided: Ints,
+    similarity: Floats,
+) -> None:
+    """Fill `positions` with the most similar rows that meet the goal. `similarity` is scratch."""
+    log_terms(scorer.points, scorer.fact, 0, similarity)
     count, worst = 0, -np.inf
     for i in range(len(similarity)):  # apart, as few rows then pass the test below
         similarity[i] = similarity[i] if meets(goal, scores[i], decided[i]) else -np.inf
@@ -118,4 +142,3 @@ def _nearest(similarity: Floats, goal: Goal, scores: Floats, decided: Ints, posi
                 at -= 1
             positions[at] = i
             worst = similarity[positions[count - 1]] if count == len(positions) else worst
-    return count

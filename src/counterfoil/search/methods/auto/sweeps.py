@@ -1,14 +1,17 @@
 """Systematic candidates: each feature alone, whole donors, and every legal row."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from counterfoil._arrays import Floats, Ints
-from counterfoil._jit import copy, differs, jit, jit_inner
+from counterfoil._jit import Parts, copy, differs, each, jit, jit_inner
 from counterfoil.density.bins import bin_of
 from counterfoil.density.coherence import score_pairs, sum_affinities
 from counterfoil.moves.legal import NONE, can_move, count_changes, is_legal, permits, repair, snap
 from counterfoil.search.additive import read
 from counterfoil.search.archive import add
+from counterfoil.search.lockstep import joint
 from counterfoil.search.methods.auto.curves import set_knot
 from counterfoil.search.methods.auto.state import State, pick, uniform
 from counterfoil.search.methods.auto.tuning import TUNING
@@ -34,8 +37,14 @@ def _probe(state: State, centre: int, j: int, x: float, limit: float, least: flo
         add(state.archive, row, np.nan, centre, j)
 
 
+@joint
+def sweep(states: Sequence[State], features: Sequence[Ints], *others: Sequence[float]) -> None:
+    _sweep(states, Parts.of(features), *others)
+
+
+@each
 @jit
-def sweep(
+def _sweep(
     state: State, features: Ints, centre: int, resolution: int, limit: float, least: float
 ) -> None:
     """Vary each of `features` of an archived row alone, with a base cost below `limit`.
@@ -107,6 +116,8 @@ def _sweep_levels(state: State, centre: int, j: int, most: int, limit: float, le
             _probe(state, centre, j, best, limit, least)
 
 
+@joint
+@each
 @jit
 def add_distant_rows(state: State, donors: int, strangers: int) -> None:
     """Rows far from the fact: as near to each donor as it may go, and some at random."""
