@@ -57,17 +57,17 @@ def jit_finite(function: Function) -> Function:
     return cast(Function, _way.compiled(function, inner=True, fastmath=True))
 
 
-def each(kernel: Callable[..., None]) -> Callable[..., None]:
-    """A `jit` function for one fact, as one that takes a column for each argument.
+def jit_each(function: Callable[..., None]) -> Callable[..., None]:
+    """Compile a function of one fact, or take a `jit` one, into one with a column per argument.
 
     A column is a sequence of numbers or of `by_reference` tuples, an array with a row for each
     fact, `Parts`, or `itertools.repeat` of what all facts share.
     """
-    return _way.each(kernel)
+    return _way.each(function)
 
 
 def stacked(kind: type[Tuple], own: Mapping[str, Iterable[Any]], **shared: Any) -> list[Tuple]:
-    """A `by_reference` tuple for each fact. Its `own` fields are columns, as `each` takes them.
+    """A `by_reference` tuple for each fact. Its `own` fields are columns, as for `jit_each`.
 
     Scratch is never `shared`, or what one fact left there could steer another's search.
     """

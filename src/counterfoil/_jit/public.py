@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 from numba import config, njit
-from numba.extending import register_jitable
+from numba.extending import is_jitted, register_jitable
 
 from counterfoil._jit import progress
 from counterfoil._jit.sources import DIGEST
@@ -49,8 +49,9 @@ def by_reference(named_tuple: Class) -> Class:
     return named_tuple
 
 
-def each(kernel: Any) -> Callable[..., None]:
+def each(function: Any) -> Callable[..., None]:
     """Here the loop over the batch is Python's."""
+    kernel = function if is_jitted(function) else compiled(function, inner=False)
 
     def run(*columns: Any) -> None:
         for own in zip(*columns, strict=False):

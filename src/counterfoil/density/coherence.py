@@ -21,9 +21,9 @@ from counterfoil._jit import (
     by_reference,
     copy,
     differs,
-    each,
     first_at_least,
     jit,
+    jit_each,
     jit_inner,
     stacked,
 )
@@ -216,8 +216,7 @@ def _percentile(scale: Floats, x: float) -> float:
     )
 
 
-@each
-@jit
+@jit_each
 def _prepare(scorer: RealismScorer) -> None:
     for j in range(len(scorer.fact)):
         b = scorer.fact_bins[j] = scorer.summed_bins[j] = bin_of(scorer.bins, j, scorer.fact[j])
@@ -325,8 +324,7 @@ def _measure_row(scorer: RealismScorer, row: Floats) -> None:
     _score_kde(scorer, row, np.inf)
 
 
-@each
-@jit
+@jit_each
 def _measure(scorer: RealismScorer, rows: Floats, measures: Floats) -> None:
     for i in range(len(rows)):
         _measure_row(scorer, rows[i])

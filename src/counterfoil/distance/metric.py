@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from counterfoil._arrays import Floats, Ints
-from counterfoil._jit import Parts, by_reference, differs, each, jit, jit_inner, stacked
+from counterfoil._jit import Parts, by_reference, differs, jit, jit_each, jit_inner, stacked
 from counterfoil.distance.chains import Routes
 from counterfoil.table import Sample
 
@@ -110,4 +110,4 @@ def _distances(distance: Distance, rows: Floats, distances: Floats) -> None:
         distances[i] = combined(distance, parts)
 
 
-_distances_each = each(_distances)
+_distances_each = jit_each(_distances)

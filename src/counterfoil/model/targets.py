@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from counterfoil._arrays import Flags, Floats, Ints
-from counterfoil._jit import by_reference, each, jit, jit_inner
+from counterfoil._jit import by_reference, jit, jit_each, jit_inner
 from counterfoil.errors import SettingsError
 from counterfoil.model.decision import NO_LABEL, Answers, Decision
 
@@ -242,4 +242,4 @@ def rate_all(
             margins[i], leads[i] = min(margin, -_TINY), lead
 
 
-rate_each = each(rate_all)
+rate_each = jit_each(rate_all)

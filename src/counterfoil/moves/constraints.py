@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from counterfoil._arrays import Flags, Floats, Ints
-from counterfoil._jit import Parts, each, jit, stacked
+from counterfoil._jit import Parts, jit, jit_each, stacked
 from counterfoil.distance import Metric
 from counterfoil.moves.domain import FeatureDomain, feature_domain
 from counterfoil.moves.legal import Moves, apply_all, is_broken, narrow, permits, total_price
@@ -318,8 +318,7 @@ class Constraints:
         ]
 
 
-@each
-@jit
+@jit_each
 def _bind(
     fact: Floats, most: Floats, share: Floats, may_fall: Flags, may_rise: Flags, bounds: Floats
 ) -> None:

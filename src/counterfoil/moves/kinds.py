@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from counterfoil._arrays import Flags, Floats
-from counterfoil._jit import differs, each, jit, jit_inner
+from counterfoil._jit import differs, jit, jit_each, jit_inner
 from counterfoil.moves.legal import Moves
 
 
@@ -44,4 +44,4 @@ def _fill(moves: Moves, rows: Floats, found: np.ndarray) -> None:
             found[i, j] = kind(moves, j, rows[i, j])
 
 
-_fill_each = each(_fill)
+_fill_each = jit_each(_fill)

@@ -5,7 +5,7 @@ from typing import NamedTuple, cast
 import numpy as np
 
 from counterfoil._arrays import Flags, Floats, Ints
-from counterfoil._jit import by_reference, differs, each, first_at_least, jit, jit_inner
+from counterfoil._jit import by_reference, differs, first_at_least, jit, jit_each, jit_inner
 from counterfoil.distance.metric import Distance, part
 from counterfoil.moves.machine import STACK, Program, evaluate
 from counterfoil.moves.offers import Tariff
@@ -41,8 +41,7 @@ class Moves(NamedTuple):
     stack: Floats  # scratch for the machine, and then for one row
 
 
-@each
-@jit
+@jit_each
 def narrow(moves: Moves) -> None:
     """Shrink each feature's part of the grid to its bounds, and see which clauses hold."""
     for clause in range(len(moves.program.targets), len(moves.holds)):

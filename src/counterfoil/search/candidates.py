@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from counterfoil._arrays import Floats
-from counterfoil._jit import each
+from counterfoil._jit import jit_each
 from counterfoil.model import Answers
 from counterfoil.search.archive import Archive
 from counterfoil.search.lockstep import Asking, joint
@@ -16,7 +16,7 @@ from counterfoil.search.rating import Rating
 from counterfoil.search.shortlist import Shortlist, rank
 
 _ROWS_PER_LOOK = 1_000  # at the clock, where there is a time limit
-_rank: Callable[..., Asking[None]] = joint(each(rank))
+_rank: Callable[..., Asking[None]] = joint(jit_each(rank))
 
 
 class Candidates:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from counterfoil._arrays import Floats
-from counterfoil._jit import by_reference, copy, differs, each, jit, jit_inner
+from counterfoil._jit import by_reference, copy, differs, jit_each, jit_inner
 from counterfoil.model import Answers, Goal
 from counterfoil.model.decision import NO_LABEL
 from counterfoil.moves.legal import Moves, apply, permits, snap
@@ -139,8 +139,7 @@ def further(moves: Sequence[Moves], rows: Floats) -> Floats:
     return found
 
 
-@each
-@jit
+@jit_each
 def _go_further(moves: Moves, row: Floats, rows: Floats) -> None:
     """The numbers stop at round values."""
     for i in range(len(rows)):

@@ -3,7 +3,7 @@
 import numpy as np
 
 from counterfoil._arrays import Floats, Ints
-from counterfoil._jit import copy, differs, each, jit, jit_inner
+from counterfoil._jit import copy, differs, jit, jit_each, jit_inner
 from counterfoil.moves.legal import NONE, Moves, can_move, count_changes, repair, snap
 from counterfoil.search.archive import Archive, add
 
@@ -39,8 +39,7 @@ def shrink(moves: Moves, archive: Archive, parent: int, j: int, share: float) ->
     return add(archive, row, np.nan, parent, j) if repair(moves, row, j) else NONE
 
 
-@each
-@jit
+@jit_each
 def revert_each(moves: Moves, archive: Archive, parent: int, least: float, positions: Ints) -> None:
     """Also shrink each number by the share `least`, and if that row is new, by larger ones."""
     for j in range(len(positions)):

@@ -10,7 +10,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from counterfoil._arrays import Floats, Ints
-from counterfoil._jit import copy, each, first_at_least, jit, jit_inner
+from counterfoil._jit import copy, first_at_least, jit_each, jit_inner
 from counterfoil.moves.legal import Moves, apply, is_legal
 from counterfoil.search.durability import Guide
 from counterfoil.search.findings import ValidRange
@@ -62,8 +62,7 @@ class Trial(NamedTuple):
         return ValidRange(min(ends), max(ends), next(failures, None))
 
 
-@each
-@jit
+@jit_each
 def _fill(
     moves: Moves, guide: Guide, foil: Floats, j: int, rows: Floats, needs: Floats, counts: Ints
 ) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 import numpy as np
 
 from counterfoil._arrays import Floats, Ints
-from counterfoil._jit import Parts, each, jit
+from counterfoil._jit import Parts, jit_each
 from counterfoil.density.companions import callers
 from counterfoil.moves.legal import Moves, apply
 from counterfoil.search.findings import Purpose, Role
@@ -23,8 +23,7 @@ def reverts(moves: Sequence[Moves], foils: Floats, made: Sequence[list[int]]) ->
     return rows
 
 
-@each
-@jit
+@jit_each
 def _take_back(moves: Moves, made: Ints, rows: Floats) -> None:
     for i in range(len(made)):
         rows[i, made[i]] = moves.fact[made[i]]

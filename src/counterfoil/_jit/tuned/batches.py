@@ -23,16 +23,19 @@ _FEW = 8  # facts, which are quicker taken one by one
 _SIZE, _DATA, _LENGTH = 2, 4, 5  # words of an array's descriptor
 # The first fact's arguments tell the types. They are spelled out, as numba is slow to take *args.
 _LOOP = """
-def loop(_start, _stop, _step, {0}):
-    kernel({0})
-    for _address in range(_start, _stop, _step):
-        kernel(*load(({0},), _address))
+def loop(_next, _stop, _step, {0}):
+    _own = ({0},)
+    while True:
+        kernel(*_own)
+        if _next == _stop:
+            return
+        _own, _next = load(_own, _next), _next + _step
 """
 
 
-def each(kernel: Any) -> Callable[..., None]:
-    function = kernel.py_func
-    fields = {name: own.annotation for name, own in signature(function).parameters.items()}
+def each(function: Any) -> Callable[..., None]:
+    kernel = function if isinstance(function, Kernel) else Kernel(function, inner=True)
+    fields = {name: own.annotation for name, own in signature(kernel.py_func).parameters.items()}
     arguments: Any = by_reference(NamedTuple("Arguments", fields.items()))  # type: ignore[type-var]
     scope: dict[str, Any] = {"__name__": function.__module__, "kernel": kernel, "load": _load}
     exec(_LOOP.format(", ".join(fields)), scope)

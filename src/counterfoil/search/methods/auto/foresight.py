@@ -85,7 +85,7 @@ class Foresight:
     def _expect(self, run: Run, is_examined: bool) -> None:
         """Let the next call take along what is to come if the best row so far is the foil."""
         row = run.candidates.archive.rows[run.candidates.shortlist.best].copy()
-        self._rehearsal = partial(_rehearse, run, row, is_examined)
+        self._rehearsal = partial(_rehearse, run, row, is_examined, self._is_quick_exact)
 
     def _serves(self, call: Call) -> bool:
         return self._is_quick_exact or not call.exact
@@ -101,13 +101,14 @@ class _Foreseeing(Pruning):
         return super().examine(i, polish)
 
 
-def _rehearse(run: Run, row: Floats, is_examined: bool) -> Iterator[Asking[Any]]:
+def _rehearse(run: Run, row: Floats, is_examined: bool, confirms: bool) -> Iterator[Asking[Any]]:
     problem = run.problem
     if not is_examined:
         (candidates,) = Candidates.of_each([problem], 2)
         add_all(candidates.archive, row[None])
         yield Pruning(candidates, run.least_polish).examine(1, polish=True)
-    if len(run.paths) + 1 == problem.n and (steps := plan(problem, row)) is not None:
+    is_last = len(run.paths) + 1 == problem.n
+    if confirms and is_last and (steps := plan(problem, row)) is not None:
         paths = [*run.paths, Path(steps, 0.0)]
         yield confirm(problem, Proposal(row[None], np.zeros(1)).finished(paths))
 

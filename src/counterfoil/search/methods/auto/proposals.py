@@ -3,7 +3,7 @@
 import numpy as np
 
 from counterfoil._arrays import Floats
-from counterfoil._jit import copy, differs, each, jit, jit_inner
+from counterfoil._jit import copy, differs, jit_each, jit_inner
 from counterfoil.moves.legal import NONE, can_move, count_changes, permits, repair, snap
 from counterfoil.search.archive import add, find, key_of
 from counterfoil.search.edits import revert, shrink
@@ -20,8 +20,7 @@ from counterfoil.search.shortlist import cost_cutoff, was_shown
 
 
 @joint
-@each
-@jit
+@jit_each
 def propose(state: State, quota: int, tries: int) -> None:
     """Add up to `quota` new rows that would win a place if the model accepted them."""
     best = state.shortlist.places[0]

@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from counterfoil._arrays import Floats, Ints
-from counterfoil._jit import Parts, by_reference, each, jit, jit_inner, stacked
+from counterfoil._jit import Parts, by_reference, jit, jit_each, jit_inner, stacked
 from counterfoil.density import RealismScorer
 from counterfoil.density.kde import log_terms
 from counterfoil.model.targets import Goal, meets
@@ -89,8 +89,7 @@ def pick(state: State, count: int) -> int:
 
 
 @joint
-@each
-@jit
+@jit_each
 def absorb(state: State, start: int) -> None:
     """Learn from the model's answers for the archive's rows from `start` on."""
     objective, archive, shortlist = state.objective, state.archive, state.shortlist
@@ -118,8 +117,7 @@ def _highest(values: Floats, positions: Ints) -> None:
         values[best] = -np.inf
 
 
-@each
-@jit
+@jit_each
 def _nearest(
     scorer: RealismScorer,
     goal: Goal,

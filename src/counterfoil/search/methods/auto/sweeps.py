@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from counterfoil._arrays import Floats, Ints
-from counterfoil._jit import Parts, copy, differs, each, jit, jit_inner
+from counterfoil._jit import Parts, copy, differs, jit, jit_each, jit_inner
 from counterfoil.density.bins import bin_of
 from counterfoil.density.coherence import score_pairs, sum_affinities
 from counterfoil.moves.legal import NONE, can_move, count_changes, is_legal, permits, repair, snap
@@ -42,8 +42,7 @@ def sweep(states: Sequence[State], features: Sequence[Ints], *others: Sequence[f
     _sweep(states, Parts.of(features), *others)
 
 
-@each
-@jit
+@jit_each
 def _sweep(
     state: State, features: Ints, centre: int, resolution: int, limit: float, least: float
 ) -> None:
@@ -117,8 +116,7 @@ def _sweep_levels(state: State, centre: int, j: int, most: int, limit: float, le
 
 
 @joint
-@each
-@jit
+@jit_each
 def add_distant_rows(state: State, donors: int, strangers: int) -> None:
     """Rows far from the fact: as near to each donor as it may go, and some at random."""
     moves, row = state.objective.moves, state.archive.scratch[0]
