@@ -9,6 +9,7 @@ import shutil
 import subprocess
 import sys
 from functools import partial
+from itertools import repeat
 from pathlib import Path
 from typing import NamedTuple
 
@@ -29,6 +30,7 @@ chance = lambda rows: 1 / (1 + np.exp((55 - rows["a"]) / 5 - (rows["b"] == "x"))
 e = cf.Explainer(chance, rows, policy={"rules": ["a < 80"]}).explain({"a": 35, "b": "y"}, 1)
 assert chance(e.foils).item() > 0.5
 print(e.to_json())
+print([str(one) for one in cf.Explainer(chance, rows).explain_many(rows[:20])])
 """
 INNER = "from counterfoil._jit import jit_inner\n@jit_inner\ndef inner(): return {}"
 OUTER = """
@@ -164,6 +166,32 @@ def test_each_kind_of_field_is_read_by_its_address(tmp_path, monkeypatch):
     for flag, view in [(True, cube), (False, cube[:, :, ::3])]:
         outer = Outer(0.25, Inner(flag, np.float32(1.5), view), 2**40)
         assert read(outer) == read(copy.deepcopy(outer)) == read_fields(outer)
+
+
+def add_up(outer: Outer, row: np.ndarray, part: np.ndarray, x: float, shared: np.ndarray, sums):
+    sums[0], sums[1] = outer.part + outer.count + outer.inner.cube[0, 0, 1], x + shared[1]
+    sums[2], sums[3] = row[-1], part.size
+    for i in range(len(part)):
+        sums[4] += part[i, 1]
+
+
+@tuned_only
+@pytest.mark.parametrize(("count", "is_mixed"), [(0, False), (3, False), (30, False), (30, True)])
+def test_each_kind_of_column_reaches_its_own_fact(count, is_mixed, tmp_path, monkeypatch):
+    monkeypatch.setattr("counterfoil._jit.tuned.cache._FOLDERS", [tmp_path])
+    rng = np.random.default_rng(0)
+    cubes, rows, xs = rng.random((count, 1, 2, 2)), rng.random((count, 6))[:, :3], rng.random(count)
+    inners = _jit.stacked(Inner, {"cube": cubes}, flag=True, small=np.float32(1))
+    if is_mixed:
+        inners[9] = inners[9]._replace(cube=np.arange(4).reshape(1, 2, 2))
+    outers = _jit.stacked(Outer, {"inner": inners, "count": range(count)}, part=0.5)
+    lengths = [k % 3 for k in range(count)]  # the first part is empty
+    parts = _jit.Parts(rng.random((sum(lengths), 2)), lengths)
+    columns, (sums, expected) = (outers, rows, parts, xs, repeat(xs)), np.zeros((2, count, 5))
+    _jit.jit_each(add_up)(*columns, sums)
+    for own in zip(*columns, expected, strict=False):
+        add_up(*own)
+    assert sums.tolist() == expected.tolist() and expected[:, :3].all()
 
 
 @tuned_only

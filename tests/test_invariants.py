@@ -130,6 +130,13 @@ def test_a_serialised_result_holds_no_one_else(with_secrets):
     assert json.loads(batch[0].to_json())["foils"][0]["values"]["name"] == "person-0"
 
 
+def test_a_density_is_the_same_whether_it_is_read_before_or_after_pickling(explainer, refused):
+    unread, read = (explainer.explain_many(refused) for _ in range(2))
+    densities = [e.options[0].log_density for e in read]
+    assert [e.options[0].log_density for e in pickle.loads(pickle.dumps(unread))] == densities
+    assert np.isfinite(densities).all() and len(set(densities)) > 1
+
+
 def test_a_time_limit_says_when_it_hit(explainer, model, refused):
     batch = explainer.explain_many(refused, time_limit=0)
     assert all(e.timed_out and "time limit" in str(e) for e in batch)

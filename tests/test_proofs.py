@@ -1,5 +1,6 @@
 """Verdicts and optima against brute force, on either side of the best reachable score."""
 
+import json
 from itertools import product
 
 import numpy as np
@@ -19,6 +20,7 @@ from counterfoil import demos
 from counterfoil.search import Proposal, exact
 from counterfoil.search.exact import branching, verdicts
 from counterfoil.search.exact.cells import roundest
+from counterfoil.service.operations import Operations
 
 NUMBERS, HOMES = ["a", "b", "c", "age"], ["rent", "own", "parents"]
 CLOSEST = {"realism": 0, "sparsity": 0, "distance": "manhattan"}
@@ -265,6 +267,16 @@ def test_what_stands_in_the_way_is_named(wide):
     fact = dict.fromkeys("abef", 50.0) | {"c": 35.0, "d": 50.0}
     e = cf.Explainer(model, rows, policy={"features": features}).explain(fact, True)
     assert e.status == "impossible" and e.finding.in_the_way[0][:2] == ("c", "max_change")
+
+
+def test_no_request_waits_while_the_model_is_read(wide, monkeypatch):
+    rows, model = wide
+    features = dict.fromkeys("abdef", {"immutable": True}) | {"c": {"max_change": 1}}  # noqa: RUF024
+    (operations := Operations(cf.Explainer(model, rows))).warm_up()
+    monkeypatch.delattr("counterfoil.search.engine.read_structure")
+    fact = dict.fromkeys("abdef", 50.0) | {"c": 35.0}
+    body = json.dumps({"fact": fact, "target": True, "preferences": {"features": features}})
+    assert json.loads(operations.call("explain", body.encode()).body)["status"] == "impossible"
 
 
 @pytest.mark.parametrize(

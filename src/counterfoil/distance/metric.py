@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from counterfoil._arrays import Floats, Ints
-from counterfoil._jit import Parts, by_reference, differs, jit, jit_each, jit_inner, stacked
+from counterfoil._jit import Parts, by_reference, differs, jit_each, jit_inner, stacked
 from counterfoil.distance.chains import Routes
 from counterfoil.table import Sample
 
@@ -34,9 +34,7 @@ class Distance(NamedTuple):
     squared: bool
 
     def to(self, rows: Floats) -> Floats:
-        distances = np.empty(len(rows))
-        _distances(self, np.ascontiguousarray(rows), distances)
-        return distances
+        return distances_to([self], Parts.of([rows])).whole
 
 
 class Metric:
@@ -76,7 +74,7 @@ class Metric:
 
 def distances_to(rulers: Sequence[Distance], rows: Parts) -> Parts:
     """From each fact to its own rows."""
-    _distances_each(rulers, rows, distances := rows.like(np.empty(len(rows.whole))))
+    _distances(rulers, rows, distances := rows.like(np.empty(len(rows.whole))))
     return distances
 
 
@@ -101,13 +99,10 @@ def combined(distance: Distance, parts: float) -> float:
     return float(np.sqrt(parts) if distance.squared else parts)
 
 
-@jit
+@jit_each
 def _distances(distance: Distance, rows: Floats, distances: Floats) -> None:
     for i in range(len(rows)):
         parts = 0.0
         for j in range(rows.shape[1]):
             parts += part(distance, j, rows[i, j])
         distances[i] = combined(distance, parts)
-
-
-_distances_each = jit_each(_distances)

@@ -6,6 +6,7 @@ from importlib.util import find_spec
 import numpy as np
 import pandas as pd
 
+from counterfoil.density.companions import callers
 from counterfoil.explainer import Explainer, core_of
 from counterfoil.model.structure.structure import Trees
 from counterfoil.moves import Moves
@@ -29,6 +30,8 @@ def compile_search() -> None:
     toy.explain(rows[:1], method="foerster")
     toy.what_if(rows[:1], {"number": 7})
     core_of(toy).engine.coherence.clashes(toy.sample.matrix[0])  # which only an odd row needs
+    (scorer,) = core_of(toy).engine.coherence.scorers(toy.sample.matrix[:1])
+    callers(scorer, toy.sample.matrix[1], [0], [1])  # and this, one with a spare change
     action = {"size": {"max": 7}, "effects": {"number": "number + size"}, "price": "size"}
     toy.with_policy({"actions": {"add": action}}).explain(rows[:1])
     # A proposal with two changes that are needed and many to take back reaches all of the finish.

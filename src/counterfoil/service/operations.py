@@ -78,6 +78,7 @@ class Operations:
 
     def warm_up(self) -> None:
         """Whatever the first request would load or work out, so that no person waits for it."""
+        _ = core_of(self.explainer).engine.reading.structure  # or the first proof would read it
         for language in (None, *available()):
             self.call("schema", questions.Describe(language=language).model_dump_json().encode())
         for case in self._examples[:1]:
