@@ -9,7 +9,7 @@ confirm    The user's own model confirms each foil, and each change gets its rol
 attempts   Runs those three, and settles for less margin where it must.
 settling   Has `exact/` prove that there is no foil, or no cheaper one.
 runner     One fact from start to end, with `relaxations` and hindsight.
-solving    Many facts in lockstep.
+solving    Many facts, whose calls and steps `lockstep` joins.
 """
 
 from counterfoil.search.engine import Engine

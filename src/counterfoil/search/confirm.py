@@ -3,10 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import accumulate, islice, pairwise
+from itertools import accumulate, pairwise
 from math import inf
 from operator import attrgetter
-from typing import NamedTuple
 
 import numpy as np
 
@@ -15,16 +14,15 @@ from counterfoil._jit import Parts
 from counterfoil.distance.metric import distances_to
 from counterfoil.model import Answers
 from counterfoil.model.targets import rate_each
-from counterfoil.moves.kinds import kinds_of_each
 from counterfoil.moves.legal import total_price
 from counterfoil.search import roles
+from counterfoil.search.drafts import draft_foils
 from counterfoil.search.findings import Finding, Foil, Status
 from counterfoil.search.hindrances import in_the_way
 from counterfoil.search.lockstep import Asking, joint
 from counterfoil.search.method import Proposal
 from counterfoil.search.points import Point, locate
 from counterfoil.search.problem import Problem
-from counterfoil.search.ranges import Trial
 from counterfoil.search.rating import Rating
 
 
@@ -33,7 +31,9 @@ def confirm(problem: Problem, found: Proposal) -> Asking[Finding | None]:
     validity, moves = replace(problem.validity, exact=True), problem.moves
     goal, is_met = validity.goal, problem.validity.is_fact_met
     is_late, miss = problem.is_late and not is_met, found.miss.nearest
-    told, drafts = yield from _draft(problem, found)
+    drafts = yield from draft_foils(problem, found)
+    others = [row[None] for row in (problem.fact, miss) if row is not None]
+    told = np.concatenate([*others, *(draft.steps for draft in drafts)])
     tried = np.concatenate([told, *(trial.rows for draft in drafts for trial in draft.trials)])
     reverts = roles.feasible(problem, np.concatenate([told[:0], *(d.reverts for d in drafts)]))
     rating, (answers, *rivals) = yield from validity.rate_beside(moves, reverts, tried)
@@ -43,14 +43,14 @@ def confirm(problem: Problem, found: Proposal) -> Asking[Finding | None]:
     if not is_same_fact or (margins[0] > 0) != is_met or any(r.margins[-1] <= 0 for r in ratings):
         return None
 
-    ends = [*accumulate([1 + (miss is not None), *(draft.steps for draft in drafts)])]
+    ends = [*accumulate([len(others), *(len(draft.steps) for draft in drafts)])]
     points, held = (yield from validity.told(points, ends)), [*map(goal.is_met, rivals)]
     foils: list[Foil] = []
     of_trials = iter(margins[len(told) :])
     for draft, rating, end in zip(drafts, ratings, ends[1:], strict=True):
         last = end - 1
         foil = Foil(
-            steps=points[end - draft.steps : end],
+            steps=points[end - len(draft.steps) : end],
             distance=distances[last],
             cost=draft.cost,
             purposes=roles.purposes(problem, draft.made, draft.reverts, rating),
@@ -86,45 +86,6 @@ def _status(problem: Problem, found: Proposal, is_late: bool) -> Status:
     if is_proved(problem, found):
         return Status.IMPOSSIBLE
     return Status.TIMED_OUT if is_late else Status.NOT_FOUND
-
-
-class _Draft(NamedTuple):
-    """A foil, with the rows that its ranges and roles rest on."""
-
-    steps: int
-    cost: float
-    made: list[int]  # its choices' columns
-    trials: list[Trial]
-    reverts: Floats
-
-
-@partial(joint, by=attrgetter("constraints"), is_last=True)
-def _draft(
-    problems: Sequence[Problem], proposals: Sequence[Proposal]
-) -> list[tuple[Floats, list[_Draft]]]:
-    """Per fact, the rows that are told: its own, any nearest miss, and each foil's steps."""
-    paths = [
-        (problem, steps)
-        for problem, found in zip(problems, proposals, strict=True)
-        for steps in found.steps or ()
-    ]
-    moves, first = [problem.moves for problem, _ in paths], problems[0]
-    foils = np.array([steps[-1] for _, steps in paths]).reshape(-1, len(first.fact))
-    is_made = kinds_of_each(moves, foils) != 0
-    made = [[j for j, is_own in enumerate(own) if is_own] for own in is_made.tolist()]
-    is_sized = is_made & ~first.moves.is_category
-    is_sized[:, [*first.constraints.choices.unsized]] = False
-    owners, numbers = (own.tolist() for own in is_sized.nonzero())
-    guides = [paths[i][0].validity.guide for i in owners]
-    trials = iter(Trial.of_each([moves[i] for i in owners], guides, foils[owners], numbers))
-    of_foils = ([*islice(trials, count)] for count in is_sized.sum(axis=1).tolist())
-    rests, drafted = zip(made, of_foils, roles.reverts(moves, foils, made), strict=True), []
-    for problem, found in zip(problems, proposals, strict=True):
-        ends = [row[None] for row in (problem.fact, found.miss.nearest) if row is not None]
-        own = zip(found.steps or (), found.costs.tolist(), strict=True)
-        drafts = [_Draft(len(steps), cost, *next(rests)) for steps, cost in own]
-        drafted.append((np.concatenate([*ends, *(found.steps or ())]), drafts))
-    return drafted
 
 
 @partial(joint, by=attrgetter("constraints"))
