@@ -71,9 +71,8 @@ class PairTable(NamedTuple):
 
     def among(self, some: Ints) -> Floats:
         """The affinity of every two of these bins."""
-        _fill_among(
-            self, np.ascontiguousarray(some), found := np.zeros([len(some)] * 2, np.float32)
-        )
+        found = np.empty((len(some), len(some)), np.float32)
+        _fill_among(self, np.ascontiguousarray(some), found)
         return found
 
 

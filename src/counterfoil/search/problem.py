@@ -160,12 +160,16 @@ class Problem:
     @cached_property
     def moves(self) -> Moves:
         """The legal values and the rules, in the form that compiled code takes."""
-        return _moves_of([self])[0][0]
+        return self._leaning[0]
 
-    @cached_property
+    @property
     def leans(self) -> bool:
         """Whether no number may go further the way that a reason would blame."""
-        return _moves_of([self])[0][1]
+        return self._leaning[1]
+
+    @cached_property
+    def _leaning(self) -> tuple[Moves, bool]:
+        return _moves_of([self])[0]
 
     @cached_property
     def trends(self) -> Floats:
@@ -290,7 +294,7 @@ def _objectives_of(problems: Sequence[Problem]) -> list[Objective]:
 @partial(joint, by=attrgetter("constraints"))
 def prepare(problems: Sequence[Problem]) -> None:
     """Work out for a whole batch what each problem would when it is first asked."""
-    for problem, (moves, leans) in zip(problems, _moves_of(problems), strict=True):
-        vars(problem).update(moves=moves, leans=leans, trends=problem.validity.trends(moves))
+    for problem, leaning in zip(problems, _moves_of(problems), strict=True):
+        vars(problem).update(_leaning=leaning)
     for problem, objective in zip(problems, _objectives_of(problems), strict=True):
         vars(problem).update(objective=objective)

@@ -77,9 +77,9 @@ def companions(problem: Problem, foil: Floats, spare: Collection[int]) -> dict[i
     subjects, count = problem.moves.subjects.tolist(), problem.moves.features
     called = {subjects[j]: j for j in spare if subjects[j] >= 0 and problem.matters[subjects[j]]}
     moved = np.flatnonzero(changed(foil, problem.fact)[:count]).tolist()
-    if not (called and (needed := [j for j in moved if j not in called])):
+    if not (called and (others := [j for j in moved if j not in called])):
         return {}
-    found = callers(problem.objective.scorer, foil, needed, [*called])
+    found = callers(problem.objective.scorer, foil, others, [*called])
     return {called[j]: partner for j, partner in found.items()}
 
 
